@@ -15,7 +15,7 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
-from _resumable import finish, print_table
+from resumable import finish, print_table
 from scipy import sparse
 from sklearn.decomposition import NMF
 from sklearn.feature_extraction import DictVectorizer
@@ -23,13 +23,13 @@ from sklearn.preprocessing import normalize
 
 from hashweave.evaluation import Comparison, Dataset, page, read_dataset
 from hashweave.evaluation.comparison import Experiment
+from hashweave.evaluation.descriptions import describe
 from hashweave.evaluation.grids import paper_grid
 from hashweave.evaluation.plots import Plotter, Series
 from hashweave.evaluation.protocol import Protocol
 from hashweave.evaluation.report import against_bits, precision_recall
-from hashweave.evaluation.wording import describe
-from hashweave.hashers._math.scaling import scaled_branch
 from hashweave.hashers.multiview.chmis_aw import CHMISAW
+from hashweave.hashers.numerics.scaling import scaled_branch
 from hashweave.views import spread_rows
 
 SETS = ("cora", "webkb", "reuters21578", "diabetes130")

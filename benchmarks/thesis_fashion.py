@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
-from _resumable import finish, print_table
+from resumable import finish, print_table
 
 from hashweave.evaluation import read_dataset
 from hashweave.evaluation.comparison import Experiment

@@ -48,7 +48,7 @@ def print_table(header, rows):
     print(flush=True)
 
 
-def score_neighbours(pixels, seeds):
+def score_neighbors(pixels, seeds):
     """Means over the seeds, by (method, share, bits): the thesis's MAP, the usual mAP, seconds."""
     runs = defaultdict(list)
     for seed in seeds:
@@ -71,7 +71,7 @@ def score_neighbours(pixels, seeds):
 
 
 def thesis(folder, seeds):
-    found = score_neighbours(np.load(folder / "mnist5k" / "pixels.npy"), seeds)
+    found = score_neighbors(np.load(folder / "mnist5k" / "pixels.npy"), seeds)
     header = ["Method", *(f"{share:.0%}, {bits} bits" for share, bits in CELLS)]
     rows, misses = [], []
     for method, printed in TABLE_A1.items():
@@ -148,7 +148,7 @@ def sets(folder, seeds):
     def cell(row):
         return "–" if row["error"] else " / ".join(f"{row[metric]:.2f}" for metric in metrics)
 
-    print("Label precision at 100 / share of the 10 true neighbours in the top 100, at 32 bits")
+    print("Label precision at 100 / share of the 10 true neighbors in the top 100, at 32 bits")
     print_table(
         ["Method", *(f"{name} {view}" for name, view in sources.items())],
         [[f"`{m}`", *(cell(scores[m]) for scores in found)] for m in sorted(methods)],

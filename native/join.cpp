@@ -7,7 +7,7 @@
 namespace hashweave {
 namespace {
 
-// Beyond this many differing bits in a substring, the neighbouring buckets are too many to pay.
+// Beyond this many differing bits in a substring, the neighboring buckets are too many to pay.
 constexpr uint32_t kMaxFlips = 3;
 constexpr size_t kKeysInTask = 512;
 constexpr size_t kComparisonsBetweenPolls = 1 << 20;
@@ -58,7 +58,7 @@ class BucketJoin {
           writer_(list),
           job_(job) {}
 
-    // Flipping the same bits in neighbouring keys gives neighbouring keys, so with the flips in the
+    // Flipping the same bits in neighboring keys gives neighboring keys, so with the flips in the
     // outer loop both sides stay in cache.
     void run(size_t first_key, size_t end_key) {
         const uint32_t* starts = buckets_.starts.data();

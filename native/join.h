@@ -1,4 +1,4 @@
-// Finding near pairs by joining each substring's buckets with themselves and their neighbours.
+// Finding near pairs by joining each substring's buckets with themselves and their neighbors.
 //
 // The substrings are chosen for the radius, and only one table exists at a time, so this does not
 // use the tables of the index.

@@ -207,7 +207,7 @@ def test_a_closed_cluster_is_an_error(plain, client):
 
 
 def test_a_scheduler_that_is_not_there(monkeypatch):
-    monkeypatch.setattr("hashweave.cluster._cluster._CONNECT_SECONDS", 0.2)
+    monkeypatch.setattr("hashweave.cluster.cluster._CONNECT_SECONDS", 0.2)
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
         with pytest.raises(ClusterError, match="Cannot join"):

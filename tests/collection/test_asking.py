@@ -51,7 +51,7 @@ def test_free_text_reaches_text_and_categories(big_shop, products):
 
 
 @pytest.mark.parametrize("rerank", [True, False])
-def test_lacking_a_price_does_not_make_rows_neighbours(build, products, rerank):
+def test_lacking_a_price_does_not_make_rows_neighbors(build, products, rerank):
     shop = build(products[:1000], weights={"price": 2})
     hits = shop.match(products[1001:1200:2], k=10, rerank=rerank)
     # A row without a price is all name and brand, so its code follows those a little closer.

@@ -44,7 +44,7 @@ def test_queries_under_a_wide_mask_bring_tables_too(codes):
     assert by_tables(index) >= 1000
 
 
-def test_no_tables_for_far_neighbours(codes):
+def test_no_tables_for_far_neighbors(codes):
     index = HammingIndex(codes)
     size = index.nbytes
     index.search(codes[:3000], 10)

@@ -6,7 +6,7 @@ import pytest
 
 import hashweave
 from hashweave import Collection, HashweaveError
-from hashweave.interop import QueryEncoder, _formats, export
+from hashweave.interop import QueryEncoder, export, formats
 from tests.products import contents, products
 
 pytestmark = pytest.mark.filterwarnings("ignore:Records with no usable source")
@@ -38,7 +38,7 @@ def test_faiss_gives_our_distances(shop, queries, our_distances, cli, tmp_path):
 
 @pytest.mark.parametrize("to", ["npy", "parquet"])
 def test_arrays_give_our_distances(shop, queries, our_distances, tmp_path, monkeypatch, to):
-    monkeypatch.setattr("hashweave.interop._codes._BATCH_ROWS", 33)
+    monkeypatch.setattr("hashweave.interop.codes._BATCH_ROWS", 33)
     target = tmp_path / "codes [1]"
     assert export(shop, target, to=to)["records"] == 400
     ids = ids_beside(target)
@@ -116,7 +116,7 @@ def test_a_failure_leaves_the_earlier_export(shop, tmp_path, monkeypatch):
         path.write_bytes(next(batches)[1].tobytes())
         raise OSError(28, "No space left on device")
 
-    monkeypatch.setitem(_formats.WRITERS, "npy", fill_the_disk)
+    monkeypatch.setitem(formats.WRITERS, "npy", fill_the_disk)
     with pytest.raises(HashweaveError, match="No space left"):
         export(shop, tmp_path / "out", to="npy", force=True)
     assert list(contents(tmp_path).values()) == [b"earlier"] * 3

@@ -16,7 +16,7 @@ _SHADES = np.array(list(" .+#"))
 
 
 def scenes() -> Iterator[tuple[str, pl.DataFrame | str]]:
-    """A query's neighbours as pictures, then the precision of several methods."""
+    """A query's neighbors as pictures, then the precision of several methods."""
     digits = load_digits()
     views = _describe(digits.images)
     known = {name: view[:-1] for name, view in views.items()}
@@ -26,7 +26,7 @@ def scenes() -> Iterator[tuple[str, pl.DataFrame | str]]:
     captions = ["query", *(f"{distance} bits" for distance in found.distances[0])]
     yield (
         f"{len(digits.images):,} handwritten digits, {_BITS} bits each, learned unlabelled from "
-        f"{', '.join(views)}.\nAn unseen digit, known by its profiles alone, and its neighbours:",
+        f"{', '.join(views)}.\nAn unseen digit, known by its profiles alone, and its neighbors:",
         _draw(digits.images[[-1, *found.rows[0]]], captions),
     )
 

@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from hashweave.cli._layout import Layout, cell_text, visible
+from hashweave.cli.layout import Layout, cell_text, visible
 
 if TYPE_CHECKING:
     import polars as pl

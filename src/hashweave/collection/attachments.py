@@ -40,7 +40,7 @@ def attach(
             raise InputError(f"There are two sources named {name!r}. Rename the column or view.")
     extras = {name: _rows_of(matrix) for name, matrix in matrices.items()}
     if links is not None:
-        extras[LINKS] = _neighbours(table, id_column, links, is_stored)
+        extras[LINKS] = _neighbors(table, id_column, links, is_stored)
     dense_width = sum(m.shape[1] for m in matrices.values() if not sparse.issparse(m))
 
     def pieces() -> Iterator[Batch]:
@@ -93,7 +93,7 @@ def _rows_of(matrix: Matrix) -> Attachment:
     return column
 
 
-def _neighbours(
+def _neighbors(
     table: Table, id_column: str | None, links: Any, is_stored: Callable[[str], bool] | None
 ) -> Attachment:
     def ids_of(batch: Batch, done: int) -> pl.Series:

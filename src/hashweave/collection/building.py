@@ -7,7 +7,6 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from hashweave._files import replacing
 from hashweave.collection.changes import UNSEARCHABLE, append
 from hashweave.collection.database import Database, creating, side_files
 from hashweave.collection.fitting import fit_model
@@ -18,6 +17,7 @@ from hashweave.collection.settings import Settings
 from hashweave.collection.store import Store
 from hashweave.collection.survey import MAX_STORED_COLUMNS, Sample, counted, infer_schema
 from hashweave.errors import FileError, HashweaveError
+from hashweave.files import replacing
 from hashweave.readers.tables import Table
 
 

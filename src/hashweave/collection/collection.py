@@ -7,7 +7,6 @@ from typing import Any, Self
 import numpy as np
 import polars as pl
 
-from hashweave._files import PathLike
 from hashweave.collection import asking, building, changes, checking
 from hashweave.collection.attachments import attach
 from hashweave.collection.duplicates import MIN_SCORE, duplicates
@@ -20,6 +19,7 @@ from hashweave.collection.settings import Settings
 from hashweave.collection.snapshot import Reader
 from hashweave.collection.survey import counted, draw_sample, evident_id, sample_size
 from hashweave.errors import InputError, unknown_name
+from hashweave.files import PathLike
 
 
 class Collection:

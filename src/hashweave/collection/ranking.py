@@ -66,7 +66,7 @@ class Request:
         return bool(self.rerank)
 
     def depth(self, target: Searchable, partial: bool = False) -> int:
-        """How many candidates to score. Chance neighbours grow in number with the collection."""
+        """How many candidates to score. Chance neighbors grow in number with the collection."""
         k = min(self.k, len(target) + 1)
         if not self.reranks(target.model):
             return k

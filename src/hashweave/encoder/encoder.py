@@ -7,7 +7,6 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from hashweave._files import PathLike, replacing
 from hashweave.codes import Codes
 from hashweave.encoder import file
 from hashweave.encoder.linear import encode_linear
@@ -16,6 +15,7 @@ from hashweave.encoder.steps.base import Saved
 from hashweave.encoder.steps.combine import Join
 from hashweave.encoder.steps.common import Linear, Sign
 from hashweave.errors import FileError, InputError
+from hashweave.files import PathLike, replacing
 from hashweave.views import Array, Data, Presence, Views, as_views
 
 

@@ -6,12 +6,12 @@ from typing import Any
 import polars as pl
 
 from hashweave.evaluation import page
+from hashweave.evaluation.descriptions import caveats, describe, three_digits, with_spread
 from hashweave.evaluation.methods import FLOAT, RANDOM
 from hashweave.evaluation.metrics import Metric, parse_metrics
 from hashweave.evaluation.page import Cell
 from hashweave.evaluation.plots import Plotter, Series
 from hashweave.evaluation.results import Comparison
-from hashweave.evaluation.wording import caveats, describe, three_digits, with_spread
 
 _TIMES = {"fit_seconds": "Training (s)", "encode_microseconds": "Encoding (µs a row)"}
 _CURVES = {

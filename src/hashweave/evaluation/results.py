@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from hashweave._files import PathLike, replacing
 from hashweave.errors import FileError, import_extra
+from hashweave.files import PathLike, replacing
 
 FORMAT_VERSION = 1
 TIMES = ("fit_seconds", "encode_microseconds")

@@ -101,7 +101,7 @@ def score_codes(
     parsed = parse_metrics(metrics)
     if any(metric.neighbors for metric in parsed):
         raise InputError(
-            "N-recall@K needs the real vectors. Use compare, or mark each query's neighbours in "
+            "N-recall@K needs the real vectors. Use compare, or mark each query's neighbors in "
             "`relevant` and ask for recall@K."
         )
     given = [value is not None for value in (relevant, query_labels, database_labels)]

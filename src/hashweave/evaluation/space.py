@@ -9,7 +9,7 @@ from scipy import sparse
 
 from hashweave.encoder.parts import Branch
 from hashweave.encoder.steps.common import Scale
-from hashweave.hashers._math.scaling import scaled_branch
+from hashweave.hashers.numerics.scaling import scaled_branch
 from hashweave.views import Matrix, Views, spread_rows, squared_norms, to_dense
 
 _CHUNK_ROWS = 4096

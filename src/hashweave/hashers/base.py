@@ -12,13 +12,13 @@ from sklearn import exceptions
 from sklearn.base import BaseEstimator, TransformerMixin, clone
 from sklearn.utils import Tags
 
-from hashweave._files import PathLike
 from hashweave.codes import MAX_BITS, Codes
 from hashweave.encoder.encoder import Encoder, calibrated
 from hashweave.encoder.parts import Branch, Embedding, HashFunction
 from hashweave.errors import HashweaveError, InputError, check_integer, unknown_name
+from hashweave.files import PathLike
 from hashweave.hashers import make_hasher
-from hashweave.hashers._math.scaling import scaled_branch
+from hashweave.hashers.numerics.scaling import scaled_branch
 from hashweave.views import Array, Data, Matrix, Presence, Views, as_views
 
 Seed = int | Generator | RandomState | None

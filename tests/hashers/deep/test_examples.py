@@ -2,8 +2,8 @@ import numpy as np
 from scipy import sparse
 
 from hashweave.encoder.steps.counts import WordCounts
-from hashweave.hashers.deep import _examples
-from hashweave.hashers.deep._examples import Examples, augment
+from hashweave.hashers.deep import examples as examples_module
+from hashweave.hashers.deep.examples import Examples, augment
 
 
 def test_two_views_are_augmented_as_in_the_thesis():
@@ -23,7 +23,7 @@ def test_every_subset_of_the_views_that_a_row_has_turns_up_and_no_other():
 
 
 def test_an_epoch_reads_every_row_once_and_only_a_block_at_a_time(monkeypatch):
-    monkeypatch.setattr(_examples, "_BLOCK_VALUES", 4000)
+    monkeypatch.setattr(examples_module, "_BLOCK_VALUES", 4000)
     data, reads = sparse.diags_array(np.arange(1.0, 106)).tocsr(), []
 
     def read(rows):

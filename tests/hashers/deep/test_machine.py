@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 from scipy.special import logsumexp
 
-from hashweave.hashers.deep._examples import Examples
-from hashweave.hashers.deep._machine import Machine, Pretraining
-from hashweave.hashers.deep._trainer import Trainer, to_numpy
+from hashweave.hashers.deep.examples import Examples
+from hashweave.hashers.deep.machine import Machine, Pretraining
+from hashweave.hashers.deep.trainer import Trainer, to_numpy
 
 pytest.importorskip("torch")
 

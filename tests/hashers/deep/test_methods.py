@@ -8,8 +8,8 @@ from scipy.special import expit
 import hashweave as hw
 from hashweave.evaluation import compare
 from hashweave.hashers.deep import ldrbm, tdrbm
-from hashweave.hashers.deep._trainer import to_numpy
 from hashweave.hashers.deep.base import hash_top_layer
+from hashweave.hashers.deep.trainer import to_numpy
 from hashweave.views import as_views
 from tests.planted import clusters, precision, rows_of
 

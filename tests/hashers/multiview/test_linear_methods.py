@@ -10,8 +10,8 @@ from sklearn.linear_model import Lasso
 
 import hashweave as hw
 from hashweave.encoder.steps.sparse_coding import SparseCode
-from hashweave.hashers._math.moments import Block
 from hashweave.hashers.multiview.cvss import _disagreement
+from hashweave.hashers.numerics.moments import Block
 from tests.planted import clusters, precision
 
 

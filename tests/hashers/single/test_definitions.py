@@ -125,7 +125,7 @@ def test_mdsh_affinity_adds_up_every_product_of_bits_from_different_components()
     assert np.allclose(hasher.affinity(codes, codes), expected)
 
 
-def test_mdsh_rerank_brings_the_true_neighbours_forward():
+def test_mdsh_rerank_brings_the_true_neighbors_forward():
     hasher = fitted("mdsh", n_bits=32)
     queries, codes = hasher.encode(SLANTED[:50]), hasher.encode(SLANTED[50:])
     rows = np.argsort(hamming(queries, codes), axis=1, kind="stable")[:, :100]

@@ -6,8 +6,8 @@ from scipy import linalg, sparse
 from scipy.spatial.distance import cdist
 
 import hashweave as hw
-from hashweave.hashers._math.labels import Pairs
-from hashweave.hashers._math.stumps import Stumps
+from hashweave.hashers.numerics.labels import Pairs
+from hashweave.hashers.numerics.stumps import Stumps
 from tests.planted import precision
 
 RNG = np.random.default_rng(0)

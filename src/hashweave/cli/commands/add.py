@@ -3,8 +3,8 @@ from typing import Annotated
 
 import typer
 
-from hashweave.cli import _cluster
-from hashweave.cli import _collections as shared
+from hashweave.cli import clusters
+from hashweave.cli import options as shared
 
 
 def command(
@@ -20,11 +20,11 @@ def command(
     separator: shared.Separator = None,
     sheet: shared.Sheet = None,
     decimal: shared.Decimal = None,
-    workers: _cluster.Workers = None,
-    scheduler: _cluster.Scheduler = None,
+    workers: clusters.Workers = None,
+    scheduler: clusters.Scheduler = None,
 ) -> None:
     """Add records to a collection, each in place of the one that has its id."""
-    with _cluster.opened(file, workers, scheduler) as collection:
+    with clusters.opened(file, workers, scheduler) as collection:
         with shared.reporting() as progress:
             counts = collection.upsert(
                 table,

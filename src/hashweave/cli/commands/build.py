@@ -3,8 +3,8 @@ from typing import Annotated
 
 import typer
 
-from hashweave.cli import _cluster
-from hashweave.cli import _collections as shared
+from hashweave.cli import clusters
+from hashweave.cli import options as shared
 from hashweave.cli.output import Format, FormatOption
 
 COMMAND_CLASS = shared.TakesPairs
@@ -44,14 +44,14 @@ def command(
     sheet: shared.Sheet = None,
     decimal: shared.Decimal = None,
     format: FormatOption = Format.table,
-    workers: _cluster.Workers = None,
-    scheduler: _cluster.Scheduler = None,
-    shard_rows: _cluster.ShardRows = None,
+    workers: clusters.Workers = None,
+    scheduler: clusters.Scheduler = None,
+    shard_rows: clusters.ShardRows = None,
 ) -> None:
     """Make a searchable collection from a table, and print each column's kind and weight."""
     from hashweave.collection import Collection
 
-    with _cluster.joined(workers, scheduler) as cluster, shared.reporting() as progress:
+    with clusters.joined(workers, scheduler) as cluster, shared.reporting() as progress:
         collection = Collection.build(
             output,
             tables[0] if len(tables) == 1 else tables,

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from hashweave.cli import _collections as shared
+from hashweave.cli import options as shared
 from hashweave.cli.output import Format, FormatOption, note, print_frame, progress
 from hashweave.errors import InputError
 
@@ -105,9 +105,9 @@ def command(
     """Train hashing methods on the same splits, and score their search results."""
     from hashweave.evaluation import read_dataset
     from hashweave.evaluation.comparison import Experiment
+    from hashweave.evaluation.descriptions import describe
     from hashweave.evaluation.protocol import Protocol
     from hashweave.evaluation.results import output_files
-    from hashweave.evaluation.wording import describe
 
     protocol = Protocol(
         seeds=_integers("--seeds", seeds),
@@ -166,7 +166,7 @@ def _integers(flag: str, text: str) -> list[int]:
 
 
 def _deliver(result: Comparison, format: Format, output: Path | None) -> None:
-    from hashweave.evaluation.wording import caveats
+    from hashweave.evaluation.descriptions import caveats
 
     print_frame(_for_people(result) if format is Format.table else result.summary(), format)
     for text in caveats(result):
@@ -178,6 +178,6 @@ def _deliver(result: Comparison, format: Format, output: Path | None) -> None:
 def _for_people(result: Comparison) -> pl.DataFrame:
     import polars as pl
 
-    from hashweave.evaluation.wording import readable_rows
+    from hashweave.evaluation.descriptions import readable_rows
 
     return pl.DataFrame(readable_rows(result), infer_schema_length=None)

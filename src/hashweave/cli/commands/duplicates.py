@@ -2,8 +2,8 @@ from typing import Annotated
 
 import typer
 
-from hashweave.cli import _cluster
-from hashweave.cli import _collections as shared
+from hashweave.cli import clusters
+from hashweave.cli import options as shared
 from hashweave.cli.output import Format, FormatOption, RawOption, note, print_frame
 
 
@@ -16,11 +16,11 @@ def command(
     where: shared.Where = None,
     format: FormatOption = Format.table,
     raw: RawOption = False,
-    workers: _cluster.Workers = None,
-    scheduler: _cluster.Scheduler = None,
+    workers: clusters.Workers = None,
+    scheduler: clusters.Scheduler = None,
 ) -> None:
     """List the groups of near-identical records."""
-    with _cluster.opened(file, workers, scheduler) as collection, shared.reporting() as progress:
+    with clusters.opened(file, workers, scheduler) as collection, shared.reporting() as progress:
         groups = collection.duplicates(min_score=min_score, where=where, progress=progress)
     print_frame(groups, format, raw=raw)
     n_groups = groups["group"].n_unique()

@@ -3,7 +3,7 @@ from typing import Annotated
 
 import typer
 
-from hashweave.cli import _collections as shared
+from hashweave.cli import options as shared
 from hashweave.cli.output import note
 
 
@@ -53,5 +53,5 @@ def command(
     if "query" in done:
         if model is None:
             note("Note: --model PATH also writes the model, for encoding new queries.")
-        note("This query finds the neighbours of the first record:")
+        note("This query finds the neighbors of the first record:")
         typer.echo(done["query"])

@@ -3,8 +3,8 @@ from typing import Annotated
 
 import typer
 
-from hashweave.cli import _cluster
-from hashweave.cli import _collections as shared
+from hashweave.cli import clusters
+from hashweave.cli import options as shared
 from hashweave.cli.output import Format, FormatOption, RawOption, print_frames
 
 
@@ -33,14 +33,14 @@ def command(
     decimal: shared.Decimal = None,
     format: FormatOption = Format.table,
     raw: RawOption = False,
-    workers: _cluster.Workers = None,
-    scheduler: _cluster.Scheduler = None,
+    workers: clusters.Workers = None,
+    scheduler: clusters.Scheduler = None,
 ) -> None:
     """Find the closest records for every row of another table."""
     from hashweave.collection.pictures import open_records
     from hashweave.collection.ranking import Request
 
     request = Request(k, where, rerank, candidates, explain, with_records=records)
-    with _cluster.opened(file, workers, scheduler) as collection, shared.reporting() as progress:
+    with clusters.opened(file, workers, scheduler) as collection, shared.reporting() as progress:
         table = open_records(queries, encoding=encoding, separator=separator, sheet=sheet)
         print_frames(collection._matches(table, request, id, decimal, progress), format, raw=raw)

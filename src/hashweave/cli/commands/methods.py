@@ -18,7 +18,7 @@ def command(
     import polars as pl
 
     from hashweave.hashers import list_methods
-    from hashweave.hashers._describe import describe, explain
+    from hashweave.hashers.describe import describe, explain
 
     rows = [describe(name) for name in (list_methods() if method is None else [method])]
     frame = pl.DataFrame(rows, schema=dict.fromkeys(rows[0], pl.String))

@@ -1,4 +1,4 @@
-from hashweave.cli import _collections as shared
+from hashweave.cli import options as shared
 from hashweave.cli.output import Format, FormatOption
 
 COMMAND_CLASS = shared.TakesPairs

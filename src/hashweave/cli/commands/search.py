@@ -3,8 +3,8 @@ from typing import Annotated, Any
 
 import typer
 
-from hashweave.cli import _cluster
-from hashweave.cli import _collections as shared
+from hashweave.cli import clusters
+from hashweave.cli import options as shared
 from hashweave.cli.output import Format, FormatOption, RawOption, print_frame
 from hashweave.errors import InputError
 
@@ -29,8 +29,8 @@ def command(
     explain: shared.Explain = False,
     format: FormatOption = Format.table,
     raw: RawOption = False,
-    workers: _cluster.Workers = None,
-    scheduler: _cluster.Scheduler = None,
+    workers: clusters.Workers = None,
+    scheduler: clusters.Scheduler = None,
 ) -> None:
     """Find the records closest to free text, to values for some columns, a picture or a record."""
     from hashweave.collection.pictures import image_column
@@ -45,7 +45,7 @@ def command(
         "candidates": candidates,
         "explain": explain,
     }
-    with _cluster.opened(file, workers, scheduler) as collection, shared.reporting():
+    with clusters.opened(file, workers, scheduler) as collection, shared.reporting():
         if like is not None:
             hits = collection.similar(like, k, **options)
         elif text is not None:

@@ -2,7 +2,7 @@ from typing import Annotated, Any
 
 import typer
 
-from hashweave.cli import _collections as shared
+from hashweave.cli import options as shared
 from hashweave.cli.output import note
 from hashweave.errors import import_extra
 

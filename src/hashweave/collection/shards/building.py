@@ -13,7 +13,6 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
-from hashweave._files import replacing
 from hashweave.collection.building import check_table, fit_on_sample, write_collection
 from hashweave.collection.model import Model
 from hashweave.collection.model_file import model_bytes, read_model
@@ -34,6 +33,7 @@ from hashweave.collection.shards.surveying import Counted
 from hashweave.collection.snapshot import Reader
 from hashweave.collection.survey import sample_size
 from hashweave.errors import FileError, check_integer
+from hashweave.files import replacing
 from hashweave.readers.tables import Table
 
 _USUAL_SHARDS = 8

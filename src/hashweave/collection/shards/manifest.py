@@ -11,11 +11,11 @@ from dataclasses import asdict, dataclass, replace
 from functools import reduce
 from pathlib import Path
 
-from hashweave._files import replacing
 from hashweave.collection import database
 from hashweave.collection.schema import Schema
 from hashweave.collection.store import Store
 from hashweave.errors import FileError
+from hashweave.files import replacing
 
 FORMAT_VERSION = 1
 MANIFEST, BUILDING, LOCK = "manifest.json", "building", "hashweave.lock"

@@ -6,7 +6,6 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from hashweave._files import PathLike
 from hashweave.collection import checking
 from hashweave.collection.collection import Collection
 from hashweave.collection.filters import FILTER_SECONDS
@@ -17,6 +16,7 @@ from hashweave.collection.shards.manifest import Entry, Manifest
 from hashweave.collection.shards.merging import ShardSet
 from hashweave.collection.shards.runner import Runner, runner_of
 from hashweave.errors import FileError, InputError
+from hashweave.files import PathLike
 
 
 class FolderReader:

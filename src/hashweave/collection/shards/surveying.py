@@ -8,7 +8,6 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from hashweave._files import replacing
 from hashweave.collection import survey
 from hashweave.collection.intake import Intake, find_column
 from hashweave.collection.reports import Progress, shown
@@ -16,6 +15,7 @@ from hashweave.collection.schema import Schema
 from hashweave.collection.shards.inputs import InputFile, Reading, rows_between
 from hashweave.collection.shards.runner import Runner, in_order
 from hashweave.errors import FileError, InputError, unknown_name
+from hashweave.files import replacing
 from hashweave.readers.tables import Batch, Table
 from hashweave.views import Array
 

@@ -59,7 +59,7 @@ def gist(grey: Array) -> Array:
 
 
 def local_binary_patterns(grey: Array) -> Array:
-    """Ojala et al. (2002): the shares of the 58 uniform patterns of 8 neighbours, and the rest."""
+    """Ojala et al. (2002): the shares of the 58 uniform patterns of 8 neighbors, and the rest."""
     patterns = local_binary_pattern(grey, 8, 1, "nri_uniform")[1:-1, 1:-1]
     return np.bincount(patterns.astype(np.intp).ravel(), minlength=59) / patterns.size
 

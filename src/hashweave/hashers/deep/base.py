@@ -11,7 +11,6 @@ from hashweave.encoder.steps.base import Step
 from hashweave.encoder.steps.common import Scale, run
 from hashweave.errors import InputError, check_integer
 from hashweave.hashers import make_hasher
-from hashweave.hashers._math.sampling import sample_rows
 from hashweave.hashers.base import (
     Hasher,
     SingleViewHasher,
@@ -19,10 +18,11 @@ from hashweave.hashers.base import (
     check_number,
     fit_second_stage,
 )
-from hashweave.hashers.deep._examples import SAMPLE_ROWS
-from hashweave.hashers.deep._machine import Pretraining
-from hashweave.hashers.deep._network import Network
-from hashweave.hashers.deep._trainer import Loss, Trainer
+from hashweave.hashers.deep.examples import SAMPLE_ROWS
+from hashweave.hashers.deep.machine import Pretraining
+from hashweave.hashers.deep.network import Network
+from hashweave.hashers.deep.trainer import Loss, Trainer
+from hashweave.hashers.numerics.sampling import sample_rows
 from hashweave.views import Matrix
 
 _MAX_UNITS = 16_384

@@ -10,20 +10,20 @@ from numpy.random import Generator
 from hashweave.encoder.parts import Embedding, HashFunction
 from hashweave.encoder.steps.common import Linear, Scale, Sigmoid
 from hashweave.errors import InputError
-from hashweave.hashers._math.cca import check_paired
 from hashweave.hashers.base import (
     Hasher,
     Seed,
     check_choice,
 )
-from hashweave.hashers.deep._examples import Examples, gaussian_embedding
-from hashweave.hashers.deep._network import Network
-from hashweave.hashers.deep._trainer import to_numpy
 from hashweave.hashers.deep.base import (
     DeepHasher,
     check_second_stage,
     hash_top_layer,
 )
+from hashweave.hashers.deep.examples import Examples, gaussian_embedding
+from hashweave.hashers.deep.network import Network
+from hashweave.hashers.deep.trainer import to_numpy
+from hashweave.hashers.numerics.cca import check_paired
 from hashweave.views import Views
 
 

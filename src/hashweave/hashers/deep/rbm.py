@@ -10,13 +10,13 @@ from hashweave.hashers.base import (
     Seed,
     SingleViewHasher,
 )
-from hashweave.hashers.deep._examples import Examples, gaussian_steps
-from hashweave.hashers.deep._network import Network
 from hashweave.hashers.deep.base import (
     NetworkHasher,
     check_second_stage,
     hash_top_layer,
 )
+from hashweave.hashers.deep.examples import Examples, gaussian_steps
+from hashweave.hashers.deep.network import Network
 from hashweave.views import Matrix
 
 

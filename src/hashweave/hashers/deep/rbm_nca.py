@@ -1,4 +1,4 @@
-"""A stack of RBMs, fine-tuned by neighbourhood components analysis."""
+"""A stack of RBMs, fine-tuned by neighborhood components analysis."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -8,20 +8,20 @@ from numpy.random import Generator
 
 from hashweave.encoder.parts import Embedding, HashFunction
 from hashweave.errors import InputError
-from hashweave.hashers._math.labels import Labels, read_labels
 from hashweave.hashers.base import (
     Seed,
     check_number,
     joined,
 )
-from hashweave.hashers.deep._examples import Batch, Examples, gaussian_steps
-from hashweave.hashers.deep._network import Network
-from hashweave.hashers.deep._trainer import Tensor
 from hashweave.hashers.deep.base import (
     DeepHasher,
     Finetuning,
     cut_at_medians,
 )
+from hashweave.hashers.deep.examples import Batch, Examples, gaussian_steps
+from hashweave.hashers.deep.network import Network
+from hashweave.hashers.deep.trainer import Tensor
+from hashweave.hashers.numerics.labels import Labels, read_labels
 from hashweave.views import Array, Mask, Matrix, Views, squared_norms
 
 _NEVER = 1e9

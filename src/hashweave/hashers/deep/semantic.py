@@ -15,14 +15,14 @@ from hashweave.hashers.base import (
     SingleViewHasher,
     check_number,
 )
-from hashweave.hashers.deep._examples import Batch, Examples, gaussian_steps
-from hashweave.hashers.deep._network import Network
-from hashweave.hashers.deep._trainer import Tensor
 from hashweave.hashers.deep.base import (
     DeepHasher,
     Schedule,
     cut_at_medians,
 )
+from hashweave.hashers.deep.examples import Batch, Examples, gaussian_steps
+from hashweave.hashers.deep.network import Network
+from hashweave.hashers.deep.trainer import Tensor
 from hashweave.views import Matrix
 
 _DOCUMENT_LENGTH = 200.0

@@ -6,18 +6,18 @@ from typing import Any
 from numpy.random import Generator
 
 from hashweave.encoder.parts import Embedding, HashFunction
-from hashweave.hashers._math.cca import check_paired
 from hashweave.hashers.base import (
     Hasher,
     Seed,
 )
-from hashweave.hashers.deep._examples import Examples, gaussian_embedding
-from hashweave.hashers.deep._network import Network
 from hashweave.hashers.deep.base import (
     NetworkHasher,
     check_second_stage,
     hash_top_layer,
 )
+from hashweave.hashers.deep.examples import Examples, gaussian_embedding
+from hashweave.hashers.deep.network import Network
+from hashweave.hashers.numerics.cca import check_paired
 from hashweave.views import Views
 
 

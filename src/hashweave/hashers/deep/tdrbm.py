@@ -1,5 +1,6 @@
 """The tight deep RBM, and its transfer of a classifier between views."""
 
+import sys
 from collections.abc import Sequence
 from typing import Any
 
@@ -8,26 +9,29 @@ from numpy.random import Generator
 
 from hashweave.encoder.parts import Embedding, HashFunction
 from hashweave.errors import InputError, check_integer
-from hashweave.hashers._math.cca import check_paired
-from hashweave.hashers._math.labels import read_labels
 from hashweave.hashers.base import (
     Hasher,
     Seed,
     check_number,
 )
-from hashweave.hashers.deep._examples import Batch, Examples, gaussian_embedding
-from hashweave.hashers.deep._network import Network
-from hashweave.hashers.deep._svm import Classifier
-from hashweave.hashers.deep._trainer import Tensor
 from hashweave.hashers.deep.base import (
     DeepHasher,
     Finetuning,
     check_second_stage,
     hash_top_layer,
 )
+from hashweave.hashers.deep.examples import Batch, Examples, gaussian_embedding
+from hashweave.hashers.deep.network import Network
+from hashweave.hashers.deep.svm import Classifier
+from hashweave.hashers.deep.trainer import Tensor
+from hashweave.hashers.numerics.cca import check_paired
+from hashweave.hashers.numerics.labels import read_labels
 from hashweave.views import Array, Data, Presence, Views, as_views
 
 _SLACK_WEIGHT = 0.1
+
+# The module that a pickle from release 0.1 names.
+sys.modules["hashweave.hashers.deep._svm"] = sys.modules[Classifier.__module__]
 """Of a labelled row's mean hinge loss, against a mean squared error of about 1 at most."""
 
 

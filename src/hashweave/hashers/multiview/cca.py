@@ -7,9 +7,9 @@ from numpy.random import Generator
 
 from hashweave.encoder.parts import Embedding, HashFunction
 from hashweave.errors import check_integer
-from hashweave.hashers._math import cca
-from hashweave.hashers._math.moments import pairwise_moments
 from hashweave.hashers.base import Hasher, Seed, check_number, fit_second_stage
+from hashweave.hashers.numerics import cca
+from hashweave.hashers.numerics.moments import pairwise_moments
 from hashweave.views import Views
 
 

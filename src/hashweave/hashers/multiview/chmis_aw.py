@@ -13,13 +13,13 @@ from hashweave.encoder.parts import Branch, Embedding, HashFunction
 from hashweave.encoder.steps.base import Combiner
 from hashweave.encoder.steps.combine import Join
 from hashweave.errors import check_integer
-from hashweave.hashers._math import graphs
-from hashweave.hashers._math.moments import Block, fit_imputation, reduce_view, spans
-from hashweave.hashers._math.neighbours import nearest_neighbours
-from hashweave.hashers._math.pca import fix_signs
-from hashweave.hashers._math.rotation import fit_rotation
-from hashweave.hashers._math.scaling import scaled_branch
 from hashweave.hashers.base import Hasher, Seed, check_choice, check_number, check_view_weights
+from hashweave.hashers.numerics import graphs
+from hashweave.hashers.numerics.moments import Block, fit_imputation, reduce_view, spans
+from hashweave.hashers.numerics.neighbors import nearest_neighbors
+from hashweave.hashers.numerics.pca import fix_signs
+from hashweave.hashers.numerics.rotation import fit_rotation
+from hashweave.hashers.numerics.scaling import scaled_branch
 from hashweave.views import Array, Matrix, Views
 
 _EXACT_ROWS = 20_000
@@ -29,7 +29,7 @@ _CONVERGED = 1e-5
 class CHMISAW(Hasher):
     """Composite hashing with adjusted weights (Zhang, Wang and Si, 2011).
 
-    With Lₜ the normalised Laplacian of view t's neighbour graph, it minimises
+    With Lₜ the normalised Laplacian of view t's neighbor graph, it minimises
 
         c1·Σₜ tr(YᵀLₜY) + c2·‖Y − Σₜ αₜXₜWₜ‖² + Σₜ‖Wₜ‖²
 
@@ -40,7 +40,7 @@ class CHMISAW(Hasher):
 
     Args:
         c1, c2: The weights of smoothness on the graphs, and of agreement with the hash function.
-        n_neighbors: Neighbours of a row in each graph.
+        n_neighbors: Neighbors of a row in each graph.
         max_iter: The most rounds.
         view_weights: Fixed α by view, in place of the paper's update. That update tends to put all
             weight on one view, because the ridge term rewards it.
@@ -121,7 +121,7 @@ class CHMISAW(Hasher):
     def _prepare(self, views: Views, name: str, rng: Generator) -> tuple[Branch, Block, Matrix]:
         branch = scaled_branch(views, name)
         data, present = branch(views)
-        graph = graphs.locally_scaled_graph(nearest_neighbours(data, self.n_neighbors, rng))
+        graph = graphs.locally_scaled_graph(nearest_neighbors(data, self.n_neighbors, rng))
         laplacian = graphs.normalised_laplacian(graphs.among_all_rows(graph, present))
         return *reduce_view(branch, data, present, self.n_components, rng), laplacian
 

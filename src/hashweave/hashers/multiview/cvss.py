@@ -8,10 +8,10 @@ from scipy import sparse
 
 from hashweave.encoder.parts import Embedding, HashFunction
 from hashweave.errors import check_integer
-from hashweave.hashers._math import cca, graphs
-from hashweave.hashers._math.moments import Block, pairwise_moments, spans
-from hashweave.hashers._math.neighbours import nearest_neighbours
 from hashweave.hashers.base import Hasher, Seed, check_number
+from hashweave.hashers.numerics import cca, graphs
+from hashweave.hashers.numerics.moments import Block, pairwise_moments, spans
+from hashweave.hashers.numerics.neighbors import nearest_neighbors
 from hashweave.views import Array, Matrix, Views
 
 
@@ -22,7 +22,7 @@ class CVSS(Hasher):
     generalised eigenproblem, and takes signs. A row with several views takes their mean's signs.
 
     The affinity W is the identity, as in the paper when none is given, and that makes the problem
-    CCA. `n_neighbors` above 0 adds each view's neighbour graph to it. Departures: `ridge`, a share
+    CCA. `n_neighbors` above 0 adds each view's neighbor graph to it. Departures: `ridge`, a share
     of each covariance's mean eigenvalue, and wide views are cut to `n_components` principal axes.
     It gives at most one bit a column, and bits beyond the narrowest view's width tell little.
     """
@@ -63,7 +63,7 @@ class CVSS(Hasher):
 def _affinity(blocks: list[Block], n_neighbors: int, rng: Generator) -> Matrix:
     affinity = sparse.eye_array(len(blocks[0].values), format="csr")
     for values, present in blocks if n_neighbors else []:
-        graph = graphs.locally_scaled_graph(nearest_neighbours(values[present], n_neighbors, rng))
+        graph = graphs.locally_scaled_graph(nearest_neighbors(values[present], n_neighbors, rng))
         affinity += graphs.among_all_rows(graph, present) / len(blocks)
     return affinity / affinity.sum(axis=1).mean()
 

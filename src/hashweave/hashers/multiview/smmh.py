@@ -12,11 +12,11 @@ from hashweave.encoder.steps.combine import Mean
 from hashweave.encoder.steps.common import Normalise
 from hashweave.encoder.steps.sparse_coding import SparseCode, TopK, fista
 from hashweave.errors import check_integer
-from hashweave.hashers._math import cca, graphs
-from hashweave.hashers._math.moments import Block
-from hashweave.hashers._math.neighbours import nearest_neighbours
-from hashweave.hashers._math.sampling import sample_rows
 from hashweave.hashers.base import Hasher, Seed, check_number
+from hashweave.hashers.numerics import cca, graphs
+from hashweave.hashers.numerics.moments import Block
+from hashweave.hashers.numerics.neighbors import nearest_neighbors
+from hashweave.hashers.numerics.sampling import sample_rows
 from hashweave.views import Array, Matrix, Views
 
 _TRAINING_ROWS = 20_000
@@ -97,7 +97,7 @@ def _hypergraph_laplacian(
     A vertex lies in about `n_neighbors` + 1 hyperedges within its view and in one across views,
     so that one gets their total weight.
     """
-    nearby = [graphs.directed_graph(nearest_neighbours(part, n_neighbors, rng)) for part in data]
+    nearby = [graphs.directed_graph(nearest_neighbors(part, n_neighbors, rng)) for part in data]
     within = sparse.block_diag([graph + sparse.eye_array(graph.shape[0]) for graph in nearby])
     rows = sparse.eye_array(len(blocks[0].present), format="csc")
     across = sparse.hstack([rows[:, np.flatnonzero(block.present)] for block in blocks])

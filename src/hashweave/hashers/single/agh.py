@@ -8,11 +8,11 @@ from hashweave.encoder.parts import HashFunction
 from hashweave.encoder.steps.anchors import NearestAnchors, SecondLayer
 from hashweave.encoder.steps.common import Linear
 from hashweave.errors import InputError, check_integer
-from hashweave.hashers._math import kernels
-from hashweave.hashers._math.anchors import CLUSTER_ROWS, k_means
-from hashweave.hashers._math.pca import fix_signs, top_eigenpairs
-from hashweave.hashers._math.sampling import sample_rows
 from hashweave.hashers.base import Seed, SingleViewHasher
+from hashweave.hashers.numerics import kernels
+from hashweave.hashers.numerics.anchors import CLUSTER_ROWS, k_means
+from hashweave.hashers.numerics.pca import fix_signs, top_eigenpairs
+from hashweave.hashers.numerics.sampling import sample_rows
 from hashweave.views import Array, Matrix
 
 _K_MEANS_ROUNDS = 5
@@ -27,7 +27,7 @@ class AGH(SingleViewHasher):
     them to new rows. One layer takes their signs. Two layers take half as many, and cut each side
     again so that rows parted by the first cut agree in the second bit.
 
-    The defaults are from Zhang's thesis; the paper has 300 anchors and 2 neighbours. `n_anchors`
+    The defaults are from Zhang's thesis; the paper has 300 anchors and 2 neighbors. `n_anchors`
     is 200, or two for each eigenvector if that is more. Ties weigh exp(−d²/2σ²), and √2·σ defaults
     to the mean distance to the last of the nearest anchors.
     """

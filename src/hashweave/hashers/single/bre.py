@@ -7,10 +7,10 @@ from numpy.random import Generator
 
 from hashweave.encoder.parts import Embedding, HashFunction
 from hashweave.errors import check_integer
-from hashweave.hashers._math.labels import Labels, draw_pairs, read_labels
-from hashweave.hashers._math.sampling import sample_rows
-from hashweave.hashers._math.subspace import Subspace, unit_rows
 from hashweave.hashers.base import Seed, SingleViewHasher, joined
+from hashweave.hashers.numerics.labels import Labels, draw_pairs, read_labels
+from hashweave.hashers.numerics.sampling import sample_rows
+from hashweave.hashers.numerics.subspace import Subspace, unit_rows
 from hashweave.views import Array, Matrix, Views
 
 _NEAR, _FAR = 0.05, 0.02

@@ -6,11 +6,11 @@ from numpy.random import Generator
 from hashweave.encoder.parts import HashFunction
 from hashweave.encoder.steps.common import Linear
 from hashweave.errors import InputError, check_integer
-from hashweave.hashers._math.anchors import CLUSTER_ROWS, k_means
-from hashweave.hashers._math.kernels import squared_distances, unit_spread
-from hashweave.hashers._math.neighbours import smallest_in_rows
-from hashweave.hashers._math.sampling import sample_rows
 from hashweave.hashers.base import Seed, SingleViewHasher, check_number
+from hashweave.hashers.numerics.anchors import CLUSTER_ROWS, k_means
+from hashweave.hashers.numerics.kernels import squared_distances, unit_spread
+from hashweave.hashers.numerics.neighbors import smallest_in_rows
+from hashweave.hashers.numerics.sampling import sample_rows
 from hashweave.views import Array, Matrix, squared_norms, to_dense
 
 

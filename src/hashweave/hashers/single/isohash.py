@@ -5,9 +5,9 @@ from numpy.random import Generator
 
 from hashweave.encoder.parts import HashFunction
 from hashweave.errors import check_integer
-from hashweave.hashers._math.pca import principal_components, top_eigenpairs
-from hashweave.hashers._math.rotation import random_rotation
 from hashweave.hashers.base import Seed, SingleViewHasher
+from hashweave.hashers.numerics.pca import principal_components, top_eigenpairs
+from hashweave.hashers.numerics.rotation import random_rotation
 from hashweave.views import Array, Matrix
 
 

@@ -4,9 +4,9 @@ from numpy.random import Generator
 
 from hashweave.encoder.parts import HashFunction
 from hashweave.errors import check_integer
-from hashweave.hashers._math.pca import principal_components
-from hashweave.hashers._math.rotation import fit_rotation
 from hashweave.hashers.base import Seed, SingleViewHasher
+from hashweave.hashers.numerics.pca import principal_components
+from hashweave.hashers.numerics.rotation import fit_rotation
 from hashweave.views import Matrix
 
 

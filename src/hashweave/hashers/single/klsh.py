@@ -6,9 +6,9 @@ from numpy.random import Generator
 from hashweave.encoder.parts import HashFunction
 from hashweave.encoder.steps.common import Linear
 from hashweave.errors import check_integer
-from hashweave.hashers._math import kernels
-from hashweave.hashers._math.sampling import sample_rows
 from hashweave.hashers.base import Seed, SingleViewHasher
+from hashweave.hashers.numerics import kernels
+from hashweave.hashers.numerics.sampling import sample_rows
 from hashweave.views import Array, Matrix
 
 

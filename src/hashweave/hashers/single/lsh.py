@@ -3,8 +3,8 @@
 from numpy.random import Generator
 
 from hashweave.encoder.parts import HashFunction
-from hashweave.hashers._math.pca import column_means
 from hashweave.hashers.base import SingleViewHasher
+from hashweave.hashers.numerics.pca import column_means
 from hashweave.views import Matrix
 
 

@@ -9,10 +9,10 @@ from hashweave.encoder.parts import HashFunction
 from hashweave.encoder.steps.common import Linear
 from hashweave.encoder.steps.curves import Interpolate
 from hashweave.errors import InputError
-from hashweave.hashers._math import kernels
-from hashweave.hashers._math.pca import principal_components
-from hashweave.hashers._math.sampling import sample_rows
 from hashweave.hashers.base import Seed, SingleViewHasher
+from hashweave.hashers.numerics import kernels
+from hashweave.hashers.numerics.pca import principal_components
+from hashweave.hashers.numerics.sampling import sample_rows
 from hashweave.views import Array, Matrix
 
 _DENSITY_ROWS = 20_000
@@ -27,7 +27,7 @@ class MDSH(SingleViewHasher):
     from a histogram of each component. Products of bits from different components are
     eigenfunctions too, and `affinity` adds them all up without storing any.
 
-    `sigma` defaults to the radius of a typical neighbourhood. After `fit`, `weights_` holds each
+    `sigma` defaults to the radius of a typical neighborhood. After `fit`, `weights_` holds each
     bit's eigenvalue and `components_` the number of its component. Departures: affinities are
     divided by degree, and the index ranks by plain Hamming distance, to be followed by `rerank`.
     """
@@ -79,7 +79,7 @@ class MDSH(SingleViewHasher):
         components = principal_components(points, self.n_bits, rng)
         scores = components.scores(points)
         some = scores[sample_rows(len(scores), kernels.WIDTH_ROWS, rng)]
-        width = kernels.scaled_width(self.sigma, scale) or kernels.neighbour_distance(some)
+        width = kernels.scaled_width(self.sigma, scale) or kernels.neighbor_distance(some)
         n_bins = max(64, self.n_bits // scores.shape[1] + 2)
         low, spacing = _grids(scores, n_bins)
         solved = list(

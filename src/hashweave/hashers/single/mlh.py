@@ -7,11 +7,11 @@ from numpy.random import Generator
 
 from hashweave.encoder.parts import Embedding, HashFunction
 from hashweave.errors import check_integer
-from hashweave.hashers._math.kernels import squared_distances
-from hashweave.hashers._math.labels import MOST_SAMPLES, Labels, Pairs, draw_pairs, read_labels
-from hashweave.hashers._math.sampling import sample_rows
-from hashweave.hashers._math.subspace import Subspace, unit_rows
 from hashweave.hashers.base import Seed, SingleViewHasher, check_number, joined
+from hashweave.hashers.numerics.kernels import squared_distances
+from hashweave.hashers.numerics.labels import MOST_SAMPLES, Labels, Pairs, draw_pairs, read_labels
+from hashweave.hashers.numerics.sampling import sample_rows
+from hashweave.hashers.numerics.subspace import Subspace, unit_rows
 from hashweave.views import Array, Mask, Matrix, Views
 
 _BATCH = 128
@@ -67,7 +67,7 @@ class MLH(SingleViewHasher):
         space = Subspace.of(data, self.n_bits, rng)
         if labels is None:
             points = space.coordinates(data[sample_rows(data.shape[0], n_samples, rng)])
-            similar = _neighbourhoods(points, n_neighbors)
+            similar = _neighborhoods(points, n_neighbors)
         else:
             rows, similar = labels.sample(n_samples, rng)
             points = space.coordinates(data[rows])
@@ -103,7 +103,7 @@ class MLH(SingleViewHasher):
         return np.maximum([penalty * (1 - excess), 1 + excess], 0).astype(np.float32)
 
 
-def _neighbourhoods(points: Array, count: int) -> Mask:
+def _neighborhoods(points: Array, count: int) -> Mask:
     """Mark each row and its nearest: at most a tenth of the rows, so that most are left."""
     count = max(1, min(count, len(points) // 10))
     similar = np.eye(len(points), dtype=np.bool_)

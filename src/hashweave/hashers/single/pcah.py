@@ -4,8 +4,8 @@ import numpy as np
 from numpy.random import Generator
 
 from hashweave.encoder.parts import HashFunction
-from hashweave.hashers._math.pca import principal_components
 from hashweave.hashers.base import SingleViewHasher
+from hashweave.hashers.numerics.pca import principal_components
 from hashweave.views import Matrix
 
 

@@ -3,9 +3,9 @@
 from numpy.random import Generator
 
 from hashweave.encoder.parts import HashFunction
-from hashweave.hashers._math.pca import column_means
-from hashweave.hashers._math.rotation import random_rotation
 from hashweave.hashers.base import SingleViewHasher
+from hashweave.hashers.numerics.pca import column_means
+from hashweave.hashers.numerics.rotation import random_rotation
 from hashweave.views import Matrix
 
 

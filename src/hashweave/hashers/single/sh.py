@@ -5,8 +5,8 @@ from numpy.random import Generator
 
 from hashweave.encoder.parts import HashFunction
 from hashweave.encoder.steps.common import Cosine, Linear
-from hashweave.hashers._math.pca import principal_components
 from hashweave.hashers.base import SingleViewHasher
+from hashweave.hashers.numerics.pca import principal_components
 from hashweave.views import Array, Matrix
 
 

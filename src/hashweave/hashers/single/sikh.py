@@ -5,9 +5,9 @@ from numpy.random import Generator
 
 from hashweave.encoder.parts import HashFunction
 from hashweave.encoder.steps.common import Cosine, Linear
-from hashweave.hashers._math import kernels
-from hashweave.hashers._math.sampling import sample_rows
 from hashweave.hashers.base import Seed, SingleViewHasher
+from hashweave.hashers.numerics import kernels
+from hashweave.hashers.numerics.sampling import sample_rows
 from hashweave.views import Matrix
 
 
@@ -16,7 +16,7 @@ class SIKH(SingleViewHasher):
 
     A bit is the sign of cos(ω·x + b) + t, with ω from N(0, I/σ²), b uniform on [0, 2π] and t on
     [−1, 1]. With K(d) = exp(−d²/2σ²), rows d apart differ in it with probability
-    8/π² · Σₘ (1 − K(m·d))/(4m² − 1). `sigma` defaults to the radius of a typical neighbourhood.
+    8/π² · Σₘ (1 − K(m·d))/(4m² − 1). `sigma` defaults to the radius of a typical neighborhood.
     """
 
     def __init__(
@@ -28,7 +28,7 @@ class SIKH(SingleViewHasher):
     def _learn(self, data: Matrix, rng: Generator) -> HashFunction:
         sample = data[sample_rows(data.shape[0], kernels.WIDTH_ROWS, rng)]
         scale = kernels.unit_spread(sample)
-        width = kernels.scaled_width(self.sigma, scale) or kernels.neighbour_distance(scale(sample))
+        width = kernels.scaled_width(self.sigma, scale) or kernels.neighbor_distance(scale(sample))
         frequencies = rng.standard_normal((data.shape[1], self.n_bits), dtype=np.float32) / width
         phases = Linear.of(frequencies, offset=rng.uniform(0, 2 * np.pi, self.n_bits))
         return HashFunction((scale, phases, Cosine(rng.uniform(-1, 1, self.n_bits))))

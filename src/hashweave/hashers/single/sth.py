@@ -11,9 +11,9 @@ from sklearn.svm import LinearSVC
 from hashweave.encoder.parts import HashFunction
 from hashweave.encoder.steps.common import Linear, Normalise, Scale, run
 from hashweave.errors import check_integer
-from hashweave.hashers._math import graphs
-from hashweave.hashers._math.neighbours import nearest_neighbours
 from hashweave.hashers.base import Seed, SingleViewHasher, check_number
+from hashweave.hashers.numerics import graphs
+from hashweave.hashers.numerics.neighbors import nearest_neighbors
 from hashweave.views import Array, Mask, Matrix
 
 
@@ -50,8 +50,8 @@ def _unit_range(data: Matrix) -> Scale:
 
 
 def _cosine_graph(data: Matrix, n_neighbors: int, rng: Generator) -> Matrix:
-    neighbours = nearest_neighbours(data, n_neighbors, rng)
-    graph = graphs.directed_graph(neighbours, np.maximum(1 - neighbours.distances / 2, 0))
+    neighbors = nearest_neighbors(data, n_neighbors, rng)
+    graph = graphs.directed_graph(neighbors, np.maximum(1 - neighbors.distances / 2, 0))
     return graph.maximum(graph.T)
 
 

@@ -5,9 +5,9 @@ from numpy.random import Generator
 
 from hashweave.encoder.parts import HashFunction
 from hashweave.errors import InputError
-from hashweave.hashers._math.sampling import sample_rows
-from hashweave.hashers._math.subspace import Subspace, deflated, leading_eigenvector
 from hashweave.hashers.base import Seed, SingleViewHasher, check_number
+from hashweave.hashers.numerics.sampling import sample_rows
+from hashweave.hashers.numerics.subspace import Subspace, deflated, leading_eigenvector
 from hashweave.views import Array, Matrix
 
 _ROWS = 10_000

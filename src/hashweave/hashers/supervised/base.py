@@ -6,8 +6,8 @@ from typing import Any
 from numpy.random import Generator
 
 from hashweave.encoder.parts import Embedding, HashFunction
-from hashweave.hashers._math.labels import Labels, read_labels
 from hashweave.hashers.base import Hasher, joined
+from hashweave.hashers.numerics.labels import Labels, read_labels
 from hashweave.views import Matrix, Views
 
 

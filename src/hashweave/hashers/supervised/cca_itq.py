@@ -6,12 +6,12 @@ from scipy import linalg
 
 from hashweave.encoder.parts import HashFunction
 from hashweave.errors import check_integer
-from hashweave.hashers._math.labels import Labels
-from hashweave.hashers._math.pca import fix_signs, top_eigenpairs
-from hashweave.hashers._math.rotation import fit_rotation
-from hashweave.hashers._math.sampling import sample_rows
-from hashweave.hashers._math.subspace import Subspace
 from hashweave.hashers.base import Seed, check_number
+from hashweave.hashers.numerics.labels import Labels
+from hashweave.hashers.numerics.pca import fix_signs, top_eigenpairs
+from hashweave.hashers.numerics.rotation import fit_rotation
+from hashweave.hashers.numerics.sampling import sample_rows
+from hashweave.hashers.numerics.subspace import Subspace
 from hashweave.hashers.supervised.base import SupervisedHasher
 from hashweave.views import Array, Matrix
 

@@ -7,11 +7,11 @@ from scipy.optimize import minimize
 from hashweave.encoder.parts import HashFunction
 from hashweave.encoder.steps.common import Linear
 from hashweave.errors import check_integer
-from hashweave.hashers._math import kernels
-from hashweave.hashers._math.labels import Labels
-from hashweave.hashers._math.sampling import sample_rows
-from hashweave.hashers._math.subspace import leading_eigenvector
 from hashweave.hashers.base import Seed
+from hashweave.hashers.numerics import kernels
+from hashweave.hashers.numerics.labels import Labels
+from hashweave.hashers.numerics.sampling import sample_rows
+from hashweave.hashers.numerics.subspace import leading_eigenvector
 from hashweave.hashers.supervised.base import SupervisedHasher
 from hashweave.views import Array, Mask, Matrix
 

@@ -4,9 +4,9 @@ import numpy as np
 from numpy.random import Generator
 
 from hashweave.encoder.parts import HashFunction
-from hashweave.hashers._math.labels import Labels, signed_weights
-from hashweave.hashers._math.subspace import Subspace, deflated, leading_eigenvector
 from hashweave.hashers.base import Seed, check_number
+from hashweave.hashers.numerics.labels import Labels, signed_weights
+from hashweave.hashers.numerics.subspace import Subspace, deflated, leading_eigenvector
 from hashweave.hashers.supervised.base import SupervisedHasher
 from hashweave.views import Matrix
 

@@ -5,9 +5,9 @@ from numpy.random import Generator
 
 from hashweave.encoder.parts import HashFunction
 from hashweave.errors import check_integer
-from hashweave.hashers._math.labels import Labels, draw_pairs
-from hashweave.hashers._math.stumps import Stumps
 from hashweave.hashers.base import Seed, check_number
+from hashweave.hashers.numerics.labels import Labels, draw_pairs
+from hashweave.hashers.numerics.stumps import Stumps
 from hashweave.hashers.supervised.base import SupervisedHasher
 from hashweave.views import Matrix
 

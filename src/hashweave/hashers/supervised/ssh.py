@@ -4,11 +4,11 @@ import numpy as np
 from numpy.random import Generator
 
 from hashweave.encoder.parts import HashFunction
-from hashweave.hashers._math.labels import Labels, signed_weights
-from hashweave.hashers._math.pca import fix_signs, top_eigenpairs
-from hashweave.hashers._math.rotation import random_rotation
-from hashweave.hashers._math.subspace import Subspace
 from hashweave.hashers.base import Seed, check_number
+from hashweave.hashers.numerics.labels import Labels, signed_weights
+from hashweave.hashers.numerics.pca import fix_signs, top_eigenpairs
+from hashweave.hashers.numerics.rotation import random_rotation
+from hashweave.hashers.numerics.subspace import Subspace
 from hashweave.hashers.supervised.base import SupervisedHasher
 from hashweave.views import Matrix
 

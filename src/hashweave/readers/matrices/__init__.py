@@ -4,11 +4,11 @@ from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
-from hashweave._files import PathLike
 from hashweave.errors import FileError, InputError
+from hashweave.files import PathLike
 from hashweave.readers.matrices import arrays, linqs, matlab, vectors
-from hashweave.readers.matrices._opening import files_in, plain_name
 from hashweave.readers.matrices.dataset import Dataset
+from hashweave.readers.matrices.opening import files_in, plain_name
 
 __all__ = ["Dataset", "holds_matrices", "read_matrices"]
 

@@ -7,8 +7,8 @@ import numpy as np
 from scipy import sparse
 
 from hashweave.errors import FileError, unknown_name
-from hashweave.readers.matrices._opening import files_in, reading
 from hashweave.readers.matrices.dataset import Dataset
+from hashweave.readers.matrices.opening import files_in, reading
 from hashweave.readers.matrices.variables import ROW_FACTS, assemble
 
 SUFFIXES = (".npy", ".npz")

@@ -11,10 +11,10 @@ import numpy as np
 from scipy import sparse
 
 from hashweave.errors import FileError
-from hashweave.readers._source import Source, Text
-from hashweave.readers.matrices._opening import files_in, plain_name
 from hashweave.readers.matrices.dataset import Dataset
+from hashweave.readers.matrices.opening import files_in, plain_name
 from hashweave.readers.tables import read_links
+from hashweave.readers.tables.source import Source, Text
 from hashweave.views import Array, Matrix
 
 _NUMBER = re.compile(r"[-+]?[0-9.]+([eE][-+]?[0-9]+)?")

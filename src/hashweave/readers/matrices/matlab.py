@@ -8,8 +8,8 @@ from scipy import sparse
 from scipy.io import loadmat
 
 from hashweave.errors import import_extra
-from hashweave.readers.matrices._opening import reading
 from hashweave.readers.matrices.dataset import Dataset
+from hashweave.readers.matrices.opening import reading
 from hashweave.readers.matrices.variables import assemble
 
 _HDF5_MARK = b"\x89HDF\r\n\x1a\n"

@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from hashweave.errors import FileError, import_extra
-from hashweave.readers.matrices._opening import files_in, plain_name, read_bytes, reading
 from hashweave.readers.matrices.dataset import DATABASE, QUERY, Dataset
+from hashweave.readers.matrices.opening import files_in, plain_name, read_bytes, reading
 from hashweave.readers.matrices.variables import assemble
 
 _VECS_TYPES = {".fvecs": "<f4", ".bvecs": "u1", ".ivecs": "<i4"}

@@ -10,13 +10,13 @@ from hashweave.encoder.parts import Embedding, HashFunction
 from hashweave.encoder.steps.combine import Prefer
 from hashweave.encoder.steps.common import Linear, Normalise
 from hashweave.errors import check_integer
-from hashweave.hashers._math.rotation import fit_rotation
-from hashweave.hashers._math.scaling import scaled_branch
 from hashweave.hashers.base import Hasher, Seed, check_choice, check_view_weights, joined
 from hashweave.hashers.multiview.weave.neighbors import learn_neighbors, tune_planes
 from hashweave.hashers.multiview.weave.strands import Strand, representative_rows
 from hashweave.hashers.multiview.weave.topics import learn_topics
 from hashweave.hashers.multiview.weave.weights import SAMPLE_ROWS, learn_view_weights
+from hashweave.hashers.numerics.rotation import fit_rotation
+from hashweave.hashers.numerics.scaling import scaled_branch
 from hashweave.views import Array, Views
 
 _MOMENT_ROWS = 20_000
@@ -25,7 +25,7 @@ _MOMENT_ROWS = 20_000
 class Weave(Hasher):
     """One model that encodes all, some or one of the views into one Hamming space, with no labels.
 
-    It weighs the views by how well others confirm their neighbours, lays the training rows out in
+    It weighs the views by how well others confirm their neighbors, lays the training rows out in
     one target space, and regresses every view onto that. A row's views are merged by a rule for the
     subset that it has, and one rotation for all of them gives the bits. Rows may lack views in
     training too, and there may be more bits than columns. docs/multiview.md has the steps.

@@ -9,13 +9,13 @@ from hashweave.encoder.parts import Branch
 from hashweave.encoder.steps.base import Combiner
 from hashweave.encoder.steps.combine import Complete, Join
 from hashweave.encoder.steps.common import Beside, Linear
-from hashweave.hashers._math.moments import Block, pairwise_moments, spans
-from hashweave.hashers._math.neighbours import nearest_neighbours
-from hashweave.hashers._math.pca import column_means, principal_components
 from hashweave.hashers.multiview.weave.strands import Strand
+from hashweave.hashers.numerics.moments import Block, pairwise_moments, spans
+from hashweave.hashers.numerics.neighbors import nearest_neighbors
+from hashweave.hashers.numerics.pca import column_means, principal_components
 from hashweave.views import Array, spread_rows
 
-_NEIGHBOURS = 10
+_NEIGHBORS = 10
 _TUNING_STEPS = 200
 _BATCH_PAIRS = 256
 _STEP_SIZE = 0.05
@@ -56,20 +56,20 @@ def learn_neighbors(
 
 
 def tune_planes(points: Array, planes: Array, rng: Generator) -> Array:
-    """Tilt hyperplanes so that a point's code is nearer to its neighbours' than to other codes.
+    """Tilt hyperplanes so that a point's code is nearer to its neighbors' than to other codes.
 
     A rotation only lowers the quantisation error. This descends the contrastive loss of the
     ranking itself, with tanh in place of the sign, by steps with momentum and a falling size.
     """
-    if len(points) < 10 * _NEIGHBOURS or not points.any():
+    if len(points) < 10 * _NEIGHBORS or not points.any():
         return planes
-    neighbours = nearest_neighbours(points, _NEIGHBOURS, rng).rows
+    neighbors = nearest_neighbors(points, _NEIGHBORS, rng).rows
     points, planes = points.astype(np.float32), planes.astype(np.float32)
     size = _STEP_SIZE * np.sqrt(np.mean(planes**2))
     momentum, energy = np.zeros_like(planes), 0.0
     for step in range(1, _TUNING_STEPS + 1):
         rows = rng.integers(len(points), size=_BATCH_PAIRS)
-        partners = neighbours[rows, rng.integers(_NEIGHBOURS, size=_BATCH_PAIRS)]
+        partners = neighbors[rows, rng.integers(_NEIGHBORS, size=_BATCH_PAIRS)]
         gradient = _ranking_gradient(points[np.concatenate([rows, partners])], planes)
         momentum = 0.9 * momentum + 0.1 * gradient
         energy = 0.99 * energy + 0.01 * float(np.mean(gradient**2))

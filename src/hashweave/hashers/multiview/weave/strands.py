@@ -9,9 +9,9 @@ from numpy.random import Generator
 from hashweave.encoder.parts import Branch
 from hashweave.encoder.steps.base import Step
 from hashweave.encoder.steps.common import GaussianKernel, Linear, Normalise, Parallel, run
-from hashweave.hashers._math.moments import Block
-from hashweave.hashers._math.pca import principal_components
-from hashweave.hashers._math.sampling import sample_rows
+from hashweave.hashers.numerics.moments import Block
+from hashweave.hashers.numerics.pca import principal_components
+from hashweave.hashers.numerics.sampling import sample_rows
 from hashweave.views import Array, Mask, Matrix, Views, select_rows, spread_rows, squared_norms
 
 _DIMENSIONS = 128
@@ -32,7 +32,7 @@ class Strand:
     anchors: Array
     rng: Generator
     is_discrete: bool
-    """Whether rows mostly repeat, as a category's do, so that nearest neighbours are just ties."""
+    """Whether rows mostly repeat, as a category's do, so that nearest neighbors are just ties."""
 
     @classmethod
     def of(cls, views: Views, branch: Branch, n_anchors: int, rng: Generator) -> "Strand":

@@ -8,15 +8,15 @@ from hashweave.encoder.parts import Branch
 from hashweave.encoder.steps.base import Combiner
 from hashweave.encoder.steps.combine import Regress
 from hashweave.encoder.steps.common import Normalise
-from hashweave.hashers._math import graphs
-from hashweave.hashers._math.moments import Block, fit_imputation, pairwise_moments
-from hashweave.hashers._math.neighbours import nearest_neighbours
-from hashweave.hashers._math.pca import principal_components
-from hashweave.hashers._math.sampling import sample_rows
 from hashweave.hashers.multiview.weave.strands import Strand
+from hashweave.hashers.numerics import graphs
+from hashweave.hashers.numerics.moments import Block, fit_imputation, pairwise_moments
+from hashweave.hashers.numerics.neighbors import nearest_neighbors
+from hashweave.hashers.numerics.pca import principal_components
+from hashweave.hashers.numerics.sampling import sample_rows
 from hashweave.views import Array, Matrix
 
-_NEIGHBOURS = 25
+_NEIGHBORS = 25
 _ONE_WAY_WEIGHT = 0.1
 _SMOOTHING_ROUNDS = 6
 _WHITENING = 0.3
@@ -67,26 +67,26 @@ def _to_sphere(points: Array) -> Array:
 
 
 def _random_walk(fused: Array, strands: list[Strand], weights: Array, rng: Generator) -> Matrix:
-    """Steps between neighbours: half of them in the fused space, and half in the single views."""
-    count = int(np.clip(len(fused) // 25, 2, _NEIGHBOURS))
-    graph = _neighbour_graph(fused, count, rng)
+    """Steps between neighbors: half of them in the fused space, and half in the single views."""
+    count = int(np.clip(len(fused) // 25, 2, _NEIGHBORS))
+    graph = _neighbor_graph(fused, count, rng)
     for strand, weight in zip(strands, weights, strict=True):
         if not strand.is_discrete:
-            own = _neighbour_graph(strand.embedded, count, rng)
+            own = _neighbor_graph(strand.embedded, count, rng)
             graph += weight * graphs.among_all_rows(own, strand.present)
-    graph += 2e-3 * sparse.eye_array(len(fused))  # a row with no neighbours stays where it is
+    graph += 2e-3 * sparse.eye_array(len(fused))  # a row with no neighbors stays where it is
     return (sparse.diags_array(graphs.degree_powers(graph, -1)) @ graph).astype(np.float32)
 
 
-def _neighbour_graph(points: Array, count: int, rng: Generator) -> Matrix:
-    """Cosine weights between mutual neighbours. One-way links, mostly to hubs, are faint."""
-    neighbours = nearest_neighbours(points, count, rng)
-    graph = graphs.directed_graph(neighbours, np.maximum(1 - neighbours.distances / 2, 1e-3))
+def _neighbor_graph(points: Array, count: int, rng: Generator) -> Matrix:
+    """Cosine weights between mutual neighbors. One-way links, mostly to hubs, are faint."""
+    neighbors = nearest_neighbors(points, count, rng)
+    graph = graphs.directed_graph(neighbors, np.maximum(1 - neighbors.distances / 2, 1e-3))
     return (1 - _ONE_WAY_WEIGHT) * graph.minimum(graph.T) + _ONE_WAY_WEIGHT * graph.maximum(graph.T)
 
 
 def _smooth(points: Array, walk: Matrix, width: int, rng: Generator) -> Array:
-    """Average rows with their neighbours, then keep the main axes with their variances evened."""
+    """Average rows with their neighbors, then keep the main axes with their variances evened."""
     points = points.astype(np.float32)
     for _ in range(_SMOOTHING_ROUNDS):
         points = 0.1 * points + 0.9 * (walk @ points)
@@ -98,7 +98,7 @@ def _smooth(points: Array, walk: Matrix, width: int, rng: Generator) -> Array:
 
 
 def _spread(points: Array, walk: Matrix, rng: Generator) -> Array:
-    """Pull rows toward their neighbours and push them from the crowd that is near them.
+    """Pull rows toward their neighbors and push them from the crowd that is near them.
 
     These are gradient steps on a contrastive loss. Smoothing alone packs large topics together on
     one side of the sphere, where few bits separate them.

@@ -1,4 +1,4 @@
-"""How far to trust each view, judged without labels: by whether its neighbours are confirmed."""
+"""How far to trust each view, judged without labels: by whether its neighbors are confirmed."""
 
 from itertools import combinations
 
@@ -7,15 +7,15 @@ from numpy.random import Generator
 from scipy import sparse
 
 from hashweave.encoder.steps.common import Normalise
-from hashweave.hashers._math import graphs
-from hashweave.hashers._math.neighbours import Neighbours, smallest_in_rows
-from hashweave.hashers._math.pca import principal_components
 from hashweave.hashers.multiview.weave.strands import Strand
+from hashweave.hashers.numerics import graphs
+from hashweave.hashers.numerics.neighbors import Neighbors, smallest_in_rows
+from hashweave.hashers.numerics.pca import principal_components
 from hashweave.views import Array, Mask, Matrix, squared_norms
 
 SAMPLE_ROWS = 2000
 
-_NEIGHBOURS = 20
+_NEIGHBORS = 20
 _WIDE = 32
 _CONFIRMED_BY_ANOTHER = 0.005
 _CONFIRMED_BY_ITSELF = 0.015
@@ -61,8 +61,8 @@ def _links(points: Array, rng: Generator) -> Matrix:
     gaps = squared_norms(points) / 2 - points @ points.T
     gaps += 1e-5 * rng.random(gaps.shape, dtype=np.float32)
     np.fill_diagonal(gaps, np.inf)
-    nearest = smallest_in_rows(gaps, max(1, min(_NEIGHBOURS, len(points) // 5)))
-    return graphs.directed_graph(Neighbours(nearest, np.zeros(nearest.shape)))
+    nearest = smallest_in_rows(gaps, max(1, min(_NEIGHBORS, len(points) // 5)))
+    return graphs.directed_graph(Neighbors(nearest, np.zeros(nearest.shape)))
 
 
 def _agreement(first: Matrix, second: Matrix, among: Mask) -> float:

@@ -1,0 +1,117 @@
+"""Writing a collection's codes, ids and model out for another system."""
+
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
+from pathlib import Path
+from typing import IO, Any
+
+import polars as pl
+
+from hashweave.collection import Collection
+from hashweave.collection.database import side_files
+from hashweave.collection.model_file import model_bytes
+from hashweave.collection.reports import Progress, no_progress, warn
+from hashweave.errors import FileError, InputError, unknown_name
+from hashweave.files import PathLike, replacing
+from hashweave.interop import postgres
+from hashweave.interop.codes import Coded, CodedRecords
+from hashweave.interop.formats import WRITERS
+
+_FORMATS = (*WRITERS, "pgvector")
+
+
+def export(
+    collection: Collection | PathLike,
+    target: PathLike,
+    *,
+    to: str,
+    table: str | None = None,
+    schema: str | None = None,
+    model: PathLike | None = None,
+    force: bool = False,
+    progress: Progress | None = None,
+) -> dict[str, Any]:
+    """Write the code of every record that a search can find, all from one state.
+
+    With `to` as "faiss", "npy" or "parquet", `target` is the file, and `TARGET.ids.csv` and
+    `TARGET.model` are written beside it. With "pgvector" it is a connection string, and `table` is
+    by default named like the collection. `model` is another path for the model; pgvector writes
+    none without it. Nothing is replaced without `force`.
+
+    Returns the counts "records" and "bits", the "files" written and, for pgvector, a "query".
+    """
+    if to not in _FORMATS:
+        raise unknown_name("format to export to", to, _FORMATS)
+    if to != "pgvector" and (table is not None or schema is not None):
+        raise InputError("--table and --schema go with --to pgvector only.")
+    files = _files(to, target, model)
+    with ExitStack() as stack:
+        if not isinstance(collection, Collection):
+            collection = stack.enter_context(Collection.open(collection))
+        _check_files(list(files.values()), collection.path, force)
+        state = stack.enter_context(collection._reader.snapshot())
+        records = CodedRecords(state)
+        batches = _reported(records, progress or no_progress)
+        # No file takes its name until all are written, and then the codes come last.
+        scratch = {role: stack.enter_context(replacing(path)) for role, path in files.items()}
+        if "model" in scratch:
+            scratch["model"].write_bytes(model_bytes(records.model))
+        summary = {"records": records.count, "bits": records.model.n_bits}
+        done: dict[str, Any] = summary | {"files": list(files.values())}
+        if to == "pgvector":
+            name = collection.path.resolve().stem if table is None else table
+            n_bits = records.model.n_bits
+            done["query"] = postgres.load(os.fspath(target), schema, name, n_bits, batches, force)
+        else:
+            with scratch["ids"].open("wb") as ids:
+                WRITERS[to](scratch["codes"], records, _listing_ids(batches, ids))
+        left_out = len(state) - records.count
+    if left_out:
+        warn(f"Records with no usable source have no code, so {left_out:,} were left out.")
+    return done
+
+
+def _files(to: str, target: PathLike, model: PathLike | None) -> dict[str, Path]:
+    if to == "pgvector":
+        return {} if model is None else {"model": Path(model)}
+    codes = Path(target)
+    return {
+        "codes": codes,
+        "ids": Path(f"{codes}.ids.csv"),
+        "model": Path(f"{codes}.model" if model is None else model),
+    }
+
+
+def _check_files(files: list[Path], collection: Path, force: bool) -> None:
+    own = collection.resolve()
+    if len({path.resolve() for path in files}) < len(files):
+        raise InputError("The model needs a file of its own. Give --model another name.")
+    for path in files:
+        if path.is_dir() or not path.parent.is_dir():
+            problem = "it is a folder" if path.is_dir() else f"there is no folder {path.parent}"
+            raise FileError(f"Cannot write {path}: {problem}.")
+        if path.resolve() in (own, *side_files(own)) or own in path.resolve().parents:
+            raise FileError(f"{path} belongs to the collection itself. Choose another name.")
+        if path.exists() and not path.is_file():
+            raise FileError(f"Cannot write {path}: it is not a plain file.")
+        if os.path.lexists(path) and not force:
+            raise FileError(
+                f"{path} already exists. Replace it with --force, or choose another name."
+            )
+
+
+def _reported(records: CodedRecords, progress: Progress) -> Iterator[Coded]:
+    done = 0
+    for ids, codes in records.batches():
+        yield ids, codes
+        done += len(ids)
+        progress("Exporting", done, records.count)
+
+
+def _listing_ids(batches: Iterable[Coded], file: IO[bytes]) -> Iterator[Coded]:
+    """Pass the batches on, and write their ids, exactly as they are, a line for each code."""
+    file.write(b"id\n")
+    for ids, codes in batches:
+        file.write(pl.DataFrame({"id": ids}).write_csv(include_header=False).encode())
+        yield ids, codes

@@ -1,0 +1,131 @@
+"""Loading codes into a PostgreSQL table that pgvector can search."""
+
+import secrets
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from hashweave.codes import to_convention
+from hashweave.errors import HashweaveError, InputError, import_extra
+from hashweave.interop.codes import Coded
+
+_MAX_NAME_BYTES = 63
+_CONNECT_SECONDS = 10
+
+
+class PostgresError(HashweaveError):
+    """The server cannot be reached, or refused the export."""
+
+
+def load(
+    address: str, schema: str | None, table: str, n_bits: int, batches: Iterable[Coded], force: bool
+) -> str:
+    """Make the table in one transaction, and return a query to try on it."""
+    _check_name("table", table)
+    if schema is not None:
+        _check_name("schema", schema)
+    with _transaction(address) as connection:
+        from psycopg import sql
+
+        schema = schema or _default_schema(connection)
+        names = {
+            "table": sql.Identifier(schema, table),
+            "name": sql.Identifier(table),
+            # Loaded under another name, so that an older table serves until the last moment.
+            "new": sql.Identifier(schema, f"hashweave_{secrets.token_hex(6)}"),
+            "bits": sql.Literal(n_bits),
+        }
+
+        def spelled(statement: str) -> Any:
+            return sql.SQL(statement).format(**names)
+
+        if not force and _exists(connection, schema, table):
+            raise InputError(
+                f"The table {names['table'].as_string(connection)} already exists. "
+                "Replace it with --force, or choose another name with --table."
+            )
+        home, is_on_path = _pgvector_schema(connection)
+        names["home"] = sql.Identifier(home)
+        names["distance"] = sql.SQL("<~>") if is_on_path else spelled("OPERATOR({home}.<~>)")
+        connection.execute(spelled("CREATE TABLE {new} (id text, code bit({bits}) NOT NULL)"))
+        with connection.cursor().copy(spelled("COPY {new} (id, code) FROM STDIN")) as copy:
+            names["example"] = sql.Literal(_copy(copy, batches, n_bits))
+        for statement in (
+            "ALTER TABLE {new} ADD PRIMARY KEY (id)",
+            "CREATE INDEX ON {new} USING hnsw (code {home}.bit_hamming_ops)",
+            "ANALYZE {new}",
+            *(["DROP TABLE IF EXISTS {table}"] if force else []),
+            "ALTER TABLE {new} RENAME TO {name}",
+        ):
+            connection.execute(spelled(statement))
+        query = "SELECT id, code {distance} B{example} AS distance\nFROM {table} ORDER BY distance"
+        return f"SET hnsw.ef_search = 100;\n{spelled(query).as_string(connection)} LIMIT 10;"
+
+
+def _copy(copy: Any, batches: Iterable[Coded], n_bits: int) -> str:
+    """Send every row, and return the first one's code."""
+    first = None
+    for ids, codes in batches:
+        texts = to_convention(codes, "pgvector", n_bits=n_bits).tolist()
+        first = first or texts[0]
+        for id, text in zip(ids, texts, strict=True):
+            if "\0" in id:
+                raise InputError(f"The id {id[:60]!r} holds a NUL, which PostgreSQL cannot store.")
+            copy.write_row((id, text))
+    return first or "0" * n_bits
+
+
+def _check_name(what: str, name: str) -> None:
+    """PostgreSQL would cut a long name short, and so might name another table."""
+    if not 0 < len(name.encode(errors="replace")) <= _MAX_NAME_BYTES or not name.isprintable():
+        raise InputError(
+            f"A {what}'s name must be printable and have 1 to {_MAX_NAME_BYTES} bytes, unlike "
+            f"{name[:80]!r}. Choose one with --{what}."
+        )
+
+
+def _default_schema(connection: Any) -> str:
+    (schema,) = connection.execute("SELECT current_schema()").fetchone()
+    if schema is None:
+        raise InputError("The connection has no default schema. Name one with --schema.")
+    return schema
+
+
+def _exists(connection: Any, schema: str, table: str) -> bool:
+    query = "SELECT to_regclass(quote_ident(%s) || '.' || quote_ident(%s)) IS NOT NULL"
+    return connection.execute(query, [schema, table]).fetchone()[0]
+
+
+def _pgvector_schema(connection: Any) -> tuple[str, bool]:
+    """Where the extension is, and whether that is on the search path. Hosts differ in both."""
+    connection.execute("CREATE EXTENSION IF NOT EXISTS vector")
+    home, is_on_path, has_bits = connection.execute(
+        "SELECT nspname, nspname = ANY (current_schemas(true)), "
+        "EXISTS (SELECT FROM pg_opclass WHERE opcname = 'bit_hamming_ops') "
+        "FROM pg_extension JOIN pg_namespace n ON n.oid = extnamespace WHERE extname = 'vector'"
+    ).fetchone()
+    if not has_bits:
+        raise PostgresError("Indexing bits needs pgvector 0.7 or later. Update the extension.")
+    return home, is_on_path
+
+
+@contextmanager
+def _transaction(address: str) -> Iterator[Any]:
+    psycopg = import_extra("psycopg", "pgvector")
+    try:
+        options = psycopg.conninfo.conninfo_to_dict(address)
+    except (psycopg.Error, UnicodeError):
+        options = {}
+    if not options:
+        # Neither the text nor libpq's complaint about it is shown, for it may hold a password.
+        raise InputError(
+            "For pgvector, the target is a connection string, such as "
+            "postgresql://user@host/database or 'host=... dbname=...'. --table names the table."
+        )
+    options = {"connect_timeout": _CONNECT_SECONDS} | options | {"client_encoding": "utf8"}
+    try:
+        with psycopg.connect(**options) as connection:
+            yield connection
+    except psycopg.Error as error:
+        reason = " ".join(str(error).split()).rstrip(".")
+        raise PostgresError(f"PostgreSQL did not take the export: {reason}.") from error

@@ -1,0 +1,108 @@
+"""Tables whose rows are mappings from column names to Python values."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import chain
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from hashweave.readers.tables.header import name_columns
+from hashweave.readers.tables.table import Batch, Table, shown
+from hashweave.readers.tables.values import ColumnType, as_text, plain, to_series
+
+_CHUNK_ROWS = 10_000
+
+Chunk = tuple[list[Any], Sequence[int]]
+
+
+class RecordSchema:
+    """The keys and types of all records, found in a pass of their own so that batches agree."""
+
+    def __init__(self, table: Table, chunks: Iterable[Chunk]) -> None:
+        self._table = table
+        self.types: dict[Any, ColumnType] = {}
+        count = 0
+        for records, positions in chunks:
+            self._see(records, positions)
+            count += len(records)
+        table.columns = name_columns(table, [_storable(as_text(key)) for key in self.types])
+        table.estimated_rows = count
+
+    def _see(self, records: list[Any], positions: Sequence[int]) -> None:
+        for record, position in zip(records, positions, strict=True):
+            if type(record) is not dict:
+                raise self._table.error(
+                    'a record must map column names to values, as in {"name": "lamp"}, '
+                    f"but this is {shown(as_text(record))}.",
+                    position,
+                )
+        keys = dict.fromkeys(chain.from_iterable(records))
+        self._table.check_width(len(self.types.keys() | keys))
+        for key in keys:
+            self.types.setdefault(key, ColumnType()).see(_cells(self._table, records, key))
+
+    def batch(self, records: list[Any], positions: Sequence[int]) -> Batch:
+        table = self._table
+        columns = {
+            name: _column(table, _cells(table, records, key), kind.dtype, positions)
+            for name, (key, kind) in zip(table.columns, self.types.items(), strict=True)
+        }
+        return Batch(pl.DataFrame(columns), np.array(positions if columns else [], np.int64))
+
+
+def from_dicts(table: Table, records: Iterable[Any]) -> Table:
+    # Copies, because a generator may hand out one dict again and again with new values.
+    rows = [dict(record) if isinstance(record, Mapping) else record for record in records]
+
+    def chunks() -> Iterator[Chunk]:
+        for start in range(0, len(rows), _CHUNK_ROWS):
+            part = rows[start : start + _CHUNK_ROWS]
+            yield part, range(start + 1, start + len(part) + 1)
+
+    schema = RecordSchema(table, chunks())
+    table.pieces = lambda: (schema.batch(*chunk) for chunk in chunks())
+    return table
+
+
+def from_columns(table: Table, columns: Mapping[Any, list[Any]]) -> Table:
+    lengths = {name: len(values) for name, values in columns.items()}
+    if len(set(lengths.values())) > 1:
+        short, long = min(lengths, key=lengths.__getitem__), max(lengths, key=lengths.__getitem__)
+        raise table.error(
+            f"column {long!r} has {lengths[long]} values but {short!r} has {lengths[short]}. "
+            "Give every column one value a row, with null for a missing one."
+        )
+    rows = zip(*columns.values(), strict=True)
+    from_dicts(table, (dict(zip(columns, row, strict=True)) for row in rows))
+    table.columns = table.columns or name_columns(table, [as_text(name) for name in columns])
+    return table
+
+
+def _cells(table: Table, records: list[dict[Any, Any]], key: Any) -> list[Any]:
+    try:
+        return plain([record.get(key) for record in records])
+    except RecursionError:
+        raise table.error(f"a value of {key!r} is nested too deeply. Flatten it.") from None
+
+
+def _column(
+    table: Table, cells: list[Any], dtype: pl.DataType, positions: Sequence[int]
+) -> pl.Series:
+    try:
+        return to_series(cells, dtype)
+    except RecursionError:
+        raise table.error("a value is nested too deeply. Flatten it.") from None
+    except (UnicodeError, TypeError, ValueError):
+        for cell, position in zip(cells, positions, strict=True):
+            if (text := as_text(cell)) != _storable(text):
+                raise table.error(
+                    f"{shown(text)} holds half of a surrogate pair, which is no character. "
+                    "Remove or complete the \\ud800-\\udfff escape.",
+                    position,
+                ) from None
+        raise
+
+
+def _storable(text: str) -> str:
+    return text.encode(errors="backslashreplace").decode()

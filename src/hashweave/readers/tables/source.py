@@ -1,0 +1,202 @@
+"""A file as bytes or as text, whatever its compression and encoding."""
+
+import bz2
+import codecs
+import gzip
+import io
+import lzma
+import re
+import shutil
+import tempfile
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Any
+
+import charset_normalizer
+
+from hashweave.errors import FileError, InputError
+from hashweave.readers.tables.table import MAX_CELL_LENGTH, MAX_LINE_LENGTH, Table
+
+_CHUNK = 1 << 20
+_COMPRESSED_SUFFIXES = {".gz", ".gzip", ".bz2", ".xz"}
+# What spreadsheets write when they do not write Unicode, commonest first.
+_CODE_PAGES = [
+    *("cp1252", "cp1251", "cp932", "gb18030", "cp949", "cp1250"),
+    *("big5", "cp1254", "cp1253", "cp1256", "cp1255", "cp1257", "latin_1"),
+]
+_OPENERS: dict[bytes, Callable[..., Any]] = {
+    rb"\x1f\x8b": gzip.open,
+    rb"BZh[1-9]1AY&SY": bz2.open,
+    rb"\xfd7zXZ\x00": lzma.open,
+}
+
+
+class Source:
+    """A file that can be read from the start any number of times, even if it is a pipe."""
+
+    def __init__(self, path: Path) -> None:
+        self.name = str(path)
+        self.given_path = self.path = path
+        compressed = path.suffix.lower() in _COMPRESSED_SUFFIXES
+        self.suffix = (path.with_suffix("") if compressed else path).suffix.lower()
+        with self._reporting(), path.open("rb") as file:
+            if not path.is_file():
+                self._spool(file)
+            with self.path.open("rb") as copy:
+                start = copy.read(16)
+        matching = (opener for magic, opener in _OPENERS.items() if re.match(magic, start))
+        self._opener = next(matching, open)
+        with self.open() as file:
+            self.head = file.read(4096)
+
+    def table(self, unit: str) -> Table:
+        """Make the empty table that a reader fills in."""
+        return Table(self.name, self.given_path, unit=unit)
+
+    @contextmanager
+    def open(self) -> Iterator[IO[bytes]]:
+        """Open the file's bytes, decompressed."""
+        with self._reporting(), self._opener(self.path, "rb") as file:
+            yield file
+
+    def unpacked(self) -> Path:
+        """Return the path of the plain bytes, for formats that need to seek."""
+        if self._opener is not open:
+            with self.open() as file:
+                self._spool(file)
+            self._opener = open
+        return self.path
+
+    def _spool(self, file: IO[bytes]) -> None:
+        folder = tempfile.TemporaryDirectory(prefix="hashweave-")
+        path = Path(folder.name) / f"input{self.suffix}"
+        with path.open("wb") as copy:
+            shutil.copyfileobj(file, copy)
+        # The folder is removed when the last table that reads from it is gone.
+        self._folder, self.path = folder, path
+
+    @contextmanager
+    def _reporting(self) -> Iterator[None]:
+        try:
+            yield
+        except (EOFError, gzip.BadGzipFile, zlib.error, lzma.LZMAError) as error:
+            raise FileError(
+                f"{self.name} is cut short or damaged ({error}). Copy or download it again."
+            ) from error
+        except OSError as error:
+            raise FileError(f"Cannot read {self.name}: {error.strerror or error}.") from error
+
+
+class Text:
+    """A source whose whole content is known to decode, so that no fault surfaces hours later."""
+
+    def __init__(
+        self,
+        source: Source,
+        table: Table,
+        encoding: str | None,
+        longest_line: int = MAX_LINE_LENGTH,
+    ) -> None:
+        self._longest_line = longest_line
+        self._source = source
+        self._table = table
+        self.encoding = _known(encoding) if encoding else _unicode_form(source.head)
+        try:
+            self.line_count = self._count_lines()
+        except UnicodeError:
+            if encoding or self.encoding != "utf-8-sig":
+                raise self._undecodable() from None
+            self.encoding = self._guess_encoding()
+            try:
+                self.line_count = self._count_lines()
+            except UnicodeError:
+                raise self._undecodable() from None
+            table.note(
+                f"not UTF-8, so read as {self.encoding}. If letters look wrong, give --encoding."
+            )
+
+    @contextmanager
+    def open(self, errors: str = "strict") -> Iterator[IO[str]]:
+        """Open the text, with its line ends as they are."""
+        with self._source.open() as file:
+            yield io.TextIOWrapper(file, self.encoding, errors, newline="")
+
+    def _count_lines(self) -> int:
+        lines, run = 1, 0
+        with self.open() as stream:
+            while chunk := stream.read(_CHUNK):
+                ends = chunk.count("\n") or chunk.count("\r")
+                last_end = max(chunk.rfind("\n"), chunk.rfind("\r"))
+                run = len(chunk) - 1 - last_end + (0 if ends else run)
+                lines += ends
+                if run > self._longest_line:
+                    raise self._table.error(
+                        f"the line is longer than the limit of {self._longest_line:,} characters "
+                        f"({MAX_CELL_LENGTH:,} a cell). Split it into records, one a line.",
+                        lines,
+                    )
+        return lines
+
+    def _guess_encoding(self) -> str:
+        sample = bytearray()
+        with self._source.open() as file:
+            while len(sample) < _CHUNK // 8 and (line := file.readline(_CHUNK)):
+                if not line.isascii():
+                    sample += line
+        # One stray byte must not turn every accent of a UTF-8 file into two wrong letters.
+        as_utf8 = sample.decode("utf-8", "replace")
+        faults = as_utf8.count("\ufffd")
+        if len(as_utf8) - len(as_utf8.encode("ascii", "ignore")) - faults >= faults:
+            raise self._undecodable()
+        return _legacy_encoding(bytes(sample))
+
+    def _undecodable(self) -> Exception:
+        position = None
+        try:
+            with self.open("replace") as stream:
+                lines = enumerate(iter(lambda: stream.readline(MAX_LINE_LENGTH), ""), 1)
+                position = next((number for number, line in lines if "\ufffd" in line), None)
+        except UnicodeError:
+            pass
+        where = self._table.name + (f", line {position}" if position else "")
+        return FileError(
+            f"{where}: the text is not valid {self.encoding.removesuffix('-sig')}. "
+            "Save the file as UTF-8, or name its encoding with --encoding."
+        )
+
+
+def _known(encoding: str) -> str:
+    try:
+        "".encode(encoding)
+        name = codecs.lookup(encoding).name
+    except (LookupError, UnicodeError):
+        raise InputError(
+            f"Unknown encoding {encoding!r}. Try a name such as utf-8, cp1252 or shift_jis."
+        ) from None
+    return "utf-8-sig" if name == "utf-8" else name
+
+
+def _unicode_form(head: bytes) -> str:
+    if head.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
+        return "utf-32"
+    if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return "utf-16"
+    # UTF-16 without a mark is often valid UTF-8 too, with a NUL beside each ASCII character.
+    even, odd = head[0::2].count(0), head[1::2].count(0)
+    if max(even, odd) > max(len(head) // 20, 8 * min(even, odd)):
+        return "utf-16-le" if odd > even else "utf-16-be"
+    return "utf-8-sig"
+
+
+def _legacy_encoding(sample: bytes) -> str:
+    matches = list(charset_normalizer.from_bytes(sample, cp_isolation=_CODE_PAGES))
+    # A few accents fit many code pages about equally well, and then the commonest should win.
+    close = {
+        name
+        for match in matches
+        if match.chaos <= matches[0].chaos + 0.02 and match.coherence >= matches[0].coherence - 0.2
+        for name in match.could_be_from_charset
+    }
+    return next((name for name in _CODE_PAGES if name in close), "cp1252")

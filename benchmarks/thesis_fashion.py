@@ -17,7 +17,7 @@ from resumable import finish, print_table
 from hashweave.evaluation import read_dataset
 from hashweave.evaluation.comparison import Experiment
 from hashweave.evaluation.protocol import Protocol
-from hashweave.evaluation.results import output_files
+from hashweave.evaluation.saving import output_files
 
 BITS = (16, 24, 32, 64, 128)
 # Table 3.4, on MNIST. The thesis calls agh "GH".

@@ -54,3 +54,16 @@ def test_unknown_methods_and_parameters_get_a_suggestion():
 def test_a_missing_extra_is_named():
     with pytest.raises(ImportError, match=r"\.\[plot\]"):
         import_extra("a_package_that_is_not_there", "plot")
+
+
+@pytest.mark.parametrize(
+    ("first", "module", "name"),
+    [
+        ("hashweave", "hashweave.index._index", "HammingIndex"),
+        ("hashweave", "hashweave.index._results", "Nearest"),
+        ("hashweave.hashers.deep.tdrbm", "hashweave.hashers.deep._svm", "Classifier"),
+    ],
+)
+def test_a_pickle_of_the_first_release_finds_its_classes(first, module, name):
+    pickled = f"c{module}\n{name}\n.".encode()
+    loaded_by(f"import pickle, {first}; assert pickle.loads({pickled}).__name__ == {name!r}")

@@ -2,7 +2,7 @@
 
 from hashweave.evaluation.comparison import compare
 from hashweave.evaluation.loading import read_dataset
-from hashweave.evaluation.results import Comparison
+from hashweave.evaluation.saving import Comparison
 from hashweave.evaluation.scoring import score_codes
 from hashweave.readers.matrices import Dataset
 

@@ -14,7 +14,8 @@ from hashweave.evaluation.loading import read_dataset
 from hashweave.evaluation.methods import FLOAT, RANDOM, Method, parse_methods
 from hashweave.evaluation.metrics import DEFAULT_METRICS, Metric, parse_metrics
 from hashweave.evaluation.protocol import Protocol, draw_split, uses_given_split
-from hashweave.evaluation.results import Comparison, Run
+from hashweave.evaluation.results import Run
+from hashweave.evaluation.saving import Comparison
 from hashweave.evaluation.trial import Outcome, Trial
 from hashweave.evaluation.tuning import choose_parameters
 from hashweave.readers.matrices import Dataset

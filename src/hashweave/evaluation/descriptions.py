@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from hashweave.evaluation.results import Comparison
+from hashweave.evaluation.results import Results
 
 _DISTANCES = {
     "euclidean": "Euclidean distance",
@@ -40,7 +40,7 @@ def describe(settings: dict[str, Any]) -> dict[str, str]:
     return lines
 
 
-def caveats(comparison: Comparison) -> list[str]:
+def caveats(comparison: Results) -> list[str]:
     """What only the runs could show."""
     total = comparison.settings["queries"]
     first = next((run["searches"][0] for run in comparison.runs if not run["error"]), None)
@@ -83,7 +83,7 @@ def _relevance(settings: dict[str, Any], distance: str) -> str:
     )
 
 
-def readable_rows(comparison: Comparison) -> list[dict[str, Any]]:
+def readable_rows(comparison: Results) -> list[dict[str, Any]]:
     """The summary with each mean beside its spread, and times cut to three digits."""
     summary = comparison.summary()
     metrics = comparison.settings["metrics"]

@@ -11,7 +11,7 @@ from hashweave.evaluation.methods import FLOAT, RANDOM
 from hashweave.evaluation.metrics import Metric, parse_metrics
 from hashweave.evaluation.page import Cell
 from hashweave.evaluation.plots import Plotter, Series
-from hashweave.evaluation.results import Comparison
+from hashweave.evaluation.results import Results
 
 _TIMES = {"fit_seconds": "Training (s)", "encode_microseconds": "Encoding (µs a row)"}
 _CURVES = {
@@ -20,7 +20,7 @@ _CURVES = {
 }
 
 
-def comparison_page(comparison: Comparison) -> str:
+def comparison_page(comparison: Results) -> str:
     settings, summary = comparison.settings, comparison.summary()
     metrics = parse_metrics(settings["metrics"])
     lengths = sorted(summary["bits"].drop_nulls().unique())
@@ -56,8 +56,8 @@ def comparison_page(comparison: Comparison) -> str:
             page.heading("Settings"),
             page.facts(described | _provenance(settings)),
             page.heading("Numbers"),
-            page.download("summary.csv", comparison._as_text(".csv"), "text/csv"),
-            page.download("runs.json", comparison._as_text(".json"), "application/json"),
+            page.download("summary.csv", comparison._as_csv(), "text/csv"),
+            page.download("runs.json", comparison._as_json(), "application/json"),
         ],
     )
 

@@ -1,16 +1,12 @@
-"""What a comparison found, as tables and as files."""
+"""What a comparison found, as tables."""
 
 import json
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import polars as pl
-
-from hashweave.errors import FileError, import_extra
-from hashweave.files import PathLike, replacing
 
 FORMAT_VERSION = 1
 TIMES = ("fit_seconds", "encode_microseconds")
@@ -20,8 +16,8 @@ Run = dict[str, Any]
 
 
 @dataclass(repr=False)
-class Comparison:
-    """The result of `compare`: its `settings`, and its `runs` as they stand in the JSON file."""
+class Results:
+    """A comparison's `settings`, and its `runs` as they stand in the JSON file."""
 
     settings: dict[str, Any]
     runs: list[Run] = field(default_factory=list)
@@ -74,46 +70,21 @@ class Comparison:
         methods = pl.col("method").cast(pl.Enum(frame["method"].unique(maintain_order=True)))
         return means.unique().sort(methods, "bits", "by", "step")
 
-    def save(self, path: PathLike) -> list[Path]:
-        """Write .csv or .json, or .html with both of those beside it. Returns the files."""
-        targets = output_files(path)
-        for target in targets:
-            text = self._as_text(target.suffix.lower())
-            with replacing(target) as scratch:
-                scratch.write_bytes(text.encode("utf-8", "backslashreplace"))
-        return targets
+    def _as_csv(self) -> str:
+        # A spreadsheet would run a label that starts like a formula.
+        guarded = pl.col(pl.String).str.replace(r"^(\s*[-+=@])", "'$1")
+        return self.summary().with_columns(guarded).write_csv()
 
-    def _as_text(self, suffix: str) -> str:
-        if suffix == ".csv":
-            # A spreadsheet would run a label that starts like a formula.
-            guarded = pl.col(pl.String).str.replace(r"^(\s*[-+=@])", "'$1")
-            return self.summary().with_columns(guarded).write_csv()
-        if suffix == ".json":
-            content = {"version": FORMAT_VERSION, "settings": self.settings}
-            content |= {"summary": self.summary().to_dicts(), "runs": self.runs}
-            return json.dumps(content, default=repr) + "\n"
-        from hashweave.evaluation.report import comparison_page
-
-        return comparison_page(self)
+    def _as_json(self) -> str:
+        content = {"version": FORMAT_VERSION, "settings": self.settings}
+        content |= {"summary": self.summary().to_dicts(), "runs": self.runs}
+        return json.dumps(content, default=repr) + "\n"
 
     def _groups(self) -> Iterator[list[Run]]:
         groups: dict[tuple[str, int | None], list[Run]] = {}
         for run in self.runs:
             groups.setdefault((run["method"], run["bits"]), []).append(run)
         return iter(groups.values())
-
-
-def output_files(path: PathLike) -> list[Path]:
-    """The files that `save` writes. It checks what it can, so a long run need not end in vain."""
-    target = Path(path)
-    if target.suffix.lower() not in (".html", ".csv", ".json"):
-        raise FileError(f"Cannot write {target}: its name must end in .html, .csv or .json.")
-    if not target.parent.is_dir():
-        raise FileError(f"Cannot write {target}: there is no folder {target.parent}.")
-    if target.suffix.lower() != ".html":
-        return [target]
-    import_extra("matplotlib", "plot")
-    return [target.with_suffix(".json"), target.with_suffix(".csv"), target]
 
 
 def _summarise(runs: list[Run], metrics: list[str]) -> dict[str, Any]:

@@ -27,10 +27,10 @@ def list_methods() -> list[str]:
 
 def make_hasher(method: str, /, **parameters: Any) -> "Hasher":
     """A new hasher by name, such as `make_hasher("itq", n_bits=64, random_state=0)`."""
-    return _hasher_class(method)().set_params(**parameters)
+    return hasher_class(method)().set_params(**parameters)
 
 
-def _hasher_class(method: str) -> type["Hasher"]:
+def hasher_class(method: str) -> type["Hasher"]:
     if not isinstance(method, str) or method not in _METHODS:
         raise unknown_name("method", method, list_methods())
     module, _, name = _METHODS[method].rpartition(".")

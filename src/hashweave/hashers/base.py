@@ -9,7 +9,7 @@ import numpy as np
 from numpy.random import Generator, RandomState
 from numpy.typing import NDArray
 from sklearn import exceptions
-from sklearn.base import BaseEstimator, TransformerMixin, clone
+from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 
 from hashweave.codes import MAX_BITS, Codes
@@ -17,7 +17,6 @@ from hashweave.encoder.encoder import Encoder, calibrated
 from hashweave.encoder.parts import Branch, Embedding, HashFunction
 from hashweave.errors import HashweaveError, InputError, check_integer, unknown_name
 from hashweave.files import PathLike
-from hashweave.hashers import make_hasher
 from hashweave.hashers.numerics.scaling import scaled_branch
 from hashweave.views import Array, Data, Matrix, Presence, Views, as_views
 
@@ -149,19 +148,6 @@ def joined(views: Views) -> Embedding:
     """How single-view methods see their input: a lone view as it is, or several scaled ones."""
     start = Branch.over if len(views.names) == 1 else scaled_branch
     return Embedding(tuple(start(views, name) for name in views.names))
-
-
-def fit_second_stage(
-    stage: "str | Hasher", data: Array, n_bits: int, rng: Generator
-) -> HashFunction:
-    """Hash a learned representation with a single-view method, given by name or as a hasher."""
-    hasher = make_hasher(stage) if isinstance(stage, str) else stage
-    if not isinstance(hasher, SingleViewHasher) or hasher.supervision == "required":
-        raise InputError(
-            "second_stage must be an unsupervised single-view method, such as 'itq', 'lsh' or "
-            f"'sh', not {stage!r}."
-        )
-    return clone(hasher).set_params(n_bits=n_bits, random_state=rng).fit(data).encoder_.function
 
 
 def check_number(name: str, value: object, *, positive: bool = True) -> float:

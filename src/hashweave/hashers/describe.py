@@ -3,7 +3,7 @@
 from inspect import getdoc
 from typing import Any
 
-from hashweave.hashers import _hasher_class
+from hashweave.hashers import hasher_class
 from hashweave.hashers.base import SingleViewHasher
 from hashweave.hashers.supervised.base import SupervisedHasher
 
@@ -12,7 +12,7 @@ _EXTRAS = {"deep": "the deep extra"}
 
 def describe(method: str) -> dict[str, Any]:
     """One row of `hashweave methods`. A class lists what it needs of its input in `_needs`."""
-    kind = _hasher_class(method)
+    kind = hasher_class(method)
     family = kind.__module__.split(".")[2]
     needs = [*getattr(kind, "_needs", ()), *([_EXTRAS[family]] if family in _EXTRAS else [])]
     defaults = kind().get_params(deep=False)
@@ -30,4 +30,4 @@ def describe(method: str) -> dict[str, Any]:
 
 def explain(method: str) -> str:
     """The class's own account of the method: its paper, objective, parameters and departures."""
-    return getdoc(_hasher_class(method)) or ""
+    return getdoc(hasher_class(method)) or ""

@@ -107,7 +107,7 @@ def command(
     from hashweave.evaluation.comparison import Experiment
     from hashweave.evaluation.descriptions import describe
     from hashweave.evaluation.protocol import Protocol
-    from hashweave.evaluation.results import output_files
+    from hashweave.evaluation.saving import output_files
 
     protocol = Protocol(
         seeds=_integers("--seeds", seeds),

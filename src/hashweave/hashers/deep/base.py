@@ -16,13 +16,13 @@ from hashweave.hashers.base import (
     SingleViewHasher,
     check_choice,
     check_number,
-    fit_second_stage,
 )
 from hashweave.hashers.deep.examples import SAMPLE_ROWS
 from hashweave.hashers.deep.machine import Pretraining
 from hashweave.hashers.deep.network import Network
 from hashweave.hashers.deep.trainer import Loss, Trainer
 from hashweave.hashers.numerics.sampling import sample_rows
+from hashweave.hashers.second_stage import fit_second_stage
 from hashweave.views import Matrix
 
 _MAX_UNITS = 16_384

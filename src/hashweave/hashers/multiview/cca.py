@@ -7,9 +7,10 @@ from numpy.random import Generator
 
 from hashweave.encoder.parts import Embedding, HashFunction
 from hashweave.errors import check_integer
-from hashweave.hashers.base import Hasher, Seed, check_number, fit_second_stage
+from hashweave.hashers.base import Hasher, Seed, check_number
 from hashweave.hashers.numerics import cca
 from hashweave.hashers.numerics.moments import pairwise_moments
+from hashweave.hashers.second_stage import fit_second_stage
 from hashweave.views import Views
 
 

@@ -24,6 +24,7 @@ from tables_scale import write_products
 
 from hashweave import Collection
 from hashweave.cluster import Cluster
+from hashweave.collection.candidates.hamming import NearestCodes
 from hashweave.collection.shards.manifest import file_digest
 
 N_FILES = 20
@@ -106,11 +107,11 @@ def search(files: Path, target: Path) -> tuple[float, float]:
 
     with Collection.open(target) as shop:
         alone, n_rows = report("No cluster", shop), len(shop)
-        with shop._reader.snapshot() as shards:
-            loaded = shards.each(lambda snapshot: snapshot.loaded.segments[0])
+        with shop._backend.reading() as shards:
+            loaded = shards.each(lambda snapshot: snapshot.segments.parts[0].indexes[NearestCodes])
             codes = shards.codes_at(np.arange(0, n_rows, n_rows // 20))
         scan = median_seconds(
-            lambda code: [part.searcher.search(code, k=100, threads=1) for part in loaded], codes
+            lambda code: [part.search(code, k=100, threads=1) for part in loaded], codes
         )
     with Cluster(workers=2) as cluster, Collection.open(target, cluster=cluster) as shop:
         empty = sum(memory(cluster, "VmRSS"))

@@ -21,11 +21,12 @@ from scipy import sparse
 
 import hashweave as hw
 from hashweave.collection import CollectionWarning
-from hashweave.collection.intake import Intake
+from hashweave.collection.records.intake import Intake
 from hashweave.evaluation.metrics import Totals, parse_metrics
 from hashweave.evaluation.tally import tally_distances
-from hashweave.features.embed.kinds import ImageEmbedding, TextEmbedding
-from hashweave.features.images.kind import Picture
+from hashweave.features.kinds.image import Picture
+from hashweave.features.kinds.image_embedding import ImageEmbedding
+from hashweave.features.kinds.text_embedding import TextEmbedding
 from hashweave.readers.tables import open_table
 
 WORDS, PICTURES = ["caption", "tags"], ["file"]
@@ -84,10 +85,11 @@ def collection_distances(collection, held_out, asking, stored):
 
 def views_of(collection, rows, columns, joined):
     """The collection's own features, as they are or joined into one view a side."""
-    with collection._reader.snapshot() as snapshot:
+    with collection._backend.reading() as snapshot:
         model = snapshot.model
     table = open_table(rows.select(columns))
-    vectors = model.vectors(Intake(model.schema, table).featurisable(next(table.batches()), model))
+    intake = Intake(model.schema, table)
+    vectors = model.vectors(model.extract(intake.records(next(table.batches())), intake.remarks))
     if not joined:
         return vectors.blocks
     stack = np.hstack if columns == PICTURES else side_by_side

@@ -22,8 +22,12 @@ import polars as pl
 from scipy import sparse
 
 from hashweave.collection import Collection
-from hashweave.collection.intake import Intake
-from hashweave.collection.ranking import Queries, Request, agreement, exact_scores, find, hits_frame
+from hashweave.collection.candidates.hamming import NearestCodes, agreement
+from hashweave.collection.records.intake import Intake
+from hashweave.collection.search.frames import hits_frame
+from hashweave.collection.search.ranking import find
+from hashweave.collection.search.request import Request
+from hashweave.collection.search.scoring import exact_scores
 from hashweave.readers.tables import open_table
 
 N_QUERIES = 200
@@ -106,7 +110,7 @@ class FloatScan:
     """The exact scores of every record, from float32 features held in memory."""
 
     def __init__(self, collection: Collection) -> None:
-        with collection._reader.snapshot() as snapshot:
+        with collection._backend.reading() as snapshot:
             self.model = model = snapshot.model
             parts = [
                 model.vectors(records) for _, records in snapshot.store.scan(model.source_columns)
@@ -144,18 +148,22 @@ def milliseconds(call: Callable, arguments: list) -> float:
 
 def profile(collection: Collection, rows: list[int]) -> None:
     """Time each stage of `similar` on its own."""
-    with collection._reader.snapshot() as state:
+    with collection._backend.reading() as state:
         model, request = state.model, Request(10)
         own = [state.sources_at(np.array([row])) for row in rows]
-        queries = [Queries.of(model, records) for records in own]
+        queries = [model.queries(records) for records in own]
         depth = request.depth(state)
-        wide = depth * request.widening(model)
-        near = [(query, state.candidates(query.codes, wide).rows[0]) for query in queries]
+        wide = depth * request.widening(NearestCodes, model)
+
+        def nearest(query):
+            return state.candidates(NearestCodes(query), np.array([wide]), None).rows
+
+        near = [(query, nearest(query)) for query in queries]
         hits = [(query, find(state, query, request)) for query in queries]
         owners = np.zeros(depth, np.int64)
         stages = {
-            "featurise and encode": milliseconds(lambda record: Queries.of(model, record), own),
-            f"search for {wide}": milliseconds(lambda q: state.candidates(q.codes, wide), queries),
+            "featurise and encode": milliseconds(model.queries, own),
+            f"search for {wide}": milliseconds(nearest, queries),
             "sift": milliseconds(
                 lambda p: agreement(p[0].projections[0], state.codes_at(p[1])), near
             ),

@@ -36,6 +36,12 @@ def import_extra(module: str, extra: str) -> ModuleType:
         ) from error
 
 
+def shown(value: object) -> str:
+    """Quote a user's value for a message."""
+    text = str(value)
+    return repr(text if len(text) <= 60 else text[:60] + "...")
+
+
 def unknown_name(kind: str, name: object, known: Iterable[str]) -> InputError:
     """Build the error for a name that is not among the known ones, with the nearest of them."""
     names = list(known)

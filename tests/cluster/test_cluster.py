@@ -89,7 +89,7 @@ def test_ctrl_c_is_left_to_the_parent(client):
 def test_workers_answer_as_one_process_does_and_stay_warm_between_clients(plain, client):
     def indexes():
         shards = [shard for shard in warm._kept.values() if shard.path.parent == folder]
-        return {shard.path.name: id(shard._warm.loaded) for shard in shards if shard._warm.loaded}
+        return {shard.path.name: id(shard.warm.loaded) for shard in shards if shard.warm.loaded}
 
     folder, seen = plain.path.resolve(), []
     for options in ({"where": "stock > 6"}, {"rerank": False}):

@@ -13,7 +13,7 @@ import pytest
 from scipy import sparse
 
 from hashweave.collection import Collection
-from hashweave.collection.database import FORMAT_VERSION
+from hashweave.collection.model.model import FORMAT_VERSION
 
 FROZEN = Path(__file__).parent / "frozen"
 NAMES = [

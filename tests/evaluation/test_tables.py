@@ -2,7 +2,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from hashweave import HashweaveError
+from hashweave import CCA, Collection, HashweaveError
 from hashweave.evaluation import compare, read_dataset
 
 WORDS = {"fruit": "apple pear plum fig lime", "tools": "saw drill hammer file clamp"}
@@ -105,3 +105,13 @@ def test_pictures_are_a_view_and_are_found_beside_their_table(public_data, tmp_p
     pictures = [view for name, view in views.matrices.items() if name.startswith("file")]
     assert pictures
     assert all(len(np.unique(view, axis=0)) > 25 for view in pictures)
+
+
+def test_the_views_are_those_that_build_gives_a_method(shop, tmp_path, monkeypatch):
+    given, fit = [], CCA.fit
+    monkeypatch.setattr(CCA, "fit", lambda *a, **options: given.append(a[1]) or fit(*a, **options))
+    Collection.build(tmp_path / "shop.hw", shop, goal="topics", method="cca", bits=4)
+    views = read_dataset(shop).views
+    assert views.keys() == given[0].keys()
+    for name, view in views.items():
+        assert abs(view @ view.T - given[0][name] @ given[0][name].T).max() < 1e-6

@@ -1,15 +1,15 @@
 import numpy as np
 import pytest
 
-from hashweave.errors import FileError
-from hashweave.features.base import thaw
-from hashweave.features.labels import Category, Tags, split_tags
-from hashweave.features.numeric import Number, Vector
+from hashweave.features.kinds.category import Category
+from hashweave.features.kinds.number import Number
+from hashweave.features.kinds.tags import Tags, split_tags
+from hashweave.features.kinds.vector import Vector
 from hashweave.features.sources import Features, Source, fit_features
 
 
 def fitted(**columns):
-    sources = [Source(name, name, kind()) for name, (kind, _) in columns.items()]
+    sources = [Source(name, (name,), kind()) for name, (kind, _) in columns.items()]
     values = {name: column for name, (_, column) in columns.items()}
     return fit_features(sources, values, len(next(iter(values.values()))), "neighbors"), values
 
@@ -53,9 +53,3 @@ def test_saved_features_give_the_same_vectors():
     )
     loaded = Features.from_bytes(features.to_bytes())
     assert (loaded.transform(values, 30).matrix != features.transform(values, 30).matrix).nnz == 0
-
-
-@pytest.mark.parametrize(("kind", "version"), [("smell", 1), ("tags", 2)])
-def test_an_unknown_featuriser_asks_for_a_newer_release(kind, version):
-    with pytest.raises(FileError, match="newer hashweave"):
-        thaw({"kind": kind, "version": version, "settings": {}}, "", {})

@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 
 from hashweave.features import tokens
 from hashweave.features.cleaning import as_label, as_text, code_points
-from hashweave.features.text import LongText, ShortText
+from hashweave.features.kinds.long_text import LongText
+from hashweave.features.kinds.short_text import ShortText
 
 WORD = 2**32
 

@@ -38,7 +38,7 @@ def test_faiss_gives_our_distances(shop, queries, our_distances, cli, tmp_path):
 
 @pytest.mark.parametrize("to", ["npy", "parquet"])
 def test_arrays_give_our_distances(shop, queries, our_distances, tmp_path, monkeypatch, to):
-    monkeypatch.setattr("hashweave.interop.codes._BATCH_ROWS", 33)
+    monkeypatch.setattr("hashweave.collection.backend._BATCH_ROWS", 33)
     target = tmp_path / "codes [1]"
     assert export(shop, target, to=to)["records"] == 400
     ids = ids_beside(target)

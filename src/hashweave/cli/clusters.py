@@ -38,8 +38,7 @@ def joined(workers: int | None, scheduler: str | None) -> Iterator[Any]:
 
 @contextmanager
 def opened(path: Path, workers: int | None, scheduler: str | None) -> Iterator["Collection"]:
-    from hashweave.collection import Collection
-    from hashweave.collection.shards.manifest import manifest_bytes
+    from hashweave.collection import Collection, manifest_bytes
 
     if workers is not None or scheduler is not None:
         manifest_bytes(path)  # Starting workers takes seconds, so a wrong path is refused first.

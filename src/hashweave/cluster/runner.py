@@ -6,10 +6,12 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
-from typing import Any
+from typing import Any, TypeVar
 
-from hashweave.collection.shards.runner import Result, scratch_root
+from hashweave.collection import scratch_root
 from hashweave.errors import HashweaveError
+
+Result = TypeVar("Result")
 
 _LOOK_SECONDS = 0.5
 

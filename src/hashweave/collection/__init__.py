@@ -1,6 +1,21 @@
-"""Records in, similar records out: a table, its model and its codes in one SQLite file."""
+"""Records in, similar records out: a table, its model and its codes in one SQLite file.
 
+Only the names in `__all__` are public. The others are what the rest of hashweave may use of this
+package, which it imports from here and from nowhere inside.
+"""
+
+from hashweave.collection.backend import Coded, CodedRecords
 from hashweave.collection.collection import Collection
-from hashweave.collection.reports import CollectionWarning
+from hashweave.collection.model.file import read_model
+from hashweave.collection.model.table_views import TableViews
+from hashweave.collection.records.ids import id_texts, no_such_id
+from hashweave.collection.records.intake import without_missing
+from hashweave.collection.records.pictures import NoFiles, image_column
+from hashweave.collection.reports import CollectionWarning, Progress, gathered, no_progress, warn
+from hashweave.collection.search.matching import encode_table
+from hashweave.collection.search.queries import as_queries
+from hashweave.collection.shards.manifest import manifest_bytes
+from hashweave.collection.shards.runner import scratch_root
+from hashweave.collection.storage.database import side_files
 
 __all__ = ["Collection", "CollectionWarning"]

@@ -1,40 +1,50 @@
 """The facade: a table in, similar records out."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Self
 
-import numpy as np
 import polars as pl
 
-from hashweave.collection import asking, building, changes, checking
-from hashweave.collection.attachments import attach
-from hashweave.collection.duplicates import MIN_SCORE, duplicates
-from hashweave.collection.filters import FILTER_SECONDS
-from hashweave.collection.intake import find_column
-from hashweave.collection.pictures import open_records, stored_file
-from hashweave.collection.ranking import Request
-from hashweave.collection.reports import Progress, no_progress, shown, warn
+from hashweave.collection.backend import Backend, CodedRecords, Job
+from hashweave.collection.model.description import describe_model
+from hashweave.collection.records.ids import as_id
+from hashweave.collection.records.pictures import image_column
+from hashweave.collection.records.reading import Reading
+from hashweave.collection.reports import Progress, no_progress, warn
+from hashweave.collection.search import matching, questions
+from hashweave.collection.search.duplicates import MIN_SCORE, duplicates
+from hashweave.collection.search.request import Request
 from hashweave.collection.settings import Settings
-from hashweave.collection.snapshot import Reader
-from hashweave.collection.survey import counted, draw_sample, evident_id, sample_size
-from hashweave.errors import InputError, unknown_name
+from hashweave.collection.shards.build import build_shards
+from hashweave.collection.shards.folder import ShardedFolder
+from hashweave.collection.shards.inputs import names_several
+from hashweave.collection.single import SingleFile, build_file
+from hashweave.collection.storage.filters import FILTER_SECONDS
+from hashweave.errors import InputError, shown
 from hashweave.files import PathLike
 
 
 class Collection:
-    """Records, their model and their codes in one file. Get one from `build` or `open`.
+    """Records, their model and their codes, in a file or in shards. Get one from `build` or `open`.
 
     Any number of threads may share one. Each call sees one state of the file, and sees what other
     processes committed before it. docs/collections.md describes every option.
     """
 
-    def __init__(self, path: PathLike, *, filter_seconds: float = FILTER_SECONDS) -> None:
+    def __init__(
+        self, path: PathLike, *, filter_seconds: float = FILTER_SECONDS, cluster: Any = None
+    ) -> None:
         if not filter_seconds > 0:
             raise InputError(f"filter_seconds must be above 0, not {filter_seconds!r}.")
         self.path = Path(path)
-        self._reader = Reader(self.path, filter_seconds)
-        with self._reader.snapshot():
+        self._backend: Backend = (
+            ShardedFolder(self.path, filter_seconds, cluster)
+            if cluster is not None or self.path.is_dir()
+            else SingleFile(self.path, filter_seconds)
+        )
+        with self._backend.reading():
             pass
 
     @classmethod
@@ -45,11 +55,7 @@ class Collection:
 
         `filter_seconds` limits the time that a `where` may take. `cluster` searches the shards.
         """
-        if cluster is not None or Path(path).is_dir():
-            from hashweave.collection.shards.sharded import ShardedCollection
-
-            return ShardedCollection(path, filter_seconds=filter_seconds, cluster=cluster)
-        return cls(path, filter_seconds=filter_seconds)
+        return cls(path, filter_seconds=filter_seconds, cluster=cluster)
 
     @classmethod
     def build(
@@ -92,42 +98,17 @@ class Collection:
 
         A folder or a pattern of files, a `cluster` or `shard_rows` makes a sharded collection.
         """
-        from hashweave.collection.shards import inputs
-
         settings = Settings(infers_goal=True).changed(
             goal=goal, bits=bits, method=method, sources=sources, ignore=ignore,
             kinds=kinds, weights=weights, embed=embed, labels=labels, seed=seed,
         )  # fmt: skip
-        target, report = Path(path), progress or no_progress
-        if cluster is not None or shard_rows is not None or inputs.names_several(records):
-            from hashweave.collection.shards.building import build_shards
-
-            inputs.refuse_attachments(links, views)
-            reading = inputs.Reading(encoding, separator, sheet, decimal)
-            build_shards(target, records, settings, id, reading, shard_rows, force, cluster, report)
-            return cls.open(target, cluster=cluster)
-        own = open_records(records, encoding=encoding, separator=separator, sheet=sheet)
-        building.check_target(target, force, own)
-        building.check_table(own)
-        if id is None:
-            id_column = evident_id(own, settings.ignore)
-        elif (id_column := find_column(str(id), own.columns)) is None:
-            raise unknown_name("id column", id, own.columns)
-        table = attach(own, id_column, links, views)
-        settings.check_columns(table.columns)
-        size = sample_size(settings, len(table.columns))
-        sample = draw_sample(counted(table, "Reading", report), size, settings.seed)
-        report("Fitting", 0, None)
-        attached, extracted = table.columns[len(own.columns) :], dict[Any, Any]()
-        model = building.fit_on_sample(
-            table, sample, id_column, settings, attached, decimal, extracted, progress=report
-        )
-        del sample
-        for remark in building.write_collection(
-            target, model, table, force=force, extracted=extracted, progress=report
-        ):
-            warn(remark)
-        return cls(target)
+        reading = Reading(encoding, separator, sheet, decimal)
+        job = Job(records, reading, links, views, progress or no_progress)
+        if cluster is not None or shard_rows is not None or names_several(records):
+            build_shards(Path(path), job, settings, id, force, shard_rows, cluster)
+            return cls.open(path, cluster=cluster)
+        build_file(Path(path), job, settings, id, force)
+        return cls(path)
 
     def search(
         self,
@@ -146,8 +127,8 @@ class Collection:
         their features, by default where that helps. `explain` adds each source's share.
         """
         request = Request(k, where, rerank, candidates, explain)
-        with self._reader.snapshot() as snapshot:
-            return asking.search(snapshot, query, request)
+        with self._backend.reading() as state:
+            return questions.search(state, query, request)
 
     def similar(
         self,
@@ -161,8 +142,8 @@ class Collection:
     ) -> pl.DataFrame:
         """The `k` other records closest to a stored one, as `search` gives them."""
         request = Request(k, where, rerank, candidates, explain)
-        with self._reader.snapshot() as snapshot:
-            return asking.similar(snapshot, id, request)
+        with self._backend.reading() as state:
+            return questions.similar(state, id, request)
 
     def match(
         self,
@@ -184,14 +165,37 @@ class Collection:
 
         Query ids come from the column `id`, or else the one named like the collection's ids.
         """
-        request = Request(k, where, rerank, candidates, explain)
-        table = open_records(queries, encoding=encoding, separator=separator, sheet=sheet)
-        frames = self._matches(table, request, id, decimal, progress or no_progress)
+        frames = self.match_batches(
+            queries, k, id=id, where=where, rerank=rerank, candidates=candidates, explain=explain,
+            encoding=encoding, separator=separator, sheet=sheet, decimal=decimal, progress=progress,
+        )  # fmt: skip
         return pl.concat(list(frames), how="vertical_relaxed")
 
-    def _matches(self, *arguments: Any) -> Iterator[pl.DataFrame]:
-        """`match` a batch at a time, for results that need not fit in memory."""
-        return asking.match(self._reader.snapshot, *arguments)
+    def match_batches(
+        self,
+        queries: Any,
+        k: int = 1,
+        *,
+        id: str | None = None,
+        records: bool = True,
+        where: str | None = None,
+        rerank: bool | None = None,
+        candidates: int | None = None,
+        explain: bool = False,
+        encoding: str | None = None,
+        separator: str | None = None,
+        sheet: str | int | None = None,
+        decimal: str | None = None,
+        progress: Progress | None = None,
+    ) -> Iterator[pl.DataFrame]:
+        """`match` a frame at a time and all from one state, for results that outgrow memory.
+
+        Without `records`, the hits' own columns are left out.
+        """
+        request = Request(k, where, rerank, candidates, explain, records)
+        table = Reading(encoding, separator, sheet).open(queries)
+        with self._backend.reading() as state:
+            yield from matching.match(state, table, request, id, decimal, progress or no_progress)
 
     def duplicates(
         self,
@@ -204,24 +208,28 @@ class Collection:
 
         A record joins a group when its score with some member is at least `min_score`.
         """
-        with self._reader.snapshot() as snapshot:
-            return duplicates(snapshot, min_score, where, progress or no_progress)
+        with self._backend.reading() as state:
+            return duplicates(state, min_score, where, progress or no_progress)
 
     def get(self, id: str | int) -> dict[str, Any]:
         """The record with this id, by column."""
-        id = asking.as_id(id)
-        with self._reader.snapshot() as snapshot:
-            row, schema = snapshot.row_of(id), snapshot.model.schema
-            if row is None:
-                raise asking.no_such_id(id)
-            cells = snapshot.records_at(np.array([row])).cells
-        record = {} if schema.id_name is None else {schema.id_name: id}
-        return record | {column.name: column.returned(cells)[0] for column in schema.shown}
+        with self._backend.reading() as state:
+            return questions.record(state, as_id(id))
 
-    def _image_file(self, id: str | int, column: str) -> str | None:
-        """Where a stored record's picture lies, if it has one."""
-        with self._reader.snapshot() as snapshot:
-            return stored_file(snapshot, asking.as_id(id), column, self.path.parent)
+    def image_path(self, id: str | int, column: str | None = None) -> Path | None:
+        """Where a record's picture lies, or None if it had no readable one.
+
+        `column` is needed only where several hold images.
+        """
+        with self._backend.reading() as state:
+            column = image_column(describe_model(state.model), column)
+            return questions.image_file(state, as_id(id), column, self.path.parent)
+
+    @contextmanager
+    def codes(self) -> Iterator[CodedRecords]:
+        """One state's codes: within the block, iterate for batches of ids and their codes."""
+        with self._backend.reading() as state:
+            yield CodedRecords(state)
 
     def upsert(
         self,
@@ -240,33 +248,19 @@ class Collection:
 
         Records may lack columns. One that the collection lacks is an error, unless in `ignore`.
         """
-        table = open_records(records, encoding=encoding, separator=separator, sheet=sheet)
-        with self._reader.snapshot(writing=True) as snapshot:
-            id_column = find_column(snapshot.model.schema.id_name or "", table.columns)
-            if links is not None and id_column is None:
-                raise table.error("records that come with links need a column of ids.")
-            table = attach(
-                table, id_column, links, views, lambda id: snapshot.row_of(id) is not None
-            )
-            ignored = [ignore] if isinstance(ignore, str) else ignore
-            return changes.upsert(snapshot, table, ignored, decimal, progress or no_progress)
+        reading = Reading(encoding, separator, sheet, decimal)
+        job = Job(records, reading, links, views, progress or no_progress)
+        return self._backend.upsert(job, [ignore] if isinstance(ignore, str) else ignore)
 
     def delete(self, ids: Iterable[str | int] | str | int) -> int:
         """Delete records, and return how many there were. An unknown id gives a warning."""
         listed = ids if isinstance(ids, Iterable) and not isinstance(ids, str) else [ids]
-        wanted = list(dict.fromkeys(map(asking.as_id, listed)))
-        found = self._delete(wanted)
+        wanted = list(dict.fromkeys(map(as_id, listed)))
+        found = self._backend.delete(wanted)
         if unknown := [id for id in wanted if id not in found]:
             more = f" or {len(unknown) - 10:,} others" if len(unknown) > 10 else ""
             warn(f"No record has the id {', '.join(map(shown, unknown[:10]))}{more}.")
         return len(found)
-
-    def _delete(self, ids: Sequence[str]) -> set[str]:
-        with self._reader.snapshot(writing=True) as snapshot:
-            store = snapshot.store
-            rows = store.rows_of(ids)
-            store.set_state(changes.remove(store, snapshot.state, list(rows.values())))
-        return set(rows)
 
     def refit(
         self,
@@ -287,34 +281,30 @@ class Collection:
 
         An option that is left out keeps the value that it was last given.
         """
-        with self._reader.snapshot(writing=True) as snapshot:
-            settings = snapshot.model.settings.changed(
-                goal=goal, bits=bits, method=method, sources=sources, ignore=ignore,
-                kinds=kinds, weights=weights, embed=embed, labels=labels, seed=seed,
-            )  # fmt: skip
-            changes.refit(snapshot, settings, progress or no_progress)
+        self._backend.refit(
+            progress or no_progress, goal=goal, bits=bits, method=method, sources=sources,
+            ignore=ignore, kinds=kinds, weights=weights, embed=embed, labels=labels, seed=seed,
+        )  # fmt: skip
 
     def info(self) -> dict[str, Any]:
         """The number of records, the model's settings, and each column's kind and weight."""
-        with self._reader.snapshot() as snapshot:
-            return checking.describe(snapshot)
+        return self._backend.describe()
 
     def verify(self, *, progress: Progress | None = None) -> None:
         """Read the whole file and encode every record again. Raises an error if it is damaged."""
-        with self._reader.snapshot() as snapshot:
-            checking.verify(snapshot, progress or no_progress)
+        self._backend.verify(progress or no_progress)
 
     def close(self) -> None:
         """Let go of the file. A later call opens it again."""
-        self._reader.database.close()
+        self._backend.close()
 
     def __len__(self) -> int:
-        with self._reader.snapshot() as snapshot:
-            return len(snapshot)
+        with self._backend.reading() as state:
+            return len(state)
 
     def __contains__(self, id: object) -> bool:
-        with self._reader.snapshot() as snapshot:
-            return snapshot.row_of(asking.as_id(id)) is not None
+        with self._backend.reading() as state:
+            return state.row_of(as_id(id)) is not None
 
     def __enter__(self) -> Self:
         return self

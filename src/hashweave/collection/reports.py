@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
-from hashweave.readers.tables import Table
+from hashweave.readers.tables import Batch, Table
 
 Progress = Callable[[str, int, int | None], None]
 """Called with a stage's name, the rows done, and the rows in all if that is known."""
@@ -20,6 +20,14 @@ class CollectionWarning(UserWarning):
 
 def no_progress(stage: str, done: int, total: int | None) -> None:
     pass
+
+
+def counted(table: Table, stage: str, progress: Progress) -> Iterable[Batch]:
+    done = 0
+    for batch in table.batches():
+        yield batch
+        done += len(batch)
+        progress(stage, done, table.estimated_rows)
 
 
 def warn(text: str) -> None:
@@ -40,12 +48,6 @@ def gathered() -> Iterator[list[str]]:
         _notes.reset(before)
 
 
-def shown(value: object) -> str:
-    """Quote a user's value for a message."""
-    text = str(value)
-    return repr(text if len(text) <= 60 else text[:60] + "...")
-
-
 class Remarks:
     """Gathers the rows of a table that share a problem, to report each problem once."""
 
@@ -54,13 +56,13 @@ class Remarks:
         self._counts: dict[str, int] = {}
         self._places: dict[str, list[str]] = {}
 
-    def add(self, problem: str, position: int, detail: str = "") -> None:
+    def add(self, problem: str, position: object, detail: str = "") -> None:
         self._counts[problem] = self._counts.get(problem, 0) + 1
         places = self._places.setdefault(problem, [])
         if len(places) < _NAMED_ROWS:
             places.append(f"{self.table.unit} {position}" + (f" ({detail})" if detail else ""))
 
-    def add_all(self, problem: str, positions: Iterable[int]) -> None:
+    def add_all(self, problem: str, positions: Iterable[object]) -> None:
         for position in positions:
             self.add(problem, position)
 

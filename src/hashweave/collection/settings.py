@@ -9,9 +9,17 @@ from typing import Any
 
 from hashweave.codes import MAX_BITS
 from hashweave.errors import InputError, check_integer, unknown_name
-from hashweave.features.base import IGNORED, featuriser_class
+from hashweave.features.base import Featuriser
+from hashweave.features.kinds import featuriser_class
+from hashweave.features.profile import IGNORED
+from hashweave.formats import read_fields, write_fields
 
 DEFAULT_BITS = {"neighbors": 256, "topics": 128}
+
+_STORED = (
+    "goal", "bits", "method", "sources", "ignore", "kinds", "weights", "labels", "seed", "embed",
+    "pins", "infers_goal",
+)  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -35,6 +43,14 @@ class Settings:
     @property
     def n_bits(self) -> int:
         return self.bits or DEFAULT_BITS[self.goal]
+
+    def to_json(self) -> dict[str, Any]:
+        return write_fields(self, *_STORED)
+
+    @classmethod
+    def from_json(cls, saved: Mapping[str, Any]) -> "Settings":
+        optional = {"embed": {}, "pins": {}, "infers_goal": False}
+        return cls(**read_fields({**optional, **saved}, *_STORED))
 
     def changed(self, **options: Any) -> "Settings":
         """Check the options that are not None, and let them override these settings."""
@@ -75,6 +91,10 @@ class Settings:
     def asks_for(self, column: str) -> bool:
         named = any(column in one for one in (self.sources, self.kinds, self.weights, self.embed))
         return named and not self.ignores(column)
+
+    def asked_kind(self, column: str) -> type[Featuriser] | None:
+        kind = self.kinds.get(column, IGNORED)
+        return None if kind == IGNORED else featuriser_class(kind)
 
     def ignores(self, column: str) -> bool:
         weightless = self.weights.get(column) == 0

@@ -105,4 +105,7 @@ def _build(node: Any, arrays: dict[str, Array], source: str) -> Any:
     kind = known_steps().get((node["step"], node["version"]))
     if kind is None:
         raise _too_new(source, f"the step {node['step']!r}, version {node['version']}")
-    return kind(**{key: _build(item, arrays, source) for key, item in dict(node["fields"]).items()})
+    fields = dict(node["fields"])
+    if unknown := fields.keys() - {field.name for field in dataclasses.fields(kind)}:  # type: ignore[arg-type]
+        raise _too_new(source, f"the field {min(unknown)!r} of the step {node['step']!r}")
+    return kind(**{key: _build(item, arrays, source) for key, item in fields.items()})

@@ -1,33 +1,15 @@
-"""What every kind of source does, and the registry that saves it by name and version."""
+"""What every kind of source does. `kinds/` has a file for each."""
 
 from collections.abc import Sequence
-from dataclasses import fields
-from importlib import import_module
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Literal, Self
 
-import numpy as np
-
-from hashweave.errors import FileError, unknown_name
+from hashweave.features.profile import Guess, Profile
 from hashweave.views import Matrix
 
 Block = Matrix
 """One view of some rows: a float32 array, or a CSR array of hashed columns."""
 
-# Each kind's class is imported on first use, so that a kind may need an optional package.
-KINDS = {
-    "short text": "hashweave.features.text:ShortText",
-    "long text": "hashweave.features.text:LongText",
-    "tags": "hashweave.features.labels:Tags",
-    "category": "hashweave.features.labels:Category",
-    "links": "hashweave.features.labels:Links",
-    "number": "hashweave.features.numeric:Number",
-    "vector": "hashweave.features.numeric:Vector",
-    "sparse vector": "hashweave.features.numeric:SparseVector",
-    "image": "hashweave.features.images.kind:Picture",
-    "image embedding": "hashweave.features.embed.kinds:ImageEmbedding",
-    "text embedding": "hashweave.features.embed.kinds:TextEmbedding",
-}
-IGNORED = "ignored"
+REGISTRY: dict[tuple[str, int], type["Featuriser"]] = {}
 
 
 class Unreadable(str):
@@ -35,24 +17,59 @@ class Unreadable(str):
 
 
 class Featuriser:
-    """Turns the values of one column into one or more views.
+    """Turns the values of one or more columns into one or more views.
 
-    A subclass is a frozen dataclass whose fields are arrays or JSON values, and that is all that
-    is saved. It can be made with no arguments, and `fit` returns a copy with what it learned.
+    To define `class Tags(Featuriser, kind="tags")` is to register it. A subclass is a frozen
+    dataclass that can be made with no arguments, and `fit` returns a copy with what it learned.
+    Once released, a kind's version keeps its fields and its features for good. A change of either
+    is a new class with the next `version`: builds and refits take it, and old files keep theirs.
     """
 
     kind: ClassVar[str]
-    version: ClassVar[int] = 1
+    version: ClassVar[int]
+    saved: ClassVar[tuple[str, ...]] = ()
+    """The fields that files hold. Each is an array or a JSON value."""
+    format_version: ClassVar[int] = 1
+    """The first version of the collection's format that may hold this class."""
+
+    cells: ClassVar[str | None] = None
+    """The cells that it needs, if text will not do: number, vector or sparse."""
+    as_typed: ClassVar[bool] = True
+    """Whether it takes "$1,299.00" as that text, rather than as a number."""
+    medium: ClassVar[Literal["text", "image"] | None] = None
+    """What its values are to a pretrained model. `extract` takes images' paths, or their bytes."""
+    is_prose: ClassVar[bool] = False
+    """Whether a value is running text, which can stand for its record in a list."""
     counts_tokens: ClassVar[bool] = False
     """Whether the values are counts, to be weighed by how rare each token is."""
     shares_vocabulary: ClassVar[bool] = False
     """Whether a token here meets the same token in other columns."""
     stands_alone: ClassVar[bool] = True
     """Whether the source says enough about a record to be a view of its own for a hasher."""
+    if_only_source: ClassVar[str | None] = None
+    """The kind to infer in its place for a table that has no other source."""
     costly: ClassVar[bool] = False
     """Whether values go through `extract` once, and the result is stored with the record."""
-    reads_images: ClassVar[bool] = False
-    """Whether values name image files. `extract` takes their absolute paths, or their content."""
+
+    def __init_subclass__(cls, kind: str | None = None, version: int = 1) -> None:
+        if kind is not None:
+            cls.kind, cls.version = kind, version
+            if REGISTRY.setdefault((kind, version), cls) is not cls:
+                raise TypeError(f"Two kinds are called {kind!r}, version {version}.")
+
+    @classmethod
+    def recognise(cls, column: Profile) -> Guess | None:
+        """A guess, if the column looks like this kind. A kind with none must be asked for."""
+        return None
+
+    @classmethod
+    def grouped(cls, columns: Sequence[str]) -> list[tuple[str, ...]]:
+        """Which of a table's columns of this kind make one source together."""
+        return [(column,) for column in columns]
+
+    def read(self, columns: Sequence[Sequence[Any]], ids: Sequence[str] | None) -> Sequence[Any]:
+        """A value for each row, out of its cell in each of the source's columns."""
+        return columns[0]
 
     def extract(self, values: Sequence[Any]) -> list[bytes | Unreadable]:
         """Do a costly kind's work on values that are present. The other methods see the result."""
@@ -76,36 +93,3 @@ class Featuriser:
     def read_free_text(self, text: str) -> Any:
         """The value that a free-text query gives this source, or None."""
         return None
-
-
-def featuriser_class(kind: str) -> type[Featuriser]:
-    """Look up a kind, whose name may have a hyphen or an underscore for the space."""
-    name = str(kind).strip().lower().replace("-", " ").replace("_", " ")
-    if name not in KINDS:
-        raise unknown_name("kind", kind, [*KINDS, IGNORED])
-    module, _, attribute = KINDS[name].partition(":")
-    return getattr(import_module(module), attribute)
-
-
-def freeze(featuriser: Featuriser, prefix: str, arrays: dict[str, np.ndarray]) -> dict[str, Any]:
-    """Describe a featuriser in JSON values, and put its arrays into `arrays`."""
-    settings = {}
-    for field in fields(featuriser):  # type: ignore[arg-type]
-        value = getattr(featuriser, field.name)
-        if isinstance(value, np.ndarray):
-            arrays[prefix + field.name] = np.ascontiguousarray(value)
-        else:
-            settings[field.name] = value
-    return {"kind": featuriser.kind, "version": featuriser.version, "settings": settings}
-
-
-def thaw(saved: dict[str, Any], prefix: str, arrays: dict[str, np.ndarray]) -> Featuriser:
-    """Undo `freeze`."""
-    kind, version = saved["kind"], saved["version"]
-    if kind not in KINDS or version > featuriser_class(kind).version:
-        raise FileError(
-            f"A source is of kind {kind!r}, version {version}, which this release does not know. "
-            "Install a newer hashweave."
-        )
-    own = {name[len(prefix) :]: array for name, array in arrays.items() if name.startswith(prefix)}
-    return featuriser_class(kind)(**saved["settings"], **own)

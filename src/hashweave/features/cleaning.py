@@ -13,6 +13,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 MISSING = frozenset({"", "?", "-", "na", "n/a", "nan", "null"})
+SEPARATORS = re.compile(r"[|;,、，；]")
+"""What stands between the items of a list that is written as text."""
 
 # Deleted rather than turned into a space, so that PS-LX350H meets PSLX350H and O'Neil meets ONeil.
 _JOINERS = "-'./`’‘ʼ‐‑"

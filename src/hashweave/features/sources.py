@@ -12,7 +12,9 @@ import safetensors.numpy
 from scipy import sparse
 
 from hashweave.features import tokens
-from hashweave.features.base import Block, Featuriser, freeze, thaw
+from hashweave.features.base import Block, Featuriser
+from hashweave.features.kinds import freeze, thaw
+from hashweave.formats import read_fields
 from hashweave.views import Array, Mask, Matrix, to_dense
 
 Values = Mapping[str, Sequence[Any]]
@@ -26,13 +28,33 @@ _WEIGHING_ROWS = 1000
 
 @dataclass(frozen=True)
 class Source:
-    """A column and the way it is read. One column may give several sources."""
+    """Some columns and the way they are read. One column may give several sources."""
 
     name: str
-    column: str
+    columns: tuple[str, ...]
     featuriser: Featuriser
     weight: float | None = None
     """The weight that the user chose, if any."""
+
+    @property
+    def column(self) -> str:
+        """The first column, which for most kinds is the only one."""
+        return self.columns[0]
+
+    def to_json(self, prefix: str, arrays: dict[str, Array]) -> dict[str, Any]:
+        return {
+            "name": self.name,
+            "column": self.column if len(self.columns) == 1 else self.columns,
+            "featuriser": freeze(self.featuriser, prefix, arrays),
+            "weight": self.weight,
+        }
+
+    @classmethod
+    def from_json(cls, saved: dict[str, Any], prefix: str, arrays: dict[str, Array]) -> "Source":
+        fields = read_fields(saved, "name", "column", "featuriser", "weight")
+        name, column, featuriser, weight = fields.values()
+        columns = (column,) if isinstance(column, str) else tuple(column)
+        return cls(name, columns, thaw(featuriser, prefix, arrays), weight)
 
 
 class View(NamedTuple):
@@ -150,21 +172,19 @@ class Features:
 
     def to_bytes(self) -> bytes:
         arrays = {"rarity": self.rarity, "weights": self.weights}
-        sources = [
-            vars(source) | {"featuriser": freeze(source.featuriser, f"{index}.", arrays)}
-            for index, source in enumerate(self.sources)
-        ]
+        sources = [source.to_json(f"{n}.", arrays) for n, source in enumerate(self.sources)]
         arrays["sources"] = np.frombuffer(json.dumps(sources).encode(), np.uint8)
         return zlib.compress(safetensors.numpy.save(arrays))
 
     @classmethod
     def from_bytes(cls, content: bytes) -> "Features":
         arrays = safetensors.numpy.load(zlib.decompress(content))
-        sources = tuple(
-            Source(**saved | {"featuriser": thaw(saved["featuriser"], f"{index}.", arrays)})
-            for index, saved in enumerate(json.loads(arrays["sources"].tobytes()))
+        shared = {name: array for name, array in arrays.items() if not name[0].isdigit()}
+        listed, rarity, weights = read_fields(shared, "sources", "rarity", "weights").values()
+        saved = enumerate(json.loads(listed.tobytes()))
+        return cls(
+            tuple(Source.from_json(one, f"{n}.", arrays) for n, one in saved), rarity, weights
         )
-        return cls(sources, arrays["rarity"], arrays["weights"])
 
 
 def fit_features(sources: Sequence[Source], sample: Values, n_rows: int, goal: str) -> Features:

@@ -8,14 +8,18 @@ from typing import IO, Any
 
 import polars as pl
 
-from hashweave.collection import Collection
-from hashweave.collection.database import side_files
-from hashweave.collection.model_file import model_bytes
-from hashweave.collection.reports import Progress, no_progress, warn
+from hashweave.collection import (
+    Coded,
+    CodedRecords,
+    Collection,
+    Progress,
+    no_progress,
+    side_files,
+    warn,
+)
 from hashweave.errors import FileError, InputError, unknown_name
 from hashweave.files import PathLike, replacing
 from hashweave.interop import postgres
-from hashweave.interop.codes import Coded, CodedRecords
 from hashweave.interop.formats import WRITERS
 
 _FORMATS = (*WRITERS, "pgvector")
@@ -50,24 +54,22 @@ def export(
         if not isinstance(collection, Collection):
             collection = stack.enter_context(Collection.open(collection))
         _check_files(list(files.values()), collection.path, force)
-        state = stack.enter_context(collection._reader.snapshot())
-        records = CodedRecords(state)
+        records = stack.enter_context(collection.codes())
         batches = _reported(records, progress or no_progress)
         # No file takes its name until all are written, and then the codes come last.
         scratch = {role: stack.enter_context(replacing(path)) for role, path in files.items()}
         if "model" in scratch:
-            scratch["model"].write_bytes(model_bytes(records.model))
-        summary = {"records": records.count, "bits": records.model.n_bits}
+            scratch["model"].write_bytes(records.model_bytes())
+        summary = {"records": len(records), "bits": records.n_bits}
         done: dict[str, Any] = summary | {"files": list(files.values())}
         if to == "pgvector":
             name = collection.path.resolve().stem if table is None else table
-            n_bits = records.model.n_bits
+            n_bits = records.n_bits
             done["query"] = postgres.load(os.fspath(target), schema, name, n_bits, batches, force)
         else:
             with scratch["ids"].open("wb") as ids:
                 WRITERS[to](scratch["codes"], records, _listing_ids(batches, ids))
-        left_out = len(state) - records.count
-    if left_out:
+    if left_out := records.left_out:
         warn(f"Records with no usable source have no code, so {left_out:,} were left out.")
     return done
 
@@ -103,10 +105,10 @@ def _check_files(files: list[Path], collection: Path, force: bool) -> None:
 
 def _reported(records: CodedRecords, progress: Progress) -> Iterator[Coded]:
     done = 0
-    for ids, codes in records.batches():
+    for ids, codes in records:
         yield ids, codes
         done += len(ids)
-        progress("Exporting", done, records.count)
+        progress("Exporting", done, len(records))
 
 
 def _listing_ids(batches: Iterable[Coded], file: IO[bytes]) -> Iterator[Coded]:

@@ -7,12 +7,12 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from hashweave.collection import Coded, CodedRecords
 from hashweave.errors import import_extra
-from hashweave.interop.codes import Coded, CodedRecords
 
 
 def write_npy(path: Path, records: CodedRecords, batches: Iterable[Coded]) -> None:
-    header = {"descr": "|u1", "fortran_order": False, "shape": (records.count, records.width)}
+    header = {"descr": "|u1", "fortran_order": False, "shape": (len(records), _width(records))}
     with path.open("wb") as file:
         np.lib.format.write_array_header_1_0(file, header)
         for _, codes in batches:
@@ -22,7 +22,7 @@ def write_npy(path: Path, records: CodedRecords, batches: Iterable[Coded]) -> No
 def write_faiss(path: Path, records: CodedRecords, batches: Iterable[Coded]) -> None:
     """faiss takes whole bytes only. The padding is zero in every code, so it adds no distance."""
     faiss = import_extra("faiss", "faiss")
-    index = faiss.IndexBinaryFlat(8 * records.width)
+    index = faiss.IndexBinaryFlat(8 * _width(records))
     for _, codes in batches:
         index.add(codes)
     # Through Python's file, whose errors say what went wrong and whose names may be any text.
@@ -41,7 +41,11 @@ def write_parquet(path: Path, records: CodedRecords, batches: Iterable[Coded]) -
             parts.append(Path(folder, str(number)))
             pl.DataFrame({"id": ids, "code": column}, schema).write_parquet(parts[-1])
         joined = pl.scan_parquet(parts, glob=False, hive_partitioning=False)
-        joined.sink_parquet(path, metadata={"hashweave.n_bits": str(records.model.n_bits)})
+        joined.sink_parquet(path, metadata={"hashweave.n_bits": str(records.n_bits)})
+
+
+def _width(records: CodedRecords) -> int:
+    return (records.n_bits + 7) // 8
 
 
 WRITERS: dict[str, Callable[[Path, CodedRecords, Iterable[Coded]], None]] = {

@@ -6,8 +6,8 @@ from contextlib import contextmanager
 from typing import Any
 
 from hashweave.codes import to_convention
+from hashweave.collection import Coded
 from hashweave.errors import HashweaveError, InputError, import_extra
-from hashweave.interop.codes import Coded
 
 _MAX_NAME_BYTES = 63
 _CONNECT_SECONDS = 10

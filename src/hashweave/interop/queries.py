@@ -7,11 +7,7 @@ from typing import Any
 import numpy as np
 
 from hashweave.codes import Codes
-from hashweave.collection import asking
-from hashweave.collection.intake import Intake
-from hashweave.collection.model_file import read_model
-from hashweave.collection.ranking import Queries
-from hashweave.errors import InputError
+from hashweave.collection import as_queries, encode_table, read_model
 from hashweave.files import PathLike
 from hashweave.readers.tables import open_table
 
@@ -40,25 +36,5 @@ class QueryEncoder:
         if isinstance(queries, str | Mapping):
             queries = [queries]
         elif not (isinstance(queries, list | tuple) and any(isinstance(q, str) for q in queries)):
-            return self._encode_table(queries)
-        return np.concatenate([asking.as_queries(self._model, query).codes for query in queries])
-
-    def _encode_table(self, queries: Any) -> Codes:
-        model, table = self._model, open_table(queries)
-        intake = Intake(model.schema, table)
-        asking._keep_sources(intake, model, intake.headings.get(model.schema.id_name or ""))
-        parts = [np.empty((0, (self.n_bits + 7) // 8), np.uint8)]
-        done = 0
-        for batch in table.batches(2048):
-            found = Queries.of(model, intake.featurisable(batch, model))
-            if not found.usable.all():
-                position = batch.positions[found.usable.argmin()]
-                raise table.error("the query has nothing to search by.", position)
-            parts.append(found.codes)
-            done += len(batch)
-        # Readers leave out empty rows, which would shift every later code onto the wrong query.
-        given = done if table.path or table.estimated_rows is None else table.estimated_rows
-        if done != given:
-            raise InputError(f"{given - done:,} of the queries are empty. Leave them out.")
-        intake.remarks.warn()
-        return np.concatenate(parts)
+            return encode_table(self._model, open_table(queries))
+        return np.concatenate([as_queries(self._model, query).codes for query in queries])

@@ -1,11 +1,12 @@
 """The application: the routes, the page and the guards around them."""
 
-from collections.abc import Collection
+from collections.abc import Container
 from importlib import metadata, resources
 from typing import Any
 
 from fastapi import FastAPI, Request, Response
 
+from hashweave.collection import Collection
 from hashweave.server import routes
 from hashweave.server.answers import handle_failures
 from hashweave.server.guards import Guards
@@ -24,11 +25,11 @@ _OPEN_PATHS = {*_FILES, "/openapi.json", "/health"}
 
 
 def make_app(
-    collection: routes.Served,
+    collection: Collection,
     name: str,
     *,
     token: str | None = None,
-    hosts: Collection[str] | None = (),
+    hosts: Container[str] | None = (),
 ) -> FastAPI:
     """`hosts` are the names to answer to besides loopback's, or None for any."""
     app = FastAPI(

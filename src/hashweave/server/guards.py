@@ -3,7 +3,7 @@
 import ipaddress
 import re
 import secrets
-from collections.abc import Collection
+from collections.abc import Container
 from dataclasses import dataclass
 
 from starlette.datastructures import Headers
@@ -45,9 +45,9 @@ def host_name(header: str) -> str:
 class Guards:
     app: ASGIApp
     token: str | None
-    hosts: Collection[str] | None
+    hosts: Container[str] | None
     """The names that are answered besides loopback's. None answers any."""
-    open_paths: Collection[str]
+    open_paths: Container[str]
     """What needs no token. All else does, so that a new route is closed from the start."""
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:

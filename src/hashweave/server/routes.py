@@ -3,14 +3,12 @@
 import asyncio
 from collections.abc import Callable
 from concurrent.futures import Executor, ThreadPoolExecutor
-from typing import Annotated, Any, Protocol
+from typing import Annotated, Any
 
 import polars as pl
 from fastapi import APIRouter, File, Form, HTTPException, Query, Request, Response, UploadFile
 
-from hashweave.collection.asking import no_such_id
-from hashweave.collection.pictures import NoFiles, image_column
-from hashweave.collection.reports import gathered
+from hashweave.collection import Collection, NoFiles, gathered, image_column, no_such_id
 from hashweave.errors import InputError
 from hashweave.features.images.files import MAX_PIXELS, thumbnail
 from hashweave.server import limits
@@ -25,18 +23,6 @@ _THUMBNAIL_THREADS = 2
 Id = Annotated[str, Query(description="The record's id.")]
 
 
-class Served(Protocol):
-    """What the server needs of a collection, be it one file or several."""
-
-    def search(self, query: Any, k: int = ..., **options: Any) -> pl.DataFrame: ...
-    def similar(self, id: Any, k: int = ..., **options: Any) -> pl.DataFrame: ...
-    def get(self, id: Any) -> dict[str, Any]: ...
-    def info(self) -> dict[str, Any]: ...
-    def _image_file(self, id: Any, column: str) -> str | None: ...
-    def __contains__(self, id: object) -> bool: ...
-    def __len__(self) -> int: ...
-
-
 def _router() -> APIRouter:
     return APIRouter(responses={"4XX": {"model": Problem, "description": "A client's mistake."}})
 
@@ -45,12 +31,12 @@ def _on(threads: Executor, work: Callable[[], Response]) -> asyncio.Future[Respo
     return asyncio.get_running_loop().run_in_executor(threads, work)
 
 
-def _check_id(collection: Served, id: str | int) -> None:
+def _check_id(collection: Collection, id: str | int) -> None:
     if id not in collection:
         raise HTTPException(404, str(no_such_id(str(id))))
 
 
-def search_routes(collection: Served) -> APIRouter:
+def search_routes(collection: Collection) -> APIRouter:
     router, threads, turn = _router(), ThreadPoolExecutor(_SEARCH_THREADS), asyncio.Lock()
 
     async def hits(find: Callable[[], pl.DataFrame]) -> Response:
@@ -110,7 +96,7 @@ def search_routes(collection: Served) -> APIRouter:
     return router
 
 
-def record_routes(collection: Served) -> APIRouter:
+def record_routes(collection: Collection) -> APIRouter:
     router, threads = _router(), ThreadPoolExecutor(_THUMBNAIL_THREADS)
 
     @router.get("/record", response_model=dict[str, Any])
@@ -134,8 +120,8 @@ def record_routes(collection: Served) -> APIRouter:
 
         def make() -> Response:
             _check_id(collection, id)
-            path = collection._image_file(id, image_column(collection.info(), column))
-            content = None if path is None else thumbnail(path)
+            path = collection.image_path(id, column)
+            content = None if path is None else thumbnail(str(path))
             if not isinstance(content, bytes):
                 raise HTTPException(404, "The record has no picture, or its file is gone.")
             return Response(content, 200, {"Cache-Control": "private, max-age=60"}, "image/jpeg")
@@ -145,7 +131,7 @@ def record_routes(collection: Served) -> APIRouter:
     return router
 
 
-def state_routes(collection: Served, name: str) -> APIRouter:
+def state_routes(collection: Collection, name: str) -> APIRouter:
     router = _router()
 
     @router.get("/info")

@@ -7,14 +7,14 @@ from contextlib import suppress
 
 import uvicorn
 
+from hashweave.collection import Collection
 from hashweave.errors import InputError
 from hashweave.server.app import make_app
 from hashweave.server.guards import host_name, is_loopback
-from hashweave.server.routes import Served
 
 
 def serve(
-    collection: Served,
+    collection: Collection,
     name: str,
     *,
     host: str,

@@ -8,7 +8,8 @@ from PIL import Image
 from hashweave import Collection, HashweaveError
 from hashweave.errors import FileError
 from hashweave.features.embed import locating, networks
-from hashweave.features.embed.kinds import ImageEmbedding, TextEmbedding
+from hashweave.features.kinds.image_embedding import ImageEmbedding
+from hashweave.features.kinds.text_embedding import TextEmbedding
 from tests.optional import missing
 from tests.shapes import draw, write_shapes
 

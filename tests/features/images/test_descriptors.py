@@ -7,7 +7,7 @@ from scipy import stats
 from skimage.filters import gabor
 
 from hashweave.features.images import descriptors
-from hashweave.features.images.kind import WIDTHS, Picture
+from hashweave.features.kinds.image import WIDTHS, Picture
 
 
 def stripes(side, frequency, angle):

@@ -37,10 +37,10 @@ def command(
     scheduler: clusters.Scheduler = None,
 ) -> None:
     """Find the closest records for every row of another table."""
-    from hashweave.collection.pictures import open_records
-    from hashweave.collection.ranking import Request
-
-    request = Request(k, where, rerank, candidates, explain, with_records=records)
     with clusters.opened(file, workers, scheduler) as collection, shared.reporting() as progress:
-        table = open_records(queries, encoding=encoding, separator=separator, sheet=sheet)
-        print_frames(collection._matches(table, request, id, decimal, progress), format, raw=raw)
+        frames = collection.match_batches(
+            queries, k, id=id, records=records, where=where, rerank=rerank, candidates=candidates,
+            explain=explain, encoding=encoding, separator=separator, sheet=sheet, decimal=decimal,
+            progress=progress,
+        )  # fmt: skip
+        print_frames(frames, format, raw=raw)

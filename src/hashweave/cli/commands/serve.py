@@ -1,4 +1,4 @@
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -38,8 +38,7 @@ def command(
     from hashweave.server.limits import FILTER_SECONDS
     from hashweave.server.running import serve
 
-    collection: Any = Collection.open(file, filter_seconds=FILTER_SECONDS)
-    with collection:
+    with Collection.open(file, filter_seconds=FILTER_SECONDS) as collection:
         serve(
             collection,
             file.name,

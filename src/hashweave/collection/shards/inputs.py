@@ -8,24 +8,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from hashweave.collection.intake import find_column
+from hashweave.collection.records.reading import Reading
+from hashweave.collection.records.schema import find_column
 from hashweave.collection.reports import warn
 from hashweave.collection.shards.runner import scratch_root
 from hashweave.errors import FileError, InputError
 from hashweave.features.images.files import names_an_image
-from hashweave.readers.tables import Batch, Table, open_table
+from hashweave.readers.tables import Batch, Table
 
 _TABLE_NAME = re.compile(r"(?i).*\.(csv|tsv|parquet|pq|jsonl|ndjson)(\.(gz|bz2|xz))?")
-
-
-@dataclass(frozen=True)
-class Reading:
-    """The user's options for reading every file."""
-
-    encoding: str | None = None
-    separator: str | None = None
-    sheet: str | int | None = None
-    decimal: str | None = None
 
 
 @dataclass(frozen=True)
@@ -46,9 +37,7 @@ class InputFile:
     def open(self, reading: Reading) -> Table:
         if InputFile.at(self.path) != self:
             raise self.changed()
-        return open_table(
-            self.path, encoding=reading.encoding, separator=reading.separator, sheet=reading.sheet
-        )
+        return reading.open(self.path)
 
     def changed(self) -> FileError:
         return FileError(f"{self.path} changed during the build. Run the build again.")

@@ -4,23 +4,22 @@ import hashlib
 import json
 import re
 import shutil
-import sqlite3
-from collections.abc import Iterable, Iterator
-from contextlib import closing, contextmanager, suppress
-from dataclasses import asdict, dataclass, replace
-from functools import reduce
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 
-from hashweave.collection import database
-from hashweave.collection.schema import Schema
-from hashweave.collection.store import Store
+from hashweave.collection.records.schema import Schema
+from hashweave.collection.storage.sealed import seal
 from hashweave.errors import FileError
 from hashweave.files import replacing
+from hashweave.formats import check_version, damaged, digest_of, parsing, read_fields, write_fields
 
 FORMAT_VERSION = 1
 MANIFEST, BUILDING, LOCK = "manifest.json", "building", "hashweave.lock"
 
 _KIND = "hashweave shards"
+_STORED_ENTRY = ("file", "sha256", "size", "rows", "records")
 _SHARD_NAME = r"[0-9]{5,}-[0-9a-f]{16}\.hw"
 _LEFT_BEHIND = re.compile(rf"{_SHARD_NAME}|\.({_SHARD_NAME}|manifest\.json)\.[0-9a-f]+\.part")
 
@@ -48,34 +47,26 @@ class Manifest:
     def write(self, folder: Path) -> None:
         content = {
             "model": self.model,
-            "schema": json.loads(self.schema.to_bytes()),
-            "shards": [asdict(entry) for entry in self.shards],
+            "schema": self.schema.to_json(),
+            "shards": [write_fields(entry, *_STORED_ENTRY) for entry in self.shards],
         }
         head = {"kind": _KIND, "format": FORMAT_VERSION, "sha256": digest_of(content)}
         write_json(folder / MANIFEST, head | content)
 
     @classmethod
     def parse(cls, text: bytes, folder: Path) -> "Manifest":
-        try:
+        with parsing(folder / MANIFEST):
             content = json.loads(text)
             if not isinstance(content, dict) or content.pop("kind", None) != _KIND:
                 raise _not_a_collection(folder)
-            if (version := content.pop("format")) > FORMAT_VERSION:
-                raise FileError(
-                    f"{folder} has format version {version}, and this release reads up to "
-                    f"{FORMAT_VERSION}. Install a newer hashweave."
-                )
+            check_version(folder, content.pop("format"), FORMAT_VERSION)
             if content.pop("sha256") != digest_of(content):
                 raise ValueError("its checksum does not match")
-            shards = tuple(Entry(**entry) for entry in content["shards"])
+            model, schema, listed = read_fields(content, "model", "schema", "shards").values()
+            shards = tuple(Entry(**read_fields(entry, *_STORED_ENTRY)) for entry in listed)
             if not (shards and all(re.fullmatch(_SHARD_NAME, entry.file) for entry in shards)):
                 raise ValueError("it does not name shards")
-            schema = Schema.from_bytes(json.dumps(content["schema"]).encode())
-            return cls(content["model"], schema, shards)
-        except FileError:
-            raise
-        except (ValueError, KeyError, TypeError, RecursionError) as error:
-            raise database.damaged(folder / MANIFEST, error) from error
+            return cls(model, Schema.from_json(schema), shards)
 
 
 def manifest_bytes(folder: Path) -> bytes:
@@ -112,31 +103,9 @@ def _not_a_collection(folder: Path) -> FileError:
     )
 
 
-def widest(schemas: Iterable[Schema]) -> Schema:
-    """One shard may have met a fraction in a column in which the others hold whole numbers."""
-
-    def wider(first: Schema, second: Schema) -> Schema:
-        pairs = zip(first.columns, second.columns, strict=True)
-        return replace(first, columns=tuple(a.widened(b.type) if a != b else a for a, b in pairs))
-
-    return reduce(wider, schemas)
-
-
-def model_digest(store: Store) -> str:
-    query = "SELECT part, sha256 FROM model WHERE part != 'schema' ORDER BY part"
-    return digest_of(store.connection.execute(query).fetchall())
-
-
-def seal(scratch: Path, folder: Path, number: int) -> tuple[Entry, str]:
+def deliver(scratch: Path, folder: Path, number: int) -> tuple[Entry, str]:
     """Move a finished local file into the folder. Returns its entry and its model's digest."""
-    connection = sqlite3.connect(scratch, isolation_level=None)
-    with database.explained(scratch), closing(connection):
-        connection.execute("PRAGMA journal_mode = DELETE")
-        store = Store(connection, scratch)
-        state, model = store.state(), model_digest(store)
-        # With its one random value gone, a shard has the same bytes whoever writes it, so a worker
-        # that was given up for lost can do no harm by finishing late.
-        store.set_state(state._replace(epoch=model[:16]))
+    state, model = seal(scratch)
     checksum = file_digest(scratch)
     name = f"{number:05}-{checksum[:16]}.hw"
     with replacing(folder / name) as arriving:
@@ -153,25 +122,9 @@ def remove_unlisted(folder: Path, shards: Iterable[Entry]) -> None:
                 path.unlink()
 
 
-@contextmanager
-def sole_writer(folder: Path) -> Iterator[None]:
-    """Wait for other writers. SQLite's file lock is portable, and ends with its process."""
-    with database.explained(folder):
-        lock = sqlite3.connect(folder / LOCK, database.WAIT_SECONDS, isolation_level=None)
-    with closing(lock):
-        with database.explained(folder):
-            lock.execute("PRAGMA journal_mode = OFF")
-            lock.execute("BEGIN EXCLUSIVE")
-        yield
-
-
 def write_json(path: Path, content: object) -> None:
     with replacing(path) as scratch:
         scratch.write_text(json.dumps(content, indent=1) + "\n", "ascii")
-
-
-def digest_of(content: object) -> str:
-    return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
 
 
 def file_digest(path: Path) -> str:
@@ -181,4 +134,4 @@ def file_digest(path: Path) -> str:
 
 def check_digest(copy: Path, folder: Path, entry: Entry) -> None:
     if file_digest(copy) != entry.sha256:
-        raise database.damaged(folder / entry.file, "its checksum is not the one in the manifest")
+        raise damaged(folder / entry.file, "its checksum is not the one in the manifest")

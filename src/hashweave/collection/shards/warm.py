@@ -1,21 +1,21 @@
 """The shards that a process has open, with their indexes. This is the workers' side of a search."""
 
-import sqlite3
 import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from weakref import WeakValueDictionary
 
-from hashweave.collection.database import damaged, explained
-from hashweave.collection.model import Model
-from hashweave.collection.schema import Schema
-from hashweave.collection.shards.manifest import Entry, model_digest
-from hashweave.collection.snapshot import Reader, Snapshot, Warm
-from hashweave.collection.store import Store
+from hashweave.collection.model.model import Model
+from hashweave.collection.records.schema import Schema
+from hashweave.collection.shards.manifest import Entry
+from hashweave.collection.storage.sealed import SealedFile
+from hashweave.collection.storage.snapshot import Snapshot, Warm
+from hashweave.collection.storage.store import Store
 from hashweave.errors import FileError
+from hashweave.formats import damaged
 
 _REPLACED_SECONDS, _REASSIGNED_SECONDS = 60, 600
 
@@ -38,35 +38,29 @@ class Whole:
 
 
 class Shard:
-    """An open file. It stays readable, on a local disk, after a change has replaced it."""
+    """An open shard, with its indexes."""
 
     def __init__(self, whole: Whole, entry: Entry) -> None:
         self.path = path = whole.folder / entry.file
-        self.used = time.monotonic()
-        self._turn = threading.Lock()
-        self._reader = Reader(path)
+        self.used, self.warm = time.monotonic(), Warm()
         with _reading(path):
             if path.stat().st_size != entry.size:
                 raise damaged(path, "its size is not the one in the manifest")
-            self._store = Store(_connect(self._reader), path)
-            self._state = state = self._store.state()
-            if (state.n_rows, state.n_records) != (entry.rows, entry.records):
-                raise damaged(path, "it was changed on its own, and not through its folder")
-            if model_digest(self._store) != whole.model:
-                raise damaged(path, "its model is not that of the other shards")
-            self._warm = Warm(state.epoch, _shared_model(whole, self._store), b"")
+            self._file = SealedFile(path)
+            with self._file.reading() as store:
+                if (store.state.n_rows, store.state.n_records) != (entry.rows, entry.records):
+                    raise damaged(path, "it was changed on its own, and not through its folder")
+                if store.model_digest() != whole.model:
+                    raise damaged(path, "its model is not that of the other shards")
+                self._model = _shared_model(whole, store)
 
     @contextmanager
     def snapshot(self, whole: Whole) -> Iterator[Snapshot]:
-        with _reading(self.path), self._turn:
-            self.used, self._reader.filter_seconds = time.monotonic(), whole.filter_seconds
-            if self._warm.model.schema != whole.schema:
-                self._warm.model = _shared_model(whole, self._store)
-            yield Snapshot(self._reader, self._warm, self._store, self._state, self._warm.model)
-
-    def __del__(self) -> None:
-        with suppress(AttributeError, sqlite3.Error):
-            self._store.connection.close()
+        with _reading(self.path), self._file.reading() as store:
+            self.used = time.monotonic()
+            if self._model.schema != whole.schema:
+                self._model = _shared_model(whole, store)
+            yield Snapshot(store, self._model, self.warm, whole.filter_seconds)
 
 
 def opened(whole: Whole, entry: Entry) -> Shard:
@@ -105,34 +99,18 @@ def allow_open_files(count: int) -> None:
             )
 
 
-def _connect(reader: Reader) -> sqlite3.Connection:
-    """An immutable database is read with no lock and no log, which any file system allows."""
-    uri = f"{reader.database.path.as_uri()}?mode=ro&immutable=1"
-    connection = sqlite3.connect(uri, uri=True, isolation_level=None, check_same_thread=False)
-    try:
-        connection.execute("PRAGMA trusted_schema = OFF")
-        reader.database._check_format(connection)
-    except BaseException:
-        connection.close()
-        raise
-    return connection
-
-
 def _shared_model(whole: Whole, store: Store) -> Model:
     """All shards hold the same model, so a process loads it once."""
     model = _models.get((whole.model, whole.schema))
     if model is None:
-        parts = {name: store.part(name) for name in ("summary", "features", "encoder")}
-        model = Model.from_parts(parts | {"schema": whole.schema.to_bytes()}, str(store.path))
-        _models[whole.model, whole.schema] = model
+        model = _models[whole.model, whole.schema] = replace(store.model(), schema=whole.schema)
     return model
 
 
 @contextmanager
 def _reading(path: Path) -> Iterator[None]:
     try:
-        with explained(path):
-            yield
+        yield
     except (FileError, OSError) as error:
         if path.exists():
             raise

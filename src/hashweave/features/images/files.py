@@ -6,15 +6,16 @@ Stored descriptors depend on these rules, so a change to them needs a new versio
 import io
 import os
 import stat
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import TYPE_CHECKING, BinaryIO, TypeVar
+from typing import TYPE_CHECKING, Any, BinaryIO, TypeVar
 
 import numpy as np
 
 from hashweave.errors import InputError, import_extra
 from hashweave.features.base import Unreadable
+from hashweave.features.cleaning import as_text
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -35,6 +36,21 @@ T = TypeVar("T")
 
 def names_an_image(text: str) -> bool:
     return text.lower().endswith(SUFFIXES) and "://" not in text
+
+
+def locate(path: str, folder: Path | None) -> str:
+    """A relative path starts in `folder`, or else in the working directory."""
+    # A table may have been written on Windows.
+    spellings = (os.path.expanduser(path), path.replace("\\", "/"))  # noqa: PTH111
+    starts = [Path()] if folder is None else [folder, Path()]
+    places = [str((start / one).absolute()) for start in starts for one in spellings]
+    return path if "://" in path else next(filter(os.path.exists, places), places[0])
+
+
+def name_images(values: Iterable[Any]) -> bool:
+    """Whether most values that are present end as the names of image files do."""
+    texts = list(filter(None, map(as_text, values)))
+    return bool(texts) and sum(map(names_an_image, texts)) >= 0.75 * len(texts)
 
 
 def read_picture(given: Given, side: int) -> "Image | Unreadable":

@@ -14,16 +14,19 @@ from hashweave.readers.matrices.variables import ROW_FACTS, assemble
 SUFFIXES = (".npy", ".npz")
 
 
-def read_arrays(path: Path) -> dict[str, Any]:
-    """Read the arrays in a file by name. A lone one, dense or sparse, takes the file's name."""
+def read_arrays(path: Path, *, mapped: bool = False) -> dict[str, Any]:
+    """Read the arrays in a file by name. A lone one, dense or sparse, takes the file's name.
+
+    With `mapped`, the content of a .npy file stays on the disk until it is used.
+    """
     with reading(path, "a NumPy file of numbers or text"), path.open("rb") as file:
         # NumPy takes any other content for a pickle, and would advise loading it unsafely.
-        if not file.read(6).startswith((b"\x93NUMPY", b"PK")):
+        if not (start := file.read(6)).startswith((b"\x93NUMPY", b"PK")):
             raise ValueError("it was not written by numpy.save, numpy.savez or SciPy's save_npz")
+        if not start.startswith(b"PK"):
+            return {path.stem: np.load(path, "r" if mapped else None, allow_pickle=False)}
         file.seek(0)
         loaded = np.load(file, allow_pickle=False)
-        if isinstance(loaded, np.ndarray):
-            return {path.stem: loaded}
         if {"format", "shape", "data"} <= set(loaded.files):
             return {path.stem: _read_sparse(path)}
         if len(loaded.files) == 1:
@@ -39,8 +42,8 @@ def _read_sparse(path: Path) -> sparse.csr_array:
     return sparse.csr_array(matrix)
 
 
-def read_array(path: Path) -> Any:
-    arrays = read_arrays(path)
+def read_array(path: Path, *, mapped: bool = False) -> Any:
+    arrays = read_arrays(path, mapped=mapped)
     if len(arrays) != 1:
         raise FileError(f"{path} holds {len(arrays)} arrays, and one is needed here.")
     return next(iter(arrays.values()))

@@ -16,7 +16,7 @@ def reading(path: Path, kind: str) -> Iterator[None]:
     except HashweaveError:
         raise
     except Exception as error:
-        reason = str(error).rstrip(".") or type(error).__name__
+        reason = getattr(error, "strerror", None) or str(error).rstrip(".") or type(error).__name__
         raise FileError(f"Cannot read {path} as {kind}: {reason}.") from error
 
 

@@ -15,10 +15,11 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from hashweave.errors import shown
 from hashweave.readers.tables.dialect import allow_long_cells, sniff
 from hashweave.readers.tables.header import extent, find_header, name_columns, note_header
 from hashweave.readers.tables.source import Source, Text
-from hashweave.readers.tables.table import MAX_CELL_LENGTH, MAX_COLUMNS, Batch, Table, shown
+from hashweave.readers.tables.table import MAX_CELL_LENGTH, MAX_COLUMNS, Batch, Table
 
 BLOCK_LENGTH = 1 << 22
 _SAMPLE_LENGTH = 1 << 18

@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from hashweave.errors import HashweaveError, unknown_name
+from hashweave.errors import HashweaveError, shown, unknown_name
 from hashweave.readers.tables.header import SAMPLE_ROWS, find_header, name_columns, note_header
 from hashweave.readers.tables.source import Source
-from hashweave.readers.tables.table import Batch, Table, shown
+from hashweave.readers.tables.table import Batch, Table
 
 # A sheet is held in memory whole, empty cells included.
 MAX_SHEET_CELLS = 50_000_000

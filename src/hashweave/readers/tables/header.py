@@ -4,7 +4,8 @@ import re
 from collections.abc import Sequence
 from statistics import median_high
 
-from hashweave.readers.tables.table import Table, shown
+from hashweave.errors import shown
+from hashweave.readers.tables.table import Table
 
 SAMPLE_ROWS = 200
 _MOST_TITLE_ROWS = 30

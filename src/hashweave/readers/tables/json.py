@@ -10,10 +10,11 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from hashweave.errors import shown
 from hashweave.readers.tables.header import name_columns
 from hashweave.readers.tables.records import Chunk, RecordSchema, from_columns, from_dicts
 from hashweave.readers.tables.source import Source, Text
-from hashweave.readers.tables.table import MAX_LINE_LENGTH, Batch, Table, shown
+from hashweave.readers.tables.table import MAX_LINE_LENGTH, Batch, Table
 from hashweave.readers.tables.values import as_text
 
 MAX_DOCUMENT_LENGTH = 500_000_000

@@ -7,9 +7,10 @@ from itertools import islice
 import numpy as np
 import polars as pl
 
+from hashweave.errors import shown
 from hashweave.readers.tables.dialect import allow_long_cells
 from hashweave.readers.tables.source import Source, Text
-from hashweave.readers.tables.table import Batch, Table, shown
+from hashweave.readers.tables.table import Batch, Table
 
 LINK_COLUMNS = ["source", "target"]
 _END_NAMES = [("source", "target"), ("src", "dst"), ("from", "to")]

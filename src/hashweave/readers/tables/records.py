@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from hashweave.errors import shown
 from hashweave.readers.tables.header import name_columns
-from hashweave.readers.tables.table import Batch, Table, shown
+from hashweave.readers.tables.table import Batch, Table
 from hashweave.readers.tables.values import ColumnType, as_text, plain, to_series
 
 _CHUNK_ROWS = 10_000

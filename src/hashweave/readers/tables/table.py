@@ -145,11 +145,6 @@ class Table:
                 raise self.long_cell(int(batch.positions[over[0]]), name)
 
 
-def shown(text: str, length: int = 60) -> str:
-    """Quote a piece of the user's text for a message, with control characters escaped."""
-    return repr(text if len(text) <= length else text[:length] + "...")
-
-
 def _without_empty_rows(batch: Batch) -> Batch:
     empty = pl.repeat(True, len(batch), eager=True)
     for _, column in batch.columns():

@@ -56,7 +56,7 @@ function shareBar(shares) {
 function record(hit, sources, imageColumn) {
   const hidden = new Set([...OWN_FIELDS, imageColumn, ...sources.map(({ name }) => `share.${name}`)]);
   const filled = Object.entries(hit).filter(([name, value]) => !hidden.has(name) && value !== null && value !== "");
-  const isText = ([name]) => sources.some(({ column, kind }) => column === name && kind.includes("text"));
+  const isText = ([name]) => sources.some(({ columns, takes }) => columns.includes(name) && takes === "prose");
   const title = filled.find(isText);
   const others = filled.filter((entry) => entry !== title);
   if (title) others.push(["id", hit.id]);

@@ -38,19 +38,16 @@ function complain(message) {
 }
 
 function showCollection(info) {
-  const columnOf = (name) => info.models.find(({ source }) => source === name)?.column ?? name;
-  sources = info.columns
-    .filter(({ kind }) => kind !== "ignored")
-    .map(({ name, kind }, place) => ({ name, kind, place, column: columnOf(name) }));
-  imageColumns = [...new Set(sources.filter(({ kind }) => kind.startsWith("image")).map(({ column }) => column))];
+  sources = info.sources.map((source, place) => ({ ...source, place }));
+  imageColumns = [...new Set(sources.filter(({ takes }) => takes === "image").flatMap(({ columns }) => columns))];
   document.title = `${info.name} · hashweave`;
   byId("name").textContent = info.name;
   byId("summary").textContent = `${info.records.toLocaleString("en")} records · ${info.bits}-bit codes`;
   byId("k").max = info.limits.k;
   fields.clear();
   byId("sources").replaceChildren(...sources
-    .filter((source) => source === sources.find(({ column }) => column === source.column))
-    .filter(({ kind }) => kind !== "sparse vector")
+    .flatMap((source) => source.columns.map((column) => ({ ...source, column })))
+    .filter((field, place, all) => field.takes && place === all.findIndex(({ column }) => column === field.column))
     .map((source) => (imageColumns.includes(source.column) ? imageField(source) : textField(source))));
 }
 

@@ -1,0 +1,86 @@
+"""What a backend offers: the states of a collection to ask, and the ways to change it."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import numpy as np
+
+from hashweave.codes import Codes
+from hashweave.collection.model.file import model_bytes
+from hashweave.collection.records.reading import Reading
+from hashweave.collection.reports import Progress
+from hashweave.collection.search.searchable import Searchable
+from hashweave.collection.storage.snapshot import Snapshot
+
+_BATCH_ROWS = 200_000
+
+Coded = tuple[Sequence[str], Codes]
+
+
+class Version(Searchable, Protocol):
+    """One state of a collection."""
+
+    def files(self) -> Sequence[Callable[[], AbstractContextManager[Snapshot]]]:
+        """For each of its files, a way to read that in this process."""
+
+
+@dataclass(frozen=True)
+class Job:
+    """Records to build from or to add, as the user gave them."""
+
+    records: Any
+    reading: Reading
+    links: Any
+    views: Mapping[str, Any] | None
+    progress: Progress
+
+
+class Backend(Protocol):
+    def reading(self) -> AbstractContextManager[Version]:
+        """The newest state, which stays as it is while the block lasts."""
+
+    def upsert(self, job: Job, ignore: Sequence[str]) -> dict[str, int]: ...
+
+    def delete(self, ids: Sequence[str]) -> set[str]:
+        """Returns the ids that were there."""
+
+    def refit(self, progress: Progress, **options: Any) -> None: ...
+
+    def describe(self) -> dict[str, Any]: ...
+
+    def verify(self, progress: Progress) -> None: ...
+
+    def close(self) -> None: ...
+
+
+class CodedRecords:
+    """The ids and codes of the records that a search can find, as batches in stored order."""
+
+    def __init__(self, state: Version) -> None:
+        self._model, self._files, self._count = state.model, state.files(), 0
+        for opened in self._files:
+            with opened() as snapshot:
+                self._count += int(snapshot.store.live().sum())
+        self.n_bits = state.model.n_bits
+        self.left_out = len(state) - self._count
+        """How many records have no usable source, and so no code."""
+
+    def __len__(self) -> int:
+        return self._count
+
+    def __iter__(self) -> Iterator[Coded]:
+        # No shard is held across a yield, for the caller may fail and never come back.
+        for opened in self._files:
+            with opened() as snapshot:
+                rows, codes = np.flatnonzero(snapshot.store.live()), snapshot.read_codes(0)
+            for start in range(0, len(rows), _BATCH_ROWS):
+                some = rows[start : start + _BATCH_ROWS]
+                with opened() as snapshot:
+                    ids = snapshot.store.fetch(some.tolist(), []).ids
+                yield ids or [], codes[some]
+
+    def model_bytes(self) -> bytes:
+        """The file that `hashweave.interop.QueryEncoder` reads."""
+        return model_bytes(self._model)

@@ -1,0 +1,1 @@
+"""What was learned: how records become features, and features become codes."""

@@ -1,0 +1,57 @@
+"""A model in plain values, as `Collection.info` gives it."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from hashweave.collection.model.model import Model
+from hashweave.features.embed.embedding import Embedding
+from hashweave.features.profile import IGNORED
+from hashweave.features.sources import Source
+
+
+def describe_model(model: Model) -> dict[str, Any]:
+    sources = [
+        {
+            "name": source.name,
+            "kind": source.featuriser.kind,
+            "weight": round(model.features.weight_of(source.name), 4),
+            "note": "" if source.weight is None else "weight as asked",
+        }
+        for source in model.features.sources
+    ]
+    unused = [
+        {"name": name, "kind": IGNORED, "weight": 0.0, "note": reason}
+        for name, reason in model.unused.items()
+    ]
+    return {
+        "id_column": model.schema.id_column,
+        "goal": model.settings.goal,
+        "method": model.coder.method,
+        "bits": model.n_bits,
+        "rerank": model.reranks,
+        "fitted_on": model.fitted_rows,
+        "columns": sources + unused,
+        "sources": [_for_forms(source) for source in model.features.sources],
+        "models": _pretrained(model.features.sources),
+    }
+
+
+def _for_forms(source: Source) -> dict[str, Any]:
+    """What a search form must know of a source, so that it need not know the kinds."""
+    kind = source.featuriser
+    takes = "image" if kind.medium == "image" else "prose" if kind.is_prose else "value"
+    return {
+        "name": source.name,
+        "kind": kind.kind,
+        "columns": list(source.columns),
+        "takes": None if kind.cells == "sparse" else takes,
+    }
+
+
+def _pretrained(sources: Sequence[Source]) -> list[dict[str, str]]:
+    return [
+        {"source": source.name, "column": source.column}
+        | {"model": source.featuriser.model, "revision": source.featuriser.revision}
+        for source in sources
+        if isinstance(source.featuriser, Embedding)
+    ]

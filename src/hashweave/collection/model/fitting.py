@@ -1,0 +1,144 @@
+"""Learning a model from a sample of records: choose the sources, weigh them, learn the codes."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from hashweave.collection.model.coder import Training
+from hashweave.collection.model.layout import has_pictures_and_words
+from hashweave.collection.model.model import Model, coder_class
+from hashweave.collection.model.pretrained import with_embeddings
+from hashweave.collection.model.random_signs import RANDOM_SIGNS
+from hashweave.collection.model.sources import choose_sources
+from hashweave.collection.model.values import Extracted, extract, source_values
+from hashweave.collection.records.rows import Records
+from hashweave.collection.records.schema import Schema
+from hashweave.collection.reports import Progress, no_progress, warn
+from hashweave.collection.settings import Settings
+from hashweave.errors import InputError
+from hashweave.features.cleaning import as_label, as_text
+from hashweave.features.sources import Source, Values, fit_features
+from hashweave.views import Array
+
+_FEWEST_TO_LEARN = 20
+
+
+def fit_model(
+    schema: Schema,
+    sample: Records,
+    settings: Settings,
+    n_rows: int,
+    extracted: Extracted | None = None,
+    progress: Progress = no_progress,
+) -> Model:
+    """Fit on a sample out of `n_rows` records. `extracted` gathers the costly sources' work."""
+    sources, unused, settings = settle_sources(schema, sample, settings, extracted, progress)
+    progress("Fitting", 0, None)
+    training = fit_sources(sources, schema, sample, settings)
+    method = _choose_method(settings, sample.size)
+    coder = coder_class(method).fit(
+        method, replace(training, labels=_labels(schema, sample, settings))
+    )
+    model = Model(schema, settings, coder, unused, n_rows)
+    if has_pictures_and_words(sources) and not model.bridges:
+        warn(
+            "Words will find only records that have words, and a picture only those that have a "
+            f"picture. With {_FEWEST_TO_LEARN} records or more, --goal topics learns to link them."
+        )
+    return model
+
+
+def settle_sources(
+    schema: Schema,
+    sample: Records,
+    settings: Settings,
+    extracted: Extracted | None = None,
+    progress: Progress = no_progress,
+) -> tuple[list[Source], dict[str, str], Settings]:
+    """The sources, the unused columns, and the settings in full. The sample gains its extracts."""
+    sources, unused = choose_sources(schema, sample, settings)
+    sources, settings = with_embeddings(sources, schema, settings)
+    _extract(sources, schema, sample, settings, extracted, progress)
+    return sources, unused, _with_goal(settings, sources, sample.size)
+
+
+def fit_sources(
+    sources: Sequence[Source], schema: Schema, sample: Records, settings: Settings
+) -> Training:
+    values = _with_none_for_missing(source_values(sources, schema, sample))
+    features = fit_features(sources, values, sample.size, settings.goal)
+    return Training(features, values, sample.size, settings)
+
+
+def _with_goal(settings: Settings, sources: Sequence[Source], n_rows: int) -> Settings:
+    """Words and pictures have no feature in common, so only learned codes can link them."""
+    if not settings.infers_goal:
+        return settings
+    links = has_pictures_and_words(sources) and n_rows >= _FEWEST_TO_LEARN
+    return replace(settings, goal="topics" if links else "neighbors")
+
+
+def _extract(
+    sources: Sequence[Source],
+    schema: Schema,
+    sample: Records,
+    settings: Settings,
+    extracted: Extracted | None,
+    progress: Progress,
+) -> None:
+    """Single faults are reported when the records are stored. Only a total one stops the fit."""
+    faults: dict[Source, str] = {}
+    extract(
+        sources,
+        schema,
+        sample,
+        lambda source, _, why: faults.update({source: why}),
+        extracted,
+        progress,
+    )
+    for source, reason in faults.items():
+        is_needed = settings.asks_for(source.column) or len(sources) == 1
+        if is_needed and not any(sample.extracts[source.name]):
+            raise InputError(
+                f"No image in column {source.column!r} can be read. For one, {reason}. "
+                "A relative path starts in the table's folder."
+            )
+
+
+def _with_none_for_missing(values: Values) -> Values:
+    def is_missing(value: Any) -> bool:
+        return value == [] or (isinstance(value, str) and not as_text(value))
+
+    return {name: [None if is_missing(v) else v for v in column] for name, column in values.items()}
+
+
+def _choose_method(settings: Settings, n_rows: int) -> str:
+    if settings.method is not None:
+        return settings.method
+    if settings.labels is not None:
+        return "cca-itq"
+    if settings.goal == "neighbors":
+        return RANDOM_SIGNS
+    if n_rows < _FEWEST_TO_LEARN:
+        warn(
+            f"Learning topics takes at least {_FEWEST_TO_LEARN} records, and there are {n_rows}. "
+            "They are matched by their words until you add more and run refit."
+        )
+        return RANDOM_SIGNS
+    return "weave"
+
+
+def _labels(schema: Schema, sample: Records, settings: Settings) -> Array | None:
+    """Each row's class as a number, or -1 where it has none."""
+    if settings.labels is None:
+        return None
+    if settings.labels not in schema.by_name:
+        raise InputError(f"Column {settings.labels!r} holds the ids, so it cannot hold labels too.")
+    values = schema.by_name[settings.labels].values(sample.cells, as_typed=False) or []
+    labels = ["" if label == "-1" else label for label in map(as_label, values)]
+    classes = {label: number for number, label in enumerate(sorted(set(labels) - {""}))}
+    if len(classes) < 2:
+        raise InputError(f"Column {settings.labels!r} needs at least two different labels.")
+    return np.array([classes.get(label, -1) for label in labels])

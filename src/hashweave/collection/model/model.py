@@ -1,0 +1,170 @@
+"""A collection's model: its columns, its fitted sources and its coder."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from hashweave.codes import Codes
+from hashweave.collection.model.coder import Coder
+from hashweave.collection.model.layout import has_pictures_and_words
+from hashweave.collection.model.learned import Learned
+from hashweave.collection.model.random_signs import RANDOM_SIGNS, RandomSigns
+from hashweave.collection.model.values import Extracted, extract, source_values
+from hashweave.collection.records.pictures import file_key
+from hashweave.collection.records.rows import Records
+from hashweave.collection.records.schema import Column, Schema
+from hashweave.collection.reports import Progress, Remarks, no_progress
+from hashweave.collection.settings import Settings
+from hashweave.encoder.encoder import from_bytes, to_bytes
+from hashweave.features.sources import Features, Source, Vectors
+from hashweave.formats import parsing, read_fields
+from hashweave.views import Array, Mask
+
+FORMAT_VERSION = 1
+"""The highest version of a collection, and of an exported model, that this release reads."""
+PARTS = ("schema", "summary", "features", "encoder")
+
+_CHUNK_ROWS = 2048
+_PARTIAL_SHARE = 0.6
+
+
+@dataclass(frozen=True)
+class Queries:
+    vectors: Vectors
+    codes: Codes
+    usable: Mask
+    projections: Array | None
+    """The values whose signs the codes are, if the coder keeps angles."""
+    partial: Mask
+    """Queries that say much less than a record does, whose codes are a weaker guide."""
+
+
+def coder_class(method: str) -> type[Coder]:
+    return {RANDOM_SIGNS: RandomSigns}.get(method, Learned)
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    schema: Schema
+    settings: Settings
+    coder: Coder
+    unused: dict[str, str]
+    """Why each column that is no source is none."""
+    fitted_rows: int
+
+    @property
+    def features(self) -> Features:
+        return self.coder.features
+
+    @property
+    def n_bits(self) -> int:
+        return self.coder.encoder.n_bits
+
+    @property
+    def code_bytes(self) -> int:
+        return (self.n_bits + 7) // 8
+
+    @property
+    def format_version(self) -> int:
+        """The lowest version of the format that can hold this model."""
+        return max(source.featuriser.format_version for source in self.features.sources)
+
+    @property
+    def reranks(self) -> bool:
+        """Learned topic codes rank better than the features that they were learned from."""
+        return self.settings.goal == "neighbors" or self.coder.keeps_angles or self.bridges
+
+    @cached_property
+    def bridges(self) -> bool:
+        """Whether the codes were learned so that words and pictures can find each other."""
+        return self.coder.layout is not None and has_pictures_and_words(self.features.sources)
+
+    @cached_property
+    def picture_sources(self) -> list[Source]:
+        return [source for source in self.features.sources if source.featuriser.medium == "image"]
+
+    @cached_property
+    def source_columns(self) -> list[Column]:
+        """The columns to fetch for reranking. A costly source has its extracts in their place."""
+        cheap = [source for source in self.features.sources if not source.featuriser.costly]
+        return [self.schema.by_name[name] for source in cheap for name in source.columns]
+
+    @cached_property
+    def costly(self) -> list[str]:
+        """The names of the extracts that a record has."""
+        names = [source.name for source in self.features.sources if source.featuriser.costly]
+        return [*names, *dict.fromkeys(file_key(source.column) for source in self.picture_sources)]
+
+    def vectors(self, records: Records) -> Vectors:
+        values = source_values(self.features.sources, self.schema, records)
+        return self.features.transform(values, records.size)
+
+    def extract(
+        self,
+        records: Records,
+        remarks: Remarks,
+        done: Extracted | None = None,
+        progress: Progress = no_progress,
+    ) -> Records:
+        """The same records, with the work of the costly sources done."""
+
+        def report(source: Source, place: int, reason: str) -> None:
+            problem = (
+                f"column {source.column!r} has values that cannot be read, and count as missing"
+            )
+            remarks.add(problem, records.positions[place], reason)
+
+        extract(self.features.sources, self.schema, records, report, done, progress)
+        return records
+
+    def encode(self, records: Records) -> tuple[Codes, Mask]:
+        """The records' codes, and which have one, in pieces that suit the processor's cache."""
+        values = source_values(self.features.sources, self.schema, records)
+        parts = []
+        for start in range(0, records.size, _CHUNK_ROWS):
+            chunk = {name: column[start : start + _CHUNK_ROWS] for name, column in values.items()}
+            size = min(_CHUNK_ROWS, records.size - start)
+            parts.append(self.coder.encode(self.features.transform(chunk, size)))
+        codes, usable = zip(*parts, strict=True)
+        return np.concatenate(codes), np.concatenate(usable)
+
+    def queries(self, records: Records, *, free_text: bool = False) -> Queries:
+        vectors, weights = self.vectors(records), self.features.weights
+        partial = (vectors.present @ weights < _PARTIAL_SHARE * weights.sum()) | free_text
+        return Queries(vectors, *self.coder.encode_queries(vectors), partial)
+
+    def to_parts(self) -> dict[str, bytes]:
+        summary = {
+            "method": self.coder.method,
+            "layout": self.coder.layout,
+            "unused": self.unused,
+            "fitted_rows": self.fitted_rows,
+            "settings": self.settings.to_json(),
+        }
+        return {
+            "schema": self.schema.to_bytes(),
+            "summary": json.dumps(summary).encode(),
+            "features": self.features.to_bytes(),
+            "encoder": to_bytes(self.coder.encoder),
+        }
+
+    @classmethod
+    def from_parts(cls, parts: Mapping[str, bytes], origin: str) -> "Model":
+        with parsing(origin):
+            schema, summary, features, encoder = read_fields(parts, *PARTS).values()
+            method, layout, unused, fitted_rows, settings = read_fields(
+                json.loads(summary), "method", "layout", "unused", "fitted_rows", "settings"
+            ).values()
+            coder = coder_class(method)(
+                method, Features.from_bytes(features), from_bytes(encoder, origin), layout
+            )
+            return cls(
+                Schema.from_json(json.loads(schema)),
+                Settings.from_json(settings),
+                coder,
+                unused,
+                fitted_rows,
+            )

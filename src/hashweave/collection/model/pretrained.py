@@ -1,0 +1,53 @@
+"""The sources that pretrained models give: which model reads which column, and at what revision."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from hashweave.collection.records.schema import Schema
+from hashweave.collection.settings import Settings, embedding_name
+from hashweave.errors import InputError
+from hashweave.features.embed.embedding import Embedding
+from hashweave.features.kinds import newest_kinds
+from hashweave.features.sources import Source
+
+
+def with_embeddings(
+    sources: Sequence[Source], schema: Schema, settings: Settings
+) -> tuple[list[Source], Settings]:
+    """Add the embeddings that were asked for, each tied to a model that the settings record."""
+    found, pins = [], {}
+    for source in sources:
+        for one in (source, *_beside(source, schema, settings)):
+            if isinstance(one.featuriser, Embedding):
+                tied = _tied(type(one.featuriser), one.column, settings)
+                pins[one.column] = [tied.model, tied.revision, tied.digest]
+                one = replace(one, featuriser=tied)
+            found.append(one)
+    return found, replace(settings, pins=pins)
+
+
+def _beside(source: Source, schema: Schema, settings: Settings) -> list[Source]:
+    name, kind = embedding_name(source.column), source.featuriser.kind
+    is_wanted = source.column in settings.embed and not settings.ignores(name)
+    if not is_wanted or isinstance(source.featuriser, Embedding):
+        return []
+    readers = [found for found in newest_kinds().values() if issubclass(found, Embedding)]
+    reader = next((found for found in readers if found.medium == source.featuriser.medium), None)
+    if reader is None:
+        raise InputError(
+            f"Column {source.column!r} is of kind {kind!r}, and pretrained models read only text "
+            "and images. Leave it out of --embed, or change its kind with --kind."
+        )
+    if name in schema.by_name:
+        raise InputError(
+            f"Rename column {name!r}: an embedding of {source.column!r} has that name."
+        )
+    return [Source(name, source.columns, reader(), settings.weights.get(name))]
+
+
+def _tied(kind: Any, column: str, settings: Settings) -> Embedding:
+    """A name on the hub moves on to newer revisions, so it is looked up once and then kept."""
+    if column in settings.pins:
+        return kind(*settings.pins[column])
+    return kind.named(settings.embed.get(column, ""))

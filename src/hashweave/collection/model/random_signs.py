@@ -1,0 +1,67 @@
+"""Codes that need no learning: the signs of a random projection of the record's vector."""
+
+from typing import Self
+
+import numpy as np
+from scipy import sparse
+
+from hashweave.codes import Codes, pack
+from hashweave.collection.model.coder import WHOLE, Coder, Inputs, Training
+from hashweave.encoder.encoder import Encoder
+from hashweave.encoder.parts import Branch, Embedding, HashFunction
+from hashweave.encoder.steps.hashed import HashedSigns
+from hashweave.features.sources import Vectors
+from hashweave.views import Array, Mask, Matrix
+
+RANDOM_SIGNS = "random signs"
+
+_CENTRING_ROWS = 4000
+
+
+class RandomSigns(Coder):
+    keeps_angles = True
+
+    @classmethod
+    def fit(cls, method: str, training: Training) -> Self:
+        """Centre each source on its own, so that lacking one says nothing about a row."""
+        features, settings, n_rows = training.features, training.settings, training.n_rows
+        vectors = training.vectors(range(0, n_rows, n_rows // _CENTRING_ROWS + 1))
+        plain = HashedSigns(settings.seed, np.empty((0, settings.n_bits)))
+        means = []
+        for index, view in enumerate(features.views):
+            block, count = (
+                features.place(index, vectors.blocks[view.name]),
+                vectors.present[:, index],
+            )
+            # Shrunk towards zero, or the rows of a tiny table would be centred away to nothing.
+            shares = sparse.csr_array(count[None] / (count.sum() + 10))
+            means.append(plain(shares @ block)[0])
+        signs = HashedSigns(settings.seed, -np.array(means, np.float32))
+        branch = Branch(WHOLE, features.width + len(features.views), is_sparse=True)
+        function = HashFunction((signs,))
+        return cls(method, features, Encoder(Embedding((branch,)), function, settings.n_bits, 1e-9))
+
+    def inputs(self, vectors: Vectors) -> Inputs:
+        return {WHOLE: _with_flags(vectors)}, {WHOLE: vectors.present.any(axis=1)}
+
+    def encode_queries(self, vectors: Vectors) -> tuple[Codes, Mask, Array]:
+        views, present = self.inputs(vectors)
+        projections = self.encoder.project(views)
+        return pack(projections), present[WHOLE], projections
+
+    def knows(self, vectors: Vectors) -> bool:
+        return True
+
+
+def _with_flags(vectors: Vectors) -> Matrix:
+    """The vectors, and then a 1 for each view that a row has."""
+    matrix, (rows, views) = vectors.matrix, np.nonzero(vectors.present)
+    places = matrix.indptr[1:][rows]
+    offsets: Array = matrix.indptr + np.concatenate([[0], vectors.present.sum(axis=1).cumsum()])
+    buffers = (
+        np.insert(matrix.data, places, 1),
+        np.insert(matrix.indices, places, matrix.shape[1] + views),
+        offsets.astype(matrix.indptr.dtype),
+    )
+    width = matrix.shape[1] + vectors.present.shape[1]
+    return sparse.csr_array(buffers, shape=(matrix.shape[0], width))

@@ -1,0 +1,76 @@
+"""What each source takes of some records, and the work that a costly source does only once."""
+
+from collections.abc import Callable, MutableMapping, Sequence
+from typing import Any
+
+from hashweave.collection.records.pictures import files_of
+from hashweave.collection.records.rows import Records
+from hashweave.collection.records.schema import Schema
+from hashweave.collection.reports import Progress, no_progress
+from hashweave.features.base import Unreadable
+from hashweave.features.cleaning import as_text
+from hashweave.features.sources import Source, Values
+
+Extracted = MutableMapping[tuple[str, Any], bytes | Unreadable]
+"""The costly sources' results so far, by source and value."""
+Complaint = Callable[[Source, int, str], None]
+"""Is told of a value that cannot be read: the source, the record's place and the reason."""
+
+_EXTRACTS_AT_ONCE = 256
+
+
+def source_values(sources: Sequence[Source], schema: Schema, records: Records) -> Values:
+    """What each source's featuriser takes, for the sources that the records have."""
+    found = {}
+    for source in sources:
+        if source.name in records.extracts:
+            found[source.name] = records.extracts[source.name]
+        elif (
+            not source.featuriser.costly and (values := _read(source, schema, records)) is not None
+        ):
+            found[source.name] = values
+    return found
+
+
+def _read(source: Source, schema: Schema, records: Records) -> Sequence[Any] | None:
+    as_typed = source.featuriser.as_typed
+    given = [schema.by_name[c].values(records.cells, as_typed=as_typed) for c in source.columns]
+    if all(values is None for values in given):
+        return None
+    columns = [[None] * records.size if values is None else values for values in given]
+    return source.featuriser.read(columns, records.ids)
+
+
+def extract(
+    sources: Sequence[Source],
+    schema: Schema,
+    records: Records,
+    unreadable: Complaint,
+    done: Extracted | None = None,
+    progress: Progress = no_progress,
+) -> None:
+    """Fill in `records.extracts` for the costly sources that lack them.
+
+    With `done`, a build does not work through its sample twice.
+    """
+    known = {} if done is None else done
+    for source in sources:
+        if not source.featuriser.costly or source.name in records.extracts:
+            continue
+        values = _read(source, schema, records)
+        if values is None:
+            continue
+        if source.featuriser.medium == "image":
+            values = files_of(source.column, values, records)
+        keys = [(source.name, v if isinstance(v, bytes) else as_text(v)) for v in values]
+        wanted = [key for key in dict.fromkeys(keys) if key[1] and key not in known]
+        for start in range(0, len(wanted), _EXTRACTS_AT_ONCE):
+            progress(f"Computing {source.featuriser.kind} features", start, len(wanted))
+            some = wanted[start : start + _EXTRACTS_AT_ONCE]
+            results = source.featuriser.extract([value for _, value in some])
+            known.update(zip(some, results, strict=True))
+        found = [known.get(key) for key in keys]
+        for place, result in enumerate(found):
+            if isinstance(result, Unreadable):
+                unreadable(source, place, result)
+        records.extracts[source.name] = [r if isinstance(r, bytes) else None for r in found]

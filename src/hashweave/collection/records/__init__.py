@@ -1,0 +1,1 @@
+"""A table becomes typed rows. Nothing is learned here."""

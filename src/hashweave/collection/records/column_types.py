@@ -1,0 +1,116 @@
+"""Choosing how each column of a table is stored and returned."""
+
+from collections import Counter
+from collections.abc import Collection
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from hashweave.collection.records.intake import Intake, parse_vector, without_missing
+from hashweave.collection.records.schema import Column, Schema
+from hashweave.collection.reports import warn
+from hashweave.collection.settings import Settings
+from hashweave.errors import InputError, shown
+from hashweave.features.images.files import name_images
+from hashweave.features.numbers import NumberStyle, infer_number_style
+from hashweave.features.profile import looks_like_code
+from hashweave.readers.tables import Table
+
+MAX_STORED_COLUMNS = 990
+"""SQLite takes 2,000 columns, and a column of numbers needs two."""
+
+_TYPING_ROWS = 10_000
+_VECTOR_TEXT = r"^\s*\[[-+0-9.eE\s]+([,\s][-+0-9.eE\s]+)+\]\s*$"
+
+
+def check_table(table: Table) -> None:
+    if len(table.columns) > MAX_STORED_COLUMNS:
+        raise table.error(
+            f"there are {len(table.columns):,} columns, and a collection holds at most "
+            f"{MAX_STORED_COLUMNS}. Drop some, or put the numbers of a vector in one list column."
+        )
+
+
+def intake_for(
+    table: Table,
+    sample: pl.DataFrame,
+    id_column: str | None,
+    settings: Settings,
+    attached: Collection[str] = (),
+    decimal: str | None = None,
+) -> Intake:
+    """A reader of the table, with the schema that a sample of its rows suggests."""
+    id_is_source = id_column is not None and (
+        settings.asks_for(id_column)
+        or sample.width == 1
+        or name_images(sample[id_column].head(200))
+    )
+    names = [name for name in sample.columns if name != id_column or id_is_source]
+    columns = []
+    for number, name in enumerate(names):
+        present = without_missing(sample[name].alias("")).drop_nulls()
+        some = present.gather_every(len(present) // _TYPING_ROWS + 1)
+        column = _typed(Column(name, number, "text"), some, settings, decimal)
+        columns.append(replace(column, shown=name != id_column and name not in attached))
+    return Intake(Schema(id_column, tuple(columns)), table, decimal, settled=True)
+
+
+def _typed(column: Column, values: pl.Series, settings: Settings, decimal: str | None) -> Column:
+    is_free, kind = column.name not in settings.kinds, settings.asked_kind(column.name)
+    needed = kind and kind.cells
+    if values.dtype == pl.Binary:
+        return replace(column, type="sparse")
+    if values.dtype == pl.Boolean or (is_free and _spells_booleans(values)):
+        return replace(column, type="boolean")
+    if (kind is None or needed == "vector") and (
+        width := _vector_width(column.name, values, needed == "vector")
+    ):
+        return replace(column, type="vector", width=width)
+    if values.dtype.is_nested():
+        return replace(column, type="list")
+    style = infer_number_style(values, decimal=decimal)
+    if style is None and needed == "number":
+        style = NumberStyle(decimal or ".")
+    if style is None:
+        return column
+    if style.ambiguous:
+        mark = "decimal comma" if style.decimal == "," else "decimal point"
+        warn(
+            f"Column {column.name!r} has numbers such as {shown(style.ambiguous)}, which can be "
+            f"read in two ways. They are read with a {mark}: --decimal chooses."
+        )
+    is_text = looks_like_code(column.name) if is_free else bool(kind) and needed != "number"
+    type = "text" if is_text else "integer"
+    if values.dtype.is_numeric():
+        type = "number" if values.dtype.is_float() else "integer"
+    elif not is_text and values.str.contains(f"[{style.decimal}][0-9]").any():
+        type = "number"
+    return replace(column, type=type, style=replace(style, ambiguous=None))
+
+
+def _spells_booleans(values: pl.Series) -> bool:
+    if values.dtype != pl.String or not len(values):
+        return False
+    return bool(values.str.contains(r"^\s*(?i:true|false)\s*$").all())
+
+
+def _vector_width(name: str, values: pl.Series, forced: bool) -> int:
+    """The usual length of the column's vectors, or 0 if it holds something else."""
+    values, dtype = values.head(200), values.dtype
+    listed = isinstance(dtype, pl.List) and dtype.inner.is_numeric()
+    spelled = dtype == pl.String and values.str.contains(_VECTOR_TEXT).all()
+    if not (len(values) and (forced or listed or spelled)):
+        return 0
+    try:
+        vectors = [v for v in map(parse_vector, values.to_list()) if v is not None]
+    except ValueError as error:
+        if not forced:
+            return 0
+        raise InputError(f"Column {name!r} does not hold vectors: {error}.") from None
+    if not vectors:
+        return 0
+    width, count = Counter(map(len, vectors)).most_common(1)[0]
+    # Whole numbers in lists of varying length are more likely ids of tags.
+    whole = all((vector == np.floor(vector)).all() for vector in vectors)
+    return width if forced or count >= (1 if whole else 0.9) * len(vectors) else 0

@@ -1,0 +1,60 @@
+"""Ids: which column gives them, and how they are spelt."""
+
+from collections.abc import Container
+from numbers import Integral, Real
+
+import polars as pl
+
+from hashweave.collection.records.folders import FOLDER_COLUMN
+from hashweave.collection.records.schema import named_column
+from hashweave.errors import InputError, shown
+from hashweave.features.cleaning import as_text
+from hashweave.features.profile import name_words
+from hashweave.readers.tables import Table
+
+_ID_WORDS = {"id", "uuid", "guid", "key", "pk", "sku"}
+
+
+def as_id(value: object) -> str:
+    """An id as it is stored: text as typed, and 7 or 7.0 as "7"."""
+    if isinstance(value, str):
+        return value.encode(errors="replace").decode()
+    if isinstance(value, Integral):
+        return str(value)
+    if isinstance(value, Real):
+        return str(float(value)).removesuffix(".0")
+    raise InputError(f"An id is a string or a number, not {shown(value)}.")
+
+
+def no_such_id(id: str) -> InputError:
+    return InputError(f"No record has the id {shown(id)}. Ids are compared exactly, as text.")
+
+
+def id_texts(series: pl.Series) -> pl.Series:
+    """Ids as text. Spreadsheets and pandas turn 7 into 7.0, which is undone."""
+    if series.dtype.is_nested():
+        return pl.Series([as_text(value) for value in series.to_list()], dtype=pl.String)
+    text = series.cast(pl.String)
+    return text.str.strip_suffix(".0") if series.dtype.is_float() else text
+
+
+def choose_id(table: Table, wanted: object, ignore: Container[str] = ()) -> str | None:
+    """The `wanted` column, or the one named id, or one so named whose first values all differ."""
+    if wanted is not None:
+        return named_column(wanted, table, "id column")
+    if table.path is not None and table.path.is_dir():
+        return FOLDER_COLUMN
+    head = next(iter(table.batches()), None)
+    columns = [name for name in table.columns if name not in ignore]
+    named = [name for name in columns if name_words(name) == ["id"]]
+    if named or head is None:
+        return next(iter(named), None)
+    for name in columns:
+        words = name_words(name)
+        # Further right, a column such as author_id more likely points into another table.
+        placed = name == table.columns[0] or len(words) == 1
+        if words and words[-1] in _ID_WORDS and placed and len(table.columns) > 1:
+            ids = id_texts(head.frame[name].alias(""))
+            if not ids.has_nulls() and ids.n_unique() == len(ids):
+                return name
+    return None

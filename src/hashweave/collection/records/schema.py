@@ -1,0 +1,179 @@
+"""A collection's columns: how each is stored, read and returned."""
+
+import json
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, reduce
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from hashweave.errors import unknown_name
+from hashweave.features.numbers import NumberStyle
+from hashweave.formats import read_fields, write_fields
+from hashweave.readers.tables import Table
+
+Cells = dict[str, Sequence[Any]]
+"""Values by the name of their SQLite column. One that is left out is null throughout."""
+
+_WIDENING = ("integer", "number", "text")
+_STORED_COLUMN = ("name", "number", "type", "style", "width", "shown")
+_STORED_STYLE = ("decimal", "currency", "unit", "ambiguous", "points_group")
+_DTYPES = {"text": pl.String, "integer": pl.Int64, "number": pl.Float64, "boolean": pl.Boolean}
+
+
+@dataclass(frozen=True)
+class Column:
+    """A user's column. In SQLite it goes by its number, so that its name may be anything."""
+
+    name: str
+    number: int
+    type: str
+    """How it is returned: text, integer, number, boolean, list, vector or sparse."""
+    style: NumberStyle | None = None
+    """Set where values are read as numbers, even if they are returned as text."""
+    width: int = 0
+    """The length of a vector."""
+    shown: bool = True
+
+    @property
+    def given(self) -> str:
+        """The SQLite column of values as given; null where `parsed` says just the same."""
+        return f"c{self.number}"
+
+    @property
+    def parsed(self) -> str:
+        """The SQLite column of values as numbers."""
+        return f"n{self.number}"
+
+    @property
+    def stored(self) -> list[str]:
+        return [self.given, self.parsed] if self.style else [self.given]
+
+    @property
+    def cells(self) -> str:
+        """What a kind can make of the stored values."""
+        return "number" if self.style else self.type
+
+    def values(self, cells: Cells, *, as_typed: bool) -> Sequence[Any] | None:
+        """Each row's value, or None if `cells` lacks the column."""
+        given = cells.get(self.given)
+        if given is None:
+            return None
+        if self.style:
+            first, second = given, cells[self.parsed]
+            if not any(given):
+                return second
+            if not as_typed:
+                first, second = second, first
+            return [b if a is None else a for a, b in zip(first, second, strict=True)]
+        if self.type == "list":
+            return [text and json.loads(text) for text in given]
+        return given
+
+    def returned(self, cells: Cells) -> Sequence[Any]:
+        """The values that users get back."""
+        if self.type == "integer":
+            return cells[self.parsed]
+        if self.type == "number":
+            return [value if value is None else float(value) for value in cells[self.parsed]]
+        values = self.values(cells, as_typed=True) or []
+        if self.type == "vector":
+            return [value and np.frombuffer(value, "<f4").tolist() for value in values]
+        if self.type == "boolean":
+            return [bool(value) if isinstance(value, int | float) else value for value in values]
+        return (
+            [value if value is None else str(value) for value in values] if self.style else values
+        )
+
+    def series(self, name: str, cells: Cells) -> pl.Series:
+        values = self.returned(cells)
+        if self.type == "boolean" and any(isinstance(value, str) for value in values):
+            return pl.Series(name, [{True: "true", False: "false"}.get(v, v) for v in values])
+        if self.type == "list" and any(values):
+            return pl.Series(name, values, strict=False)
+        inner = pl.Float32 if self.type == "vector" else pl.String
+        return pl.Series(name, values, dtype=_DTYPES.get(self.type) or pl.List(inner))
+
+    def widened(self, type: str) -> "Column":
+        """This column of numbers, able to return values of `type` too."""
+        return replace(self, type=max(self.type, type, key=_WIDENING.index))
+
+    def to_json(self) -> dict[str, Any]:
+        style = self.style and write_fields(self.style, *_STORED_STYLE)
+        return write_fields(self, *_STORED_COLUMN) | {"style": style}
+
+    @classmethod
+    def from_json(cls, saved: Mapping[str, Any]) -> "Column":
+        fields = read_fields(saved, *_STORED_COLUMN)
+        if fields["style"]:
+            fields["style"] = NumberStyle(**read_fields(fields["style"], *_STORED_STYLE))
+        return cls(**fields)
+
+
+@dataclass(frozen=True)
+class Schema:
+    id_column: str | None
+    """None where the ids are row numbers."""
+    columns: tuple[Column, ...]
+
+    @cached_property
+    def by_name(self) -> dict[str, Column]:
+        return {column.name: column for column in self.columns}
+
+    @property
+    def id_name(self) -> str | None:
+        """The name under which records give their ids."""
+        if self.id_column is None and "id" not in self.by_name:
+            return "id"
+        return self.id_column
+
+    @property
+    def names(self) -> list[str]:
+        own = self.id_name is not None and self.id_name not in self.by_name
+        return [str(self.id_name), *self.by_name] if own else list(self.by_name)
+
+    @cached_property
+    def shown(self) -> list[Column]:
+        return [column for column in self.columns if column.shown]
+
+    def to_json(self) -> dict[str, Any]:
+        return {"id_column": self.id_column, "columns": [c.to_json() for c in self.columns]}
+
+    def to_bytes(self) -> bytes:
+        return json.dumps(self.to_json()).encode()
+
+    @classmethod
+    def from_json(cls, saved: Mapping[str, Any]) -> "Schema":
+        id_column, columns = read_fields(saved, "id_column", "columns").values()
+        return cls(id_column, tuple(map(Column.from_json, columns)))
+
+
+def widest(schemas: Iterable[Schema]) -> Schema:
+    """One shard may have met a fraction in a column in which the others hold whole numbers."""
+
+    def wider(first: Schema, second: Schema) -> Schema:
+        pairs = zip(first.columns, second.columns, strict=True)
+        return replace(first, columns=tuple(a.widened(b.type) if a != b else a for a, b in pairs))
+
+    return reduce(wider, schemas)
+
+
+def find_column(name: str, among: Sequence[str]) -> str | None:
+    """The name itself, or else the only one that differs from it just in case."""
+    if name in among:
+        return name
+    alike = [other for other in among if other.casefold() == name.strip().casefold()]
+    return alike[0] if len(alike) == 1 else None
+
+
+def named_column(name: object, table: Table, role: str) -> str:
+    """The table's column that the user means."""
+    if (found := find_column(str(name), table.columns)) is None:
+        raise unknown_name(role, name, table.columns)
+    return found
+
+
+def stored_names(columns: Iterable[Column]) -> list[str]:
+    return list(dict.fromkeys(name for column in columns for name in column.stored))

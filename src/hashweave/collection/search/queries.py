@@ -1,0 +1,126 @@
+"""Reading one query: free text, or values for some of the columns."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from hashweave.collection.model.model import Model, Queries
+from hashweave.collection.model.values import extract
+from hashweave.collection.records.intake import Intake
+from hashweave.collection.records.pictures import NoFiles, query_picture
+from hashweave.collection.records.rows import Records
+from hashweave.collection.records.schema import find_column
+from hashweave.collection.reports import warn
+from hashweave.errors import InputError, shown, unknown_name
+from hashweave.features.base import Unreadable
+from hashweave.features.cleaning import as_text
+from hashweave.features.sources import Source
+from hashweave.readers.tables import MAX_CELL_LENGTH, open_table
+
+
+def as_queries(model: Model, query: str | Mapping[str, Any]) -> Queries:
+    """One query, featurised and encoded."""
+    if isinstance(query, str):
+        records = _free_text(model, query)
+    elif isinstance(query, Mapping):
+        records = _by_column(model, query)
+    else:
+        raise InputError(
+            f"A query is text, or a dict of values by column, not {type(query).__name__}. "
+            "For a table of queries, use match."
+        )
+    queries = model.queries(records, free_text=isinstance(query, str))
+    if not queries.usable[0]:
+        raise _nothing_to_search_by(model)
+    if not model.coder.knows(queries.vectors):
+        warn("The model has seen none of the query's words or values, so the hits are arbitrary.")
+    return queries
+
+
+def _nothing_to_search_by(model: Model) -> InputError:
+    sources = model.features.sources
+    if len(model.picture_sources) == len(sources):
+        return InputError(
+            "The collection knows only pictures, so search by one, as with --image FILE. "
+            "For words to find pictures, build it from a table that also has their captions."
+        )
+    kind_of: dict[str, str] = {}
+    for source in sources:
+        kind_of |= {name: source.featuriser.kind for name in source.columns if name not in kind_of}
+    kinds = ", ".join(f"{name!r} ({kind})" for name, kind in list(kind_of.items())[:50])
+    return InputError(f"The query has nothing to search by. Give a value for one of: {kinds}.")
+
+
+def _free_text(model: Model, text: str) -> Records:
+    """A record that has the text in every source that can make something of it."""
+    if len(text) > MAX_CELL_LENGTH:
+        raise InputError(f"A query may have at most {MAX_CELL_LENGTH:,} characters.")
+    records = Records(1, None, {})
+    for source in model.features.sources:
+        value = source.featuriser.read_free_text(text)
+        if value is not None and source.featuriser.costly:
+            value = source.featuriser.extract([value])[0] if as_text(value) else None
+            value = value if isinstance(value, bytes) else None
+        if value is not None:
+            records.extracts[source.name] = [value]
+    return records
+
+
+def _by_column(model: Model, query: Mapping[str, Any]) -> Records:
+    values = {}
+    for name, value in query.items():
+        column = find_column(str(name), model.schema.names)
+        if column is None:
+            raise unknown_name("column", name, model.schema.names)
+        if column in values:
+            raise InputError(f"The query names column {column!r} twice. Give it one value.")
+        values[column] = value
+    pictures = {
+        column: query_picture(
+            column, values.pop(column), may_read_files=not isinstance(query, NoFiles)
+        )
+        for column in dict.fromkeys(source.column for source in model.picture_sources)
+        if column in values
+    }
+    records = _from_values(model, values)
+    for source in model.picture_sources:
+        if (picture := pictures.get(source.column)) is not None:
+            (described,) = records.extracts[source.name] = source.featuriser.extract([picture])
+            if isinstance(described, Unreadable):
+                raise InputError(f"Cannot use the query's picture: {described}.")
+    return records
+
+
+def _from_values(model: Model, query: Mapping[str, Any]) -> Records:
+    # Pictures are left out here too, so that no other spelling of a name can make one be read.
+    worded = (source for source in model.features.sources if source.featuriser.medium != "image")
+    sources = {name for source in worded for name in source.columns}
+    table = open_table({name: [value] for name, value in query.items()})
+    table.name = "the query"
+    batch = next(table.batches(), None)
+    if batch is None:
+        return Records(1, None, {})
+    intake = Intake(model.schema, table)
+    idle = [name for name in intake.headings if name not in sources]
+    if idle and model.schema.id_name not in idle:
+        warn(f"Column {idle[0]!r} is not a source, so it does not count. A filter can test it.")
+    intake.keep(sources)
+    records = intake.records(batch)
+    _check_numbers(model, records)
+
+    def refuse(source: Source, place: int, reason: str) -> None:
+        raise InputError(f"Cannot use the query's {source.column!r}: {reason}")
+
+    extract(model.features.sources, model.schema, records, refuse)
+    return records
+
+
+def _check_numbers(model: Model, query: Records) -> None:
+    numeric = (source for source in model.features.sources if source.featuriser.cells == "number")
+    for column in (model.schema.by_name[name] for source in numeric for name in source.columns):
+        (value,) = column.values(query.cells, as_typed=False) or [None]
+        if isinstance(value, str) and as_text(value):
+            unit = column.style and (column.style.unit or column.style.currency)
+            raise InputError(
+                f"Column {column.name!r} holds numbers{f' in {unit}' if unit else ''}, "
+                f"and {shown(value)} is not one."
+            )

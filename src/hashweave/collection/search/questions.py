@@ -1,0 +1,54 @@
+"""The questions about one query or one stored record."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from hashweave.collection.records.ids import as_id, no_such_id
+from hashweave.collection.records.pictures import file_key, stored_or_moved
+from hashweave.collection.search.frames import hits_frame
+from hashweave.collection.search.queries import as_queries
+from hashweave.collection.search.ranking import find
+from hashweave.collection.search.request import Request
+from hashweave.collection.search.searchable import Searchable
+from hashweave.errors import InputError, shown
+from hashweave.features.cleaning import as_text
+
+
+def search(target: Searchable, query: str | Mapping[str, Any], request: Request) -> pl.DataFrame:
+    queries = as_queries(target.model, query)
+    return hits_frame(target, queries, find(target, queries, request), request)
+
+
+def similar(target: Searchable, id: object, request: Request) -> pl.DataFrame:
+    row = _row_of(target, as_id(id))
+    queries = target.model.queries(target.sources_at(np.array([row])))
+    if not queries.usable[0]:
+        raise InputError(f"Record {shown(id)} has no value in any source, so nothing is like it.")
+    return hits_frame(target, queries, find(target, queries, request, skip=row), request)
+
+
+def record(target: Searchable, id: str) -> dict[str, Any]:
+    schema, cells = target.model.schema, target.records_at(np.array([_row_of(target, id)])).cells
+    own = {} if schema.id_name is None else {schema.id_name: id}
+    return own | {column.name: column.returned(cells)[0] for column in schema.shown}
+
+
+def image_file(target: Searchable, id: str, column: str, folder: Path) -> Path | None:
+    """The file of a stored picture that was readable. It may have moved with the collection."""
+    model, rows = target.model, np.array([_row_of(target, id)])
+    extracts = target.sources_at(rows).extracts
+    if not any(extracts[s.name][0] for s in model.picture_sources if s.column == column):
+        return None
+    values = model.schema.by_name[column].values(target.records_at(rows).cells, as_typed=True)
+    text = id if values is None else as_text(values[0])
+    return Path(stored_or_moved(extracts[file_key(column)][0], text, folder))
+
+
+def _row_of(target: Searchable, id: str) -> int:
+    if (row := target.row_of(id)) is None:
+        raise no_such_id(id)
+    return row

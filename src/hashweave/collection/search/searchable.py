@@ -1,0 +1,32 @@
+"""What a question needs of one state of a collection, be it one file or several."""
+
+from typing import Protocol
+
+from hashweave.codes import Codes
+from hashweave.collection.candidates.generator import Generator
+from hashweave.collection.candidates.ragged import Candidates
+from hashweave.collection.model.model import Model
+from hashweave.collection.records.rows import Records
+from hashweave.views import Array
+
+
+class Searchable(Protocol):
+    model: Model
+
+    def __len__(self) -> int: ...
+
+    def candidates(self, generator: Generator, depths: Array, where: str | None) -> Candidates:
+        """The generator's best rows for each query, among those that pass `where`."""
+
+    def eligible(self, where: str | None = None) -> Array:
+        """The searchable rows that pass `where`, in ascending order."""
+
+    def codes_at(self, rows: Array) -> Codes: ...
+
+    def sources_at(self, rows: Array) -> Records:
+        """What it takes to featurise these rows."""
+
+    def records_at(self, rows: Array) -> Records:
+        """What users see of these rows."""
+
+    def row_of(self, id: str) -> int | None: ...

@@ -1,0 +1,149 @@
+"""All the shards of one manifest, searched as if they were one file.
+
+Rows are numbered through the shards in order, and candidates are merged by their cost and that
+number. So ranking sees the very candidates that one file of the same records would give it.
+"""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import replace
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from hashweave.codes import Codes
+from hashweave.collection.candidates.generator import Generator
+from hashweave.collection.candidates.ragged import Candidates, merged
+from hashweave.collection.records.rows import Records
+from hashweave.collection.shards import warm
+from hashweave.collection.shards.manifest import Entry, Manifest
+from hashweave.collection.shards.runner import InProcess, Result, Runner
+from hashweave.collection.storage.snapshot import Snapshot
+from hashweave.views import Array
+
+
+class Part(NamedTuple):
+    """A shard, and its place in the collection."""
+
+    number: int
+    start: int
+    entry: Entry
+
+
+class ShardSet:
+    """A `Searchable`. Making one opens every shard, so later changes do not disturb it."""
+
+    def __init__(self, whole: warm.Whole, manifest: Manifest, runner: Runner) -> None:
+        self.whole, self.manifest, self.runner = whole, manifest, runner
+        self.starts = np.cumsum([0, *(entry.rows for entry in manifest.shards)])
+        self.parts = [Part(n, int(self.starts[n]), e) for n, e in enumerate(manifest.shards)]
+        self._width = runner.width()
+        here = manifest.shards if isinstance(runner, InProcess) else manifest.shards[:1]
+        warm.allow_open_files(len(here))
+        local = replace(whole, keep=False)
+        self._held = [warm.opened(local, entry) for entry in here]
+        with self._held[0].snapshot(local) as first:
+            self.model = first.model
+        self._local = local
+        self.format_version = max(self.each(_format_version))
+
+    def __len__(self) -> int:
+        return sum(entry.records for entry in self.manifest.shards)
+
+    def candidates(self, generator: Generator, depths: Array, where: str | None) -> Candidates:
+        # Asked afresh for each batch, so that the shards spread over the workers that are left.
+        self._width = self.runner.width()
+        groups = self._groups(self.parts)
+        tasks = [(self.whole, group, generator, depths, where) for group in groups.values()]
+        return merged(
+            (found for _, found in self.runner.run(_proposed, tasks, list(groups))), depths
+        )
+
+    def codes_at(self, rows: Array) -> Codes:
+        parts, places = self._at(Snapshot.codes_at, rows)
+        return np.concatenate(parts)[places]
+
+    def sources_at(self, rows: Array) -> Records:
+        return _joined(*self._at(Snapshot.sources_at, rows))
+
+    def records_at(self, rows: Array) -> Records:
+        return _joined(*self._at(Snapshot.records_at, rows))
+
+    def row_of(self, id: str) -> int | None:
+        found = zip(self.parts, self.each(Snapshot.row_of, id), strict=True)
+        return next((part.start + row for part, row in found if row is not None), None)
+
+    def eligible(self, where: str | None = None) -> Array:
+        found = zip(self.parts, self.each(Snapshot.eligible, where), strict=True)
+        return np.concatenate([part.start + rows for part, rows in found])
+
+    def each(self, function: Callable[..., Result], *arguments: Any) -> list[Result]:
+        """What `function` gives for each shard's snapshot, called where the shard is warm."""
+        return self._some(function, dict.fromkeys(range(len(self.parts)), arguments))
+
+    def files(self) -> list[Callable[[], AbstractContextManager[Snapshot]]]:
+        """For each shard, a way to read it in this process. Other readers wait meanwhile."""
+        shards = (warm.opened(self._local, entry) for entry in self.manifest.shards)
+        return [partial(shard.snapshot, self._local) for shard in shards]
+
+    def _at(self, function: Callable[..., Result], rows: Array) -> tuple[list[Result], Array]:
+        """Fetch each distinct row from its shard, and say where each of `rows` is among them."""
+        distinct, places = np.unique(rows, return_inverse=True)
+        split = np.split(distinct, np.searchsorted(distinct, self.starts[1:-1]))
+        wanted = {
+            part.number: ((own - part.start).astype(np.uint32),)
+            for part, own in zip(self.parts, split, strict=True)
+            if len(own)
+        }
+        return self._some(function, wanted or {0: (distinct,)}), places
+
+    def _some(self, function: Callable[..., Result], wanted: Mapping[int, tuple]) -> list[Result]:
+        groups = self._groups([self.parts[number] for number in wanted])
+        tasks = [
+            (self.whole, function, [(part, wanted[part.number]) for part in group])
+            for group in groups.values()
+        ]
+        answers: dict[int, Result] = {}
+        for _, found in self.runner.run(_answers, tasks, list(groups)):
+            answers |= found
+        return [answers[number] for number in wanted]
+
+    def _groups(self, parts: Iterable[Part]) -> dict[int, list[Part]]:
+        groups: dict[int, list[Part]] = {}
+        for part in parts:
+            groups.setdefault(part.number % self._width, []).append(part)
+        return groups
+
+
+def _format_version(snapshot: Snapshot) -> int:
+    return snapshot.store.version
+
+
+def _answers(
+    whole: warm.Whole, function: Callable[..., Result], calls: Sequence[tuple[Part, tuple]]
+) -> dict[int, Result]:
+    warm.allow_open_files(len(calls))
+    answers = {}
+    for part, arguments in calls:
+        with warm.opened(whole, part.entry).snapshot(whole) as snapshot:
+            answers[part.number] = function(snapshot, *arguments)
+    warm.let_go_of_idle(whole.folder)
+    return answers
+
+
+def _proposed(
+    whole: warm.Whole, parts: Sequence[Part], generator: Generator, depths: Array, where: str | None
+) -> Candidates:
+    def proposed(part: Part) -> Candidates:
+        with warm.opened(whole, part.entry).snapshot(whole) as snapshot:
+            return snapshot.candidates(generator, depths, where).moved(part.start)
+
+    warm.allow_open_files(len(parts))
+    return merged(map(proposed, parts), depths)
+
+
+def _joined(parts: Sequence[Records], places: Array) -> Records:
+    together = Records.joined(parts)
+    in_place = np.array_equal(places, np.arange(together.size))
+    return together if in_place else together.take(places.tolist())

@@ -1,0 +1,1 @@
+"""A collection's file. This package knows SQLite, and no other does."""

@@ -1,0 +1,62 @@
+"""A new file, which appears under its name only when it is whole."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+
+from hashweave.collection.storage.database import Database, explained, side_files
+from hashweave.collection.storage.store import Store
+from hashweave.errors import FileError
+from hashweave.files import replacing
+
+
+class _CopiedInstead(Exception):
+    """The new file's content went into the old file, so there is nothing to move into place."""
+
+
+def check_target(path: Path, force: bool, table: Path | None = None) -> None:
+    if path.is_dir() or not path.parent.is_dir():
+        problem = "it is a folder" if path.is_dir() else f"there is no folder {path.parent}"
+        raise FileError(f"Cannot write {path}: {problem}.")
+    if path.exists() and table is not None and path.samefile(table):
+        raise FileError(f"{path} is the table itself. Give the collection another name.")
+    if path.exists() and not (force and path.is_file()):
+        raise FileError(f"{path} already exists. Replace it with --force, or choose another name.")
+
+
+@contextmanager
+def new_file(path: Path, force: bool) -> Iterator[Store]:
+    """A store that appears at `path`, whole, when the block ends without an error."""
+    check_target(path, force)
+    target = path.resolve()
+    with suppress(_CopiedInstead), replacing(target) as scratch, _creating(scratch, path) as new:
+        new.execute("BEGIN")
+        yield Store(new, path)
+        new.execute("COMMIT")
+        check_target(path, force)
+        if _is_collection(target):
+            # Renaming over a database that others have open would pair it with the wrong log.
+            with closing(Database(path)) as old:
+                old.take_over(new)
+            raise _CopiedInstead
+        new.execute("PRAGMA journal_mode = WAL")
+        for stale in side_files(target):
+            stale.unlink(missing_ok=True)
+
+
+def _is_collection(path: Path) -> bool:
+    try:
+        with closing(Database(path)) as database, database.reading():
+            return True
+    except FileError:
+        return False
+
+
+@contextmanager
+def _creating(scratch: Path, target: Path) -> Iterator[sqlite3.Connection]:
+    """A new database, which nobody else knows of yet, and so needs no journal on disk."""
+    with explained(target), closing(sqlite3.connect(scratch, isolation_level=None)) as connection:
+        for setting in ("journal_mode = MEMORY", "synchronous = OFF", "cache_size = -32000"):
+            connection.execute(f"PRAGMA {setting}")
+        yield connection

@@ -1,0 +1,104 @@
+"""One consistent state of a file, and what is kept warm from one state to the next."""
+
+import threading
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from hashweave.codes import Codes
+from hashweave.collection.candidates.generator import Generator
+from hashweave.collection.candidates.ragged import Candidates
+from hashweave.collection.candidates.segments import Segments
+from hashweave.collection.model.model import Model
+from hashweave.collection.records.rows import Records
+from hashweave.collection.storage.filters import FILTER_SECONDS, Filter
+from hashweave.collection.storage.store import State, Store
+from hashweave.views import Array, Mask
+
+_REMEMBERED_FILTERS = 16
+
+
+class Warm:
+    """The indexes and the filters' results of one epoch, which any number of threads share."""
+
+    def __init__(self) -> None:
+        self.lock = threading.Lock()
+        self.loaded: list[tuple[State, Segments]] = []
+        """The newest state, and before it the one in which its large segment was made."""
+        self.filters: dict[str, tuple[State, Mask]] = {}
+
+
+@dataclass
+class Snapshot:
+    """A `Searchable` that lasts as long as the store's transaction."""
+
+    store: Store
+    model: Model
+    warm: Warm = field(default_factory=Warm)
+    filter_seconds: float = FILTER_SECONDS
+
+    def __len__(self) -> int:
+        return self.store.state.n_records
+
+    @cached_property
+    def segments(self) -> Segments:
+        state, warm = self.store.state, self.warm
+        with warm.lock:
+            # Another thread may already have loaded a later state, which is of no use here.
+            known = [pair for pair in warm.loaded if pair[0].precedes(state)]
+            seen, older = known[-1] if known else (None, None)
+            if older and seen == state:
+                return older
+            live = self.store.live((seen, older.live) if seen and older else None)
+            segments = Segments.load(self, live, older)
+            if len(known) == len(warm.loaded):
+                base = [pair for pair in known[:1] if pair[1].parts[0] is segments.parts[0]]
+                warm.loaded = [*base, (state, segments)]
+        return segments
+
+    def candidates(self, generator: Generator, depths: Array, where: str | None) -> Candidates:
+        passing = None if where is None else self._passing(where)
+        return self.segments.propose(generator, depths, passing)
+
+    def eligible(self, where: str | None = None) -> Array:
+        live = self.segments.live
+        return np.flatnonzero(live if where is None else live & self._passing(where))
+
+    def codes_at(self, rows: Array) -> Codes:
+        return self.segments.codes_at(rows)
+
+    def read_codes(self, start: int) -> Codes:
+        return self.store.codes(start, self.store.state.n_rows, self.model.code_bytes)
+
+    def sources_at(self, rows: Array) -> Records:
+        return self.store.fetch(rows.tolist(), self.model.source_columns, self.model.costly)
+
+    def records_at(self, rows: Array) -> Records:
+        return self.store.fetch(rows.tolist(), self.model.schema.shown)
+
+    def row_of(self, id: str) -> int | None:
+        return self.store.rows_of([id]).get(id)
+
+    def files(self) -> list[Callable[[], AbstractContextManager["Snapshot"]]]:
+        return [lambda: nullcontext(self)]
+
+    def _passing(self, where: str) -> Mask:
+        """The rows that pass. Records never change, so a known filter runs only on new rows."""
+        check, state = Filter(where, self.model.schema), self.store.state
+        with self.warm.lock:
+            seen, mask = self.warm.filters.pop(check.sql, (None, None))
+        if seen is None or mask is None or not seen.precedes(state):
+            mask = None
+        start = 0 if mask is None else len(mask)
+        if mask is None or start < state.n_rows:
+            more = check.passing(self.store.connection, start, state.n_rows, self.filter_seconds)
+            mask = more if mask is None else np.concatenate([mask, more])
+        if check.is_repeatable:
+            with self.warm.lock:
+                self.warm.filters[check.sql] = (state, mask)
+                if len(self.warm.filters) > _REMEMBERED_FILTERS:
+                    del self.warm.filters[next(iter(self.warm.filters))]
+        return mask

@@ -1,0 +1,37 @@
+"""Checking that a collection's file is sound."""
+
+import numpy as np
+
+from hashweave.collection.model.model import PARTS
+from hashweave.collection.reports import Progress
+from hashweave.collection.storage.snapshot import Snapshot
+from hashweave.errors import shown
+from hashweave.formats import damaged
+
+
+def verify(snapshot: Snapshot, progress: Progress) -> None:
+    """Check SQLite's structure and every checksum, and that each record gives its stored code."""
+    store, state, model = snapshot.store, snapshot.store.state, snapshot.model
+    progress("Checking the file", 0, None)
+    (verdict,) = store.connection.execute("PRAGMA integrity_check(1)").fetchone()
+    if verdict != "ok":
+        raise damaged(store.path, " ".join(verdict.split()))
+    for part in PARTS:
+        store.part(part)
+    codes, live = snapshot.read_codes(0), store.live()
+    n_records = n_live = 0
+    for rows, records in store.scan(model.source_columns, model.costly):
+        if rows[0] < 0 or rows[-1] >= state.n_rows:
+            raise damaged(store.path, "a record has no code")
+        try:
+            expected, usable = model.encode(records)
+        except (ValueError, TypeError) as error:
+            raise damaged(store.path, f"a record cannot be read: {error}") from error
+        wrong = np.flatnonzero((expected != codes[rows]).any(axis=1) | (usable != live[rows]))
+        if len(wrong):
+            id = (records.ids or [])[wrong[0]]
+            raise damaged(store.path, f"record {shown(id)} does not match its code")
+        n_records, n_live = n_records + records.size, n_live + usable.sum()
+        progress("Checking codes", n_records, state.n_records)
+    if n_records != state.n_records or n_live != live.sum():
+        raise damaged(store.path, "records are missing")

@@ -1,0 +1,1 @@
+"""Changing a file: build, update and refit, which share one append loop."""

@@ -1,0 +1,89 @@
+"""Making a collection's file: fit a model on a sample, then write every record with that model."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from hashweave.collection.model.fitting import fit_model
+from hashweave.collection.model.model import Model
+from hashweave.collection.model.values import Extracted
+from hashweave.collection.records.column_types import intake_for
+from hashweave.collection.records.intake import Intake
+from hashweave.collection.records.sample import Sample
+from hashweave.collection.reports import Progress, counted, no_progress
+from hashweave.collection.settings import Settings
+from hashweave.collection.storage.creating import new_file
+from hashweave.collection.write.append import append
+from hashweave.errors import HashweaveError, shown
+from hashweave.readers.tables import Table
+
+
+def fit_on_sample(
+    table: Table,
+    sample: Sample,
+    id_column: str | None,
+    settings: Settings,
+    attached: Collection[str] = (),
+    decimal: str | None = None,
+    extracted: Extracted | None = None,
+    *,
+    folder: Path | None = None,
+    progress: Progress = no_progress,
+) -> Model:
+    """The model for a table, or for several in `folder` that have the columns of `table`."""
+    if not sample.n_rows:
+        raise table.error("there are no rows to build a collection from.")
+    intake = intake_for(table, sample.batch.frame, id_column, settings, attached, decimal)
+    ids = intake.ids(sample.batch)
+    seen: dict[str, int] = {}
+    for id, position in zip(ids or [], sample.batch.positions.tolist(), strict=False):
+        if seen.setdefault(id, position) != position:
+            raise _repeated(table, id, seen[id], position)
+    # Positions stand in for row numbers here: a model only counts how often each id is linked.
+    records = intake.records(sample.batch, ids or list(map(str, sample.batch.positions)))
+    records.folder = folder or records.folder
+    return fit_model(intake.schema, records, settings, sample.n_rows, extracted, progress)
+
+
+def write_collection(
+    path: Path,
+    model: Model,
+    table: Table,
+    *,
+    force: bool = False,
+    first_id: int = 1,
+    extracted: Extracted | None = None,
+    progress: Progress = no_progress,
+) -> list[str]:
+    """Write the records of `table`, encoded by `model`, and return the remarks for the user.
+
+    `first_id` is the first record's id, where ids are row numbers.
+    """
+    intake = Intake(model.schema, table, settled=True)
+    batches = counted(table, "Encoding", progress)
+    with new_file(path, force) as store:
+        store.create(model.schema)
+        store.set_state(next_id=first_id)
+        records = (intake.records(batch, intake.ids(batch)) for batch in batches)
+        append(store, model, records, intake.remarks, progress, extracted)
+        store.set_model(replace(model, schema=intake.schema))
+        progress("Indexing ids", 0, None)
+        if repeated := store.index_ids():
+            raise _repeated(table, repeated[0], *_positions(table, repeated[1:]))
+    return intake.remarks.lines()
+
+
+def _positions(table: Table, rows: Sequence[int]) -> list[int]:
+    done, positions = 0, []
+    for batch in table.batches():
+        positions += [batch.positions[row - done] for row in rows if 0 <= row - done < len(batch)]
+        done += len(batch)
+    return positions
+
+
+def _repeated(table: Table, id: str, first: int, second: int) -> HashweaveError:
+    return table.error(
+        f"the id {shown(id)} is a duplicate of that on {table.unit} {first}. "
+        "Make the ids unique, name another column with --id, or --ignore this one to number rows.",
+        second,
+    )

@@ -1,0 +1,62 @@
+"""A category: one value out of a few, taken whole."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from hashweave.features import tokens
+from hashweave.features.base import Block
+from hashweave.features.cleaning import as_label, as_text
+from hashweave.features.kinds.short_text import ShortText
+from hashweave.features.kinds.tags import Tags
+from hashweave.features.profile import (
+    ENOUGH,
+    Evidence,
+    Guess,
+    Profile,
+    looks_like_code,
+    looks_like_key,
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Category(Tags, kind="category"):
+    as_typed = False
+    if_only_source = ShortText.kind
+    counts_tokens = False
+    stands_alone = False
+
+    @classmethod
+    def recognise(cls, column: Profile) -> Guess | None:
+        is_code = looks_like_code(column.name) and column.variety <= 0.05
+        if column.numeric and (is_code or looks_like_key(column.name)):
+            return Guess(cls.kind, Evidence.NAMED)
+        if column.cells == "boolean":
+            return Guess(cls.kind, Evidence.PARSED)
+        repeats = column.variety <= (0.5 if column.n_distinct <= 20 else 0.05)
+        if repeats and column.n_words <= 3 and len(column.texts) >= ENOUGH:
+            return Guess(cls.kind, Evidence.SHAPE)
+        return None
+
+    def read_free_text(self, text: str) -> Any:
+        return next(iter(self._phrases_seen(text)), None)
+
+    def transform(self, values: Sequence[Any], salt: int) -> dict[str, Block]:
+        rows, hashes = self._tokens(values)
+        columns = tokens.buckets(hashes, salt).astype(np.int32)
+        offsets = rows.searchsorted(np.arange(len(values) + 1, dtype=np.uint32)).astype(np.int32)
+        shape = (len(values), tokens.N_BUCKETS)
+        return {"": csr_array((np.ones(len(rows), np.float32), columns, offsets), shape=shape)}
+
+    def _tokens(self, values: Sequence[Any]) -> tokens.Tokens:
+        try:
+            labels = {value: as_label(value) for value in set(values)}
+        except TypeError:  # A list, taken whole as a category, cannot be a key.
+            return self._tokens(list(map(as_text, values)))
+        table = {key: tokens.hash_label(label) if label else -1 for key, label in labels.items()}
+        hashes = np.fromiter(map(table.__getitem__, values), np.int64, len(values))
+        (rows,) = (hashes >= 0).nonzero()
+        return tokens.Tokens(rows.astype(np.uint32), hashes[rows].astype(np.uint32))

@@ -1,0 +1,40 @@
+"""An image, as the vector that a pretrained model gives it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from hashweave.errors import import_extra
+from hashweave.features.base import Unreadable
+from hashweave.features.embed.embedding import Embedding
+from hashweave.features.images.files import Given, on_all_cores, read_picture
+
+_PICTURES_AT_ONCE = 16
+_PICTURE_SIDE = 256
+_MOST_ELONGATED = 8
+
+
+@dataclass(frozen=True, eq=False)
+class ImageEmbedding(Embedding, kind="image embedding"):
+    medium = "image"
+    default_model = "facebook/dinov2-small"
+
+    def extract(self, values: Sequence[Given]) -> list[bytes | Unreadable]:
+        results: list[bytes | Unreadable] = []
+        for start in range(0, len(values), _PICTURES_AT_ONCE):
+            pictures = on_all_cores(_read, values[start : start + _PICTURES_AT_ONCE])
+            vectors = iter(self._embed([p for p in pictures if not isinstance(p, Unreadable)]))
+            results += [p if isinstance(p, Unreadable) else next(vectors) for p in pictures]
+        return results
+
+    def _blank(self) -> Any:
+        return import_extra("PIL.Image", "embed").new("RGB", (_PICTURE_SIDE, _PICTURE_SIDE))
+
+
+def _read(given: Given) -> Any:
+    picture = read_picture(given, _PICTURE_SIDE)
+    if isinstance(picture, Unreadable):
+        return picture
+    # Models enlarge the shorter side, which would turn a thin strip into gigabytes.
+    longest = _MOST_ELONGATED * min(picture.size)
+    return picture.resize((min(picture.width, longest), min(picture.height, longest)))

@@ -1,0 +1,57 @@
+"""A number, as overlapping bins over its percentile."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+
+from hashweave.features import tokens
+from hashweave.features.base import Block, Featuriser
+from hashweave.features.profile import Evidence, Guess, Profile
+
+_STEPS = 16
+_KNOTS = 512
+
+
+@dataclass(frozen=True, eq=False)
+class Number(Featuriser, kind="number"):
+    """Triangular bins, four to a value, so that similarity fades with the distance in rank."""
+
+    saved = ("knots", "ranks")
+    cells = "number"
+    as_typed = False
+    stands_alone = False
+
+    knots: np.ndarray = field(default_factory=lambda: np.zeros(1))
+    ranks: np.ndarray = field(default_factory=lambda: np.full(1, 0.5))
+
+    @classmethod
+    def recognise(cls, column: Profile) -> Guess | None:
+        return Guess(cls.kind, Evidence.PARSED) if column.numeric else None
+
+    def fit(self, values: Sequence[Any], goal: str) -> Self:
+        numbers = _as_numbers(values)
+        numbers = np.sort(numbers[np.isfinite(numbers)])
+        if not len(numbers):
+            return self
+        knots = np.unique(numbers[np.linspace(0, len(numbers) - 1, _KNOTS).astype(int)])
+        middles = numbers.searchsorted(knots, "left") + numbers.searchsorted(knots, "right")
+        return replace(self, knots=knots, ranks=middles / (2 * len(numbers)))
+
+    def transform(self, values: Sequence[Any], salt: int) -> dict[str, Block]:
+        numbers = _as_numbers(values)
+        present = np.isfinite(numbers)
+        places = np.interp(numbers[present], self.knots, self.ranks)[:, None] * _STEPS + 1
+        bins = places.astype(np.int32) + np.arange(-1, 3, dtype=np.int32)
+        heights = (2 - np.abs(places - bins)).astype(np.float32)
+        columns = bins + salt % (tokens.N_BUCKETS - 2 * _STEPS)
+        offsets = 4 * np.concatenate([[0], present.cumsum()]).astype(np.int32)
+        shape = (len(values), tokens.N_BUCKETS)
+        return {"": csr_array((heights.ravel(), columns.ravel(), offsets), shape=shape)}
+
+
+def _as_numbers(values: Sequence[Any]) -> NDArray[np.float64]:
+    return np.array([v if isinstance(v, int | float) else None for v in values], np.float64)

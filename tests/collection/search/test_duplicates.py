@@ -1,0 +1,38 @@
+import pytest
+
+from hashweave.collection.search import duplicates
+from hashweave.errors import InputError
+
+
+def groups(frame):
+    return [part["id"].to_list() for part in frame.partition_by("group")]
+
+
+@pytest.mark.parametrize("crowded", [False, True])
+def test_planted_copies_form_groups(build, products, monkeypatch, crowded):
+    if crowded:
+        monkeypatch.setattr(duplicates, "radius_for", lambda *arguments: 128)
+    copies = [
+        products[2] | {"id": "typo", "name": products[2]["name"][:-1] + "x"},
+        products[2] | {"id": "shouted", "name": products[2]["name"].upper()},
+        products[5] | {"id": "same"},
+    ]
+    shop = build(products[:300] + copies)
+    found = shop.duplicates()
+    assert found.columns == ["group", "id", "score", "name", "brand", "price"]
+    assert groups(found) == [["p2", "typo", "shouted"], ["p5", "same"]]
+    assert groups(shop.duplicates(min_score=1)) == [["p2", "shouted"], ["p5", "same"]]
+    shop.delete("p2")
+    assert groups(shop.duplicates(where="price is not null")) == [["typo", "shouted"]]
+
+
+def test_six_hundred_copies_are_one_group(build):
+    shop = build({"name": ["the same lamp"] * 600 + ["a chair"]})
+    assert groups(shop.duplicates()) == [[str(row) for row in range(1, 601)]]
+
+
+def test_equal_codes_alone_do_not_make_duplicates(build, products):
+    shop = build([*products[:20], products[9] | {"id": "same"}], bits=1)
+    assert groups(shop.duplicates()) == [["p9", "same"]]
+    with pytest.raises(InputError, match="min_score"):
+        shop.duplicates(min_score=90)

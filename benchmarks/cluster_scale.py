@@ -7,6 +7,7 @@ costs a row over to a billion records, which is an estimate and no measurement.
 """
 
 import argparse
+import hashlib
 import os
 import re
 import signal
@@ -25,7 +26,6 @@ from tables_scale import write_products
 from hashweave import Collection
 from hashweave.cluster import Cluster
 from hashweave.collection.candidates.hamming import NearestCodes
-from hashweave.collection.shards.manifest import file_digest
 
 N_FILES = 20
 N_QUERIES = 200
@@ -77,7 +77,7 @@ def build(files: Path, target: Path, workers: int, kill: bool = False) -> Build:
         if len(before - set(worker_ids(cluster))) != kill:
             sys.exit("The number of lost workers is not the one intended.")
         peak = max(memory(cluster, "VmHWM"))
-    digests = {path.name: file_digest(path) for path in target.iterdir()}
+    digests = {path.name: hashlib.sha256(path.read_bytes()).digest() for path in target.iterdir()}
     return Build(marks["Encoding"][-1] - marks["Encoding"][0], seconds, peak, digests)
 
 

@@ -13,7 +13,7 @@ import safetensors.numpy
 
 from hashweave import Collection
 from hashweave.collection.model.model import FORMAT_VERSION
-from hashweave.collection.storage import store
+from hashweave.collection.storage import tables
 from hashweave.errors import FileError
 from hashweave.features import base
 from hashweave.features.kinds.short_text import ShortText
@@ -74,7 +74,7 @@ def test_an_unknown_kind_asks_for_a_newer_release(shop, change):
 @pytest.fixture
 def upgrade(monkeypatch):
     """Call it to become a release that reads short text backwards, and needs a format for that."""
-    monkeypatch.setattr(store, "FORMAT_VERSION", FORMAT_VERSION)
+    monkeypatch.setattr(tables, "FORMAT_VERSION", FORMAT_VERSION)
     known = set(base.REGISTRY)
 
     def install():
@@ -85,7 +85,7 @@ def upgrade(monkeypatch):
             def transform(self, values, salt):
                 return super().transform([value and value[::-1] for value in values], salt)
 
-        store.FORMAT_VERSION = NEXT
+        tables.FORMAT_VERSION = NEXT
 
     yield install
     for key in base.REGISTRY.keys() - known:
@@ -113,7 +113,7 @@ def test_an_older_release_that_has_the_file_open_stops_at_the_refit(shop, upgrad
     upgrade()
     Collection.open(shop.path).refit()
     export(shop.path, tmp_path / "codes", to="npy")
-    store.FORMAT_VERSION = FORMAT_VERSION
+    tables.FORMAT_VERSION = FORMAT_VERSION
     for call in (shop.search, shop.delete, lambda _: QueryEncoder(tmp_path / "codes.model")):
         with pytest.raises(FileError, match=f"format version {NEXT}.*newer hashweave"):
             call("p1")

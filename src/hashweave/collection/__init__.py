@@ -16,6 +16,7 @@ from hashweave.collection.search.matching import encode_table
 from hashweave.collection.search.queries import as_queries
 from hashweave.collection.shards.manifest import manifest_bytes
 from hashweave.collection.shards.runner import scratch_root
-from hashweave.collection.storage.database import side_files
+from hashweave.collection.storage.log import side_files
+from hashweave.collection.storage.memory import MEMORY
 
 __all__ = ["Collection", "CollectionWarning"]

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeVar
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from hashweave.collection.storage.snapshot import Snapshot
 
 _BATCH_ROWS = 200_000
 
+Answer = TypeVar("Answer")
 Coded = tuple[Sequence[str], Codes]
 
 
@@ -40,6 +41,9 @@ class Job:
 class Backend(Protocol):
     def reading(self) -> AbstractContextManager[Version]:
         """The newest state, which stays as it is while the block lasts."""
+
+    def ask(self, question: Callable[[Version], Answer], *, brief: bool = True) -> Answer:
+        """The answer from the newest state. `question` may be called more than once."""
 
     def upsert(self, job: Job, ignore: Sequence[str]) -> dict[str, int]: ...
 

@@ -1,5 +1,6 @@
 """The facade: a table in, similar records out."""
 
+import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -7,7 +8,7 @@ from typing import Any, Self
 
 import polars as pl
 
-from hashweave.collection.backend import Backend, CodedRecords, Job
+from hashweave.collection.backend import Backend, CodedRecords, Job, Version
 from hashweave.collection.model.description import describe_model
 from hashweave.collection.records.ids import as_id
 from hashweave.collection.records.pictures import image_column
@@ -20,8 +21,9 @@ from hashweave.collection.settings import Settings
 from hashweave.collection.shards.build import build_shards
 from hashweave.collection.shards.folder import ShardedFolder
 from hashweave.collection.shards.inputs import names_several
-from hashweave.collection.single import SingleFile, build_file
+from hashweave.collection.single import Single, build_single
 from hashweave.collection.storage.filters import FILTER_SECONDS
+from hashweave.collection.storage.memory import MEMORY, Memory
 from hashweave.errors import InputError, shown
 from hashweave.files import PathLike
 
@@ -42,10 +44,9 @@ class Collection:
         self._backend: Backend = (
             ShardedFolder(self.path, filter_seconds, cluster)
             if cluster is not None or self.path.is_dir()
-            else SingleFile(self.path, filter_seconds)
+            else Single(self.path, filter_seconds)
         )
-        with self._backend.reading():
-            pass
+        self._backend.ask(len)
 
     @classmethod
     def open(
@@ -97,6 +98,7 @@ class Collection:
         for pretrained models to read as well, or maps each to a model. See docs/images.md.
 
         A folder or a pattern of files, a `cluster` or `shard_rows` makes a sharded collection.
+        With the path ":memory:" there is no file, and the collection lasts as long as this object.
         """
         settings = Settings(infers_goal=True).changed(
             goal=goal, bits=bits, method=method, sources=sources, ignore=ignore,
@@ -104,10 +106,18 @@ class Collection:
         )  # fmt: skip
         reading = Reading(encoding, separator, sheet, decimal)
         job = Job(records, reading, links, views, progress or no_progress)
-        if cluster is not None or shard_rows is not None or names_several(records):
+        sharded = cluster is not None or shard_rows is not None or names_several(records)
+        if os.fspath(path) == MEMORY:
+            if sharded:
+                raise InputError("A collection in memory has no shards. Give it one table.")
+            build_single(memory := Memory(), job, settings, id, force)
+            built = cls.__new__(cls)
+            built.path, built._backend = memory.path, Single(memory, FILTER_SECONDS)
+            return built
+        if sharded:
             build_shards(Path(path), job, settings, id, force, shard_rows, cluster)
             return cls.open(path, cluster=cluster)
-        build_file(Path(path), job, settings, id, force)
+        build_single(Path(path), job, settings, id, force)
         return cls(path)
 
     def search(
@@ -127,8 +137,7 @@ class Collection:
         their features, by default where that helps. `explain` adds each source's share.
         """
         request = Request(k, where, rerank, candidates, explain)
-        with self._backend.reading() as state:
-            return questions.search(state, query, request)
+        return self._backend.ask(lambda state: questions.search(state, query, request))
 
     def similar(
         self,
@@ -142,8 +151,7 @@ class Collection:
     ) -> pl.DataFrame:
         """The `k` other records closest to a stored one, as `search` gives them."""
         request = Request(k, where, rerank, candidates, explain)
-        with self._backend.reading() as state:
-            return questions.similar(state, id, request)
+        return self._backend.ask(lambda state: questions.similar(state, id, request))
 
     def match(
         self,
@@ -165,11 +173,14 @@ class Collection:
 
         Query ids come from the column `id`, or else the one named like the collection's ids.
         """
-        frames = self.match_batches(
-            queries, k, id=id, where=where, rerank=rerank, candidates=candidates, explain=explain,
-            encoding=encoding, separator=separator, sheet=sheet, decimal=decimal, progress=progress,
-        )  # fmt: skip
-        return pl.concat(list(frames), how="vertical_relaxed")
+        request = Request(k, where, rerank, candidates, explain)
+        table = Reading(encoding, separator, sheet).open(queries)
+
+        def matched(state: Version) -> pl.DataFrame:
+            frames = matching.match(state, table, request, id, decimal, progress or no_progress)
+            return pl.concat(list(frames), how="vertical_relaxed")
+
+        return self._backend.ask(matched, brief=False)
 
     def match_batches(
         self,
@@ -208,22 +219,25 @@ class Collection:
 
         A record joins a group when its score with some member is at least `min_score`.
         """
-        with self._backend.reading() as state:
-            return duplicates(state, min_score, where, progress or no_progress)
+        return self._backend.ask(
+            lambda state: duplicates(state, min_score, where, progress or no_progress), brief=False
+        )
 
     def get(self, id: str | int) -> dict[str, Any]:
         """The record with this id, by column."""
-        with self._backend.reading() as state:
-            return questions.record(state, as_id(id))
+        return self._backend.ask(lambda state: questions.record(state, as_id(id)))
 
     def image_path(self, id: str | int, column: str | None = None) -> Path | None:
         """Where a record's picture lies, or None if it had no readable one.
 
         `column` is needed only where several hold images.
         """
-        with self._backend.reading() as state:
-            column = image_column(describe_model(state.model), column)
-            return questions.image_file(state, as_id(id), column, self.path.parent)
+
+        def path_in(state: Version) -> Path | None:
+            chosen = image_column(describe_model(state.model), column)
+            return questions.image_file(state, as_id(id), chosen, self.path.parent)
+
+        return self._backend.ask(path_in)
 
     @contextmanager
     def codes(self) -> Iterator[CodedRecords]:
@@ -299,12 +313,10 @@ class Collection:
         self._backend.close()
 
     def __len__(self) -> int:
-        with self._backend.reading() as state:
-            return len(state)
+        return self._backend.ask(len)
 
     def __contains__(self, id: object) -> bool:
-        with self._backend.reading() as state:
-            return state.row_of(as_id(id)) is not None
+        return self._backend.ask(lambda state: state.row_of(as_id(id)) is not None)
 
     def __enter__(self) -> Self:
         return self

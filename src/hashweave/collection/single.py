@@ -1,12 +1,12 @@
-"""The backend for a collection in one file."""
+"""The backend for a collection in one file, or in memory."""
 
-import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from hashweave.collection.backend import Job
+from hashweave import forks
+from hashweave.collection.backend import Answer, Job
 from hashweave.collection.model.description import describe_model
 from hashweave.collection.model.model import Model
 from hashweave.collection.records.attachments import attach
@@ -15,15 +15,17 @@ from hashweave.collection.records.ids import choose_id
 from hashweave.collection.records.intake import Intake
 from hashweave.collection.records.sample import draw_sample, sample_size
 from hashweave.collection.records.schema import find_column
-from hashweave.collection.reports import Progress, counted, warn
+from hashweave.collection.reports import Progress, counted, no_progress, warn
 from hashweave.collection.settings import Settings
-from hashweave.collection.storage.creating import check_target
-from hashweave.collection.storage.database import Database
+from hashweave.collection.storage.creating import check_target, new_file
+from hashweave.collection.storage.database import Database, Transactions, retried
+from hashweave.collection.storage.memory import Memory
 from hashweave.collection.storage.snapshot import Snapshot, Warm
 from hashweave.collection.storage.store import Store
 from hashweave.collection.storage.verify import verify
 from hashweave.collection.write import update
 from hashweave.collection.write.build import fit_on_sample, write_collection
+from hashweave.collection.write.compact import compact_if_due
 from hashweave.collection.write.refit import refit
 
 _OUTGROWN = 4
@@ -36,9 +38,12 @@ class _Epoch(NamedTuple):
     warm: Warm
 
 
-def build_file(path: Path, job: Job, settings: Settings, id: str | None, force: bool) -> None:
+def build_single(
+    target: Path | Memory, job: Job, settings: Settings, id: str | None, force: bool
+) -> None:
     own, progress = job.reading.open(job.records), job.progress
-    check_target(path, force, own.path)
+    if isinstance(target, Path):
+        check_target(target, force, own.path)
     check_table(own)
     id_column = choose_id(own, id, settings.ignore)
     table = attach(own, id_column, job.links, job.views)
@@ -58,25 +63,28 @@ def build_file(path: Path, job: Job, settings: Settings, id: str | None, force: 
         progress=progress,
     )
     del sample
-    for remark in write_collection(
-        path, model, table, force=force, extracted=extracted, progress=progress
-    ):
+    with new_file(target, force) if isinstance(target, Path) else target.writing() as store:
+        store.create(model.schema, summed=True)
+        remarks = write_collection(store, model, table, extracted, progress)
+    for remark in remarks:
         warn(remark)
 
 
-class SingleFile:
+class Single:
     """Any number of threads may share one."""
 
-    def __init__(self, path: Path, filter_seconds: float) -> None:
-        self._database, self._filter_seconds = Database(path), filter_seconds
-        self._lock = threading.Lock()
+    def __init__(self, target: Path | Memory, filter_seconds: float) -> None:
+        self._database: Transactions = Database(target) if isinstance(target, Path) else target
+        self._filter_seconds, self._lock = filter_seconds, forks.new_lock()
         self._epoch: _Epoch | None = None
 
     @contextmanager
     def reading(self) -> Iterator[Snapshot]:
         with self._database.reading() as store:
-            epoch = self._epoch_of(store)
-            yield Snapshot(store, epoch.model, epoch.warm, self._filter_seconds)
+            yield self._snapshot(store)
+
+    def ask(self, question: Callable[[Snapshot], Answer], *, brief: bool = True) -> Answer:
+        return retried(self._database, lambda store: question(self._snapshot(store)), brief)
 
     def upsert(self, job: Job, ignore: Sequence[str]) -> dict[str, int]:
         table = job.reading.open(job.records)
@@ -90,6 +98,7 @@ class SingleFile:
             )
             intake = Intake(model.schema, table, job.reading.decimal)
             counts = update.upsert(store, intake, model, ignore, job.progress)
+            compact_if_due(store, model, job.progress)
             if before <= max(_OUTGROWN * model.fitted_rows, 100) < store.state.n_records:
                 warn(
                     f"The collection has grown from {model.fitted_rows:,} records to "
@@ -100,8 +109,9 @@ class SingleFile:
 
     def delete(self, ids: Sequence[str]) -> set[str]:
         with self._database.writing() as store:
-            self._epoch_of(store)  # A model that cannot be read is not changed either.
-            return update.delete(store, ids)
+            model, found = self._epoch_of(store).model, update.delete(store, ids)
+            compact_if_due(store, model, no_progress)
+        return found
 
     def refit(self, progress: Progress, **options: Any) -> None:
         with self._database.writing() as store:
@@ -109,16 +119,21 @@ class SingleFile:
             refit(store, model, model.settings.changed(**options), progress)
 
     def describe(self) -> dict[str, Any]:
-        with self.reading() as snapshot:
+        def described(snapshot: Snapshot) -> dict[str, Any]:
             counts = {"records": len(snapshot), "format_version": snapshot.store.version}
             return counts | describe_model(snapshot.model)
 
+        return self.ask(described)
+
     def verify(self, progress: Progress) -> None:
-        with self.reading() as snapshot:
-            verify(snapshot, progress)
+        self.ask(lambda snapshot: verify(snapshot, progress), brief=False)
 
     def close(self) -> None:
         self._database.close()
+
+    def _snapshot(self, store: Store) -> Snapshot:
+        epoch = self._epoch_of(store)
+        return Snapshot(store, epoch.model, epoch.warm, self._filter_seconds)
 
     def _epoch_of(self, store: Store) -> _Epoch:
         name, schema = store.state.epoch, store.part("schema")
@@ -126,5 +141,7 @@ class SingleFile:
             epoch = self._epoch
             if epoch is None or (epoch.name, epoch.schema) != (name, schema):
                 warm = epoch.warm if epoch and epoch.name == name else Warm()
-                epoch = self._epoch = _Epoch(name, schema, store.model(), warm)
+                epoch = _Epoch(name, schema, store.model(), warm)
+                store.confirm()
+                self._epoch = epoch
             return epoch

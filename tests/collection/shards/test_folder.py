@@ -72,7 +72,7 @@ def test_the_other_questions(pair):
     assert ("p2399" in many, "p2400" in many, len(many)) == (True, False, 2400)
     info = many.info()
     assert [shard["records"] for shard in info.pop("shards")] == [750, 750, 1, 600, 299]
-    assert info == one.info()
+    assert info == one.info() | {"format_version": 1}
     many.verify()
     with pytest.raises(HashweaveError, match="Did you mean 'price'"):
         many.search("bara", where="prise < 3")

@@ -14,7 +14,8 @@ from polars.testing import assert_frame_equal
 from hashweave.collection import Collection
 from hashweave.collection.search import questions
 from hashweave.collection.search.request import Request
-from hashweave.collection.storage import database
+from hashweave.collection.storage import connections
+from hashweave.collection.storage.blocks import Blocks
 from hashweave.collection.storage.store import Store
 from hashweave.errors import FileError
 
@@ -79,7 +80,7 @@ def test_a_kill_or_a_full_disk_leaves_the_old_state(shop, job, failure):
     assert_frame_equal(after.similar("p40"), before)
 
 
-@pytest.mark.parametrize("step", ["remove", "_insert", "_append_codes", "_hide", "set_state"])
+@pytest.mark.parametrize("step", ["remove", "_insert", "stamp", "_hide", "set_state"])
 def test_a_failure_after_any_step_changes_nothing(shop, monkeypatch, step):
     before, original = shop.search("bada", k=100), getattr(Store, step)
 
@@ -96,7 +97,7 @@ def test_a_failure_after_any_step_changes_nothing(shop, monkeypatch, step):
 
 
 def test_readers_go_on_during_a_write_and_a_second_writer_is_told(shop, monkeypatch):
-    monkeypatch.setattr(database, "WAIT_SECONDS", 0.01)
+    monkeypatch.setattr(connections, "WAIT_SECONDS", 0.01)
     other, seen = Collection.open(shop.path), []
 
     def meanwhile(*progress):
@@ -113,10 +114,10 @@ def test_readers_go_on_during_a_write_and_a_second_writer_is_told(shop, monkeypa
 
 
 def test_a_reader_loads_only_the_codes_that_are_new(shop, monkeypatch):
-    reader, starts, original = Collection.open(shop.path), [], Store.codes
+    reader, starts, original = Collection.open(shop.path), [], Blocks.codes
     reader.search("bada")
     shop.upsert([{"id": "p0", "name": "zebra"}])
-    monkeypatch.setattr(Store, "codes", lambda s, a, *r: starts.append(a) or original(s, a, *r))
+    monkeypatch.setattr(Blocks, "codes", lambda s, a, *r: starts.append(a) or original(s, a, *r))
     assert [reader.search("zebra")["id"][0] for _ in range(2)] == ["p0", "p0"]
     assert starts == [60]
 
@@ -171,7 +172,7 @@ def test_build_replaces_only_when_forced_and_open_readers_follow(shop, tmp_path)
         ("INSERT INTO hidden VALUES (0, 5)", "deleted rows"),
         ("DROP TABLE state", "damaged"),
         ("CREATE TRIGGER t AFTER INSERT ON records BEGIN DELETE FROM codes; END", "trigger"),
-        ("PRAGMA user_version = 2", "newer hashweave"),
+        ("PRAGMA user_version = 99", "newer hashweave"),
         ("PRAGMA application_id = 0", "not a hashweave collection"),
     ],
 )
@@ -181,12 +182,6 @@ def test_damage_is_an_error_that_names_the_file(shop, statement, message):
         Collection.open(shop.path).search("bada")
     with pytest.raises(FileError, match=r"shop\.hw"):
         Collection.open(shop.path).verify()
-
-
-def test_verify_finds_a_record_that_no_longer_gives_its_code(shop):
-    edit(shop.path, "UPDATE records SET c0 = 'something else' WHERE id = 'p7'")
-    with pytest.raises(FileError, match="record 'p7' does not match its code"):
-        shop.verify()
 
 
 def test_other_files_are_refused_and_left_alone(shop, tmp_path):

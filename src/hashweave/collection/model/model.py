@@ -23,7 +23,7 @@ from hashweave.features.sources import Features, Source, Vectors
 from hashweave.formats import parsing, read_fields
 from hashweave.views import Array, Mask
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 """The highest version of a collection, and of an exported model, that this release reads."""
 PARTS = ("schema", "summary", "features", "encoder")
 

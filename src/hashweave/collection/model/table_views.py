@@ -50,7 +50,7 @@ class TableViews:
         rows = Batch(self.frame, np.concatenate([batch.positions for batch in batches]))
         attached = joined.columns[len(table.columns) :]
         intake = intake_for(joined, self.frame, id_column, settings, attached, decimal)
-        self.ids = intake.ids(rows) or [str(number) for number in range(1, len(rows) + 1)]
+        self.ids = intake.ids(rows) or [str(n) for batch in batches for n in batch.numbers]
         self._records, self._schema = intake.records(rows, self.ids), intake.schema
         self.sources, _, self._settings = settle_sources(self._schema, self._records, settings)
         self.remarks = intake.remarks.lines()

@@ -2,6 +2,8 @@
 
 import os
 from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -15,13 +17,10 @@ from hashweave.errors import FileError, InputError, shown
 from hashweave.features.kinds.sparse_vector import SPARSE_ENTRY
 from hashweave.readers.matrices.arrays import read_array
 from hashweave.readers.tables import Batch, Table, read_links
-from hashweave.views import Matrix, as_views
+from hashweave.views import Array, Matrix, as_views
 
 LINKS = "links"
 _CELLS_A_BATCH = 4_000_000
-
-Attachment = Callable[[Batch, int], pl.Series]
-"""Gives a column for a batch, which starts after the given number of rows."""
 
 
 def attach(
@@ -39,27 +38,36 @@ def attach(
     for name in added:
         if name in table.columns or added.count(name) > 1:
             raise InputError(f"There are two sources named {name!r}. Rename the column or view.")
-    extras = {name: _rows_of(matrix) for name, matrix in matrices.items()}
-    if links is not None:
-        extras[LINKS] = _neighbors(table, id_column, links, is_stored)
+    neighbors = None if links is None else _neighbors(table, id_column, links, is_stored)
     dense_width = sum(m.shape[1] for m in matrices.values() if not sparse.issparse(m))
+    n_filled = cache(lambda: sum(map(len, table.batches())))
+
+    def rows_for(name: str, batch: Batch, done: int) -> Array:
+        """A view may have rows for the table's empty ones, or leave them out."""
+        if batch.numbers[-1] == done + len(batch) or matrices[name].shape[0] == n_filled():
+            return np.arange(done, done + len(batch))
+        return batch.numbers - 1
 
     def pieces() -> Iterator[Batch]:
         done = 0
         for batch in table.batches(min(20_000, _CELLS_A_BATCH // (dense_width + 1) + 1)):
-            if all(done + len(batch) <= matrix.shape[0] for matrix in matrices.values()):
-                columns = [extra(batch, done).alias(name) for name, extra in extras.items()]
-                yield Batch(batch.frame.hstack(columns), batch.positions)
+            rows = {name: rows_for(name, batch, done) for name in matrices}
+            if all(rows[name][-1] < matrix.shape[0] for name, matrix in matrices.items()):
+                columns = [_as_column(matrices[name][rows[name]]).alias(name) for name in rows]
+                columns += [neighbors(batch).alias(LINKS)] if neighbors else []
+                yield replace(batch, frame=batch.frame.hstack(columns))
             done += len(batch)
         for name, matrix in matrices.items():
-            if matrix.shape[0] != done:
+            if matrix.shape[0] not in (done, table.n_rows):
                 raise InputError(
-                    f"View {name!r} has {matrix.shape[0]:,} rows, but {table.name} has {done:,}. "
-                    "Give it one row for each record, in the same order."
+                    f"View {name!r} has {matrix.shape[0]:,} rows, but {table.name} has "
+                    f"{table.n_rows:,}. Give it one row for each record, in the same order."
                 )
+            if empty := matrix.shape[0] - done:
+                table.note(f"{empty:,} empty rows are left out, and theirs of view {name!r} too.")
 
     joined = Table(table.name, table.path, unit=table.unit)
-    joined.columns, joined.notes = [*table.columns, *extras], table.notes
+    joined.columns, joined.notes = [*table.columns, *added], table.notes
     joined.estimated_rows, joined.pieces = table.estimated_rows, pieces
     return joined
 
@@ -76,30 +84,26 @@ def _load_matrix(name: str, given: Any) -> Matrix:
     return views.matrices[name]
 
 
-def _rows_of(matrix: Matrix) -> Attachment:
-    def column(batch: Batch, done: int) -> pl.Series:
-        rows = matrix[done : done + len(batch)]
-        if not sparse.issparse(rows):
-            return pl.Series(np.ascontiguousarray(rows, np.float32)).arr.to_list()
-        entries = np.empty(rows.nnz, SPARSE_ENTRY)
-        entries["column"], entries["value"] = rows.indices, rows.data
-        parts = np.split(entries, rows.indptr[1:-1])
-        return pl.Series([part.tobytes() or None for part in parts], dtype=pl.Binary)
-
-    return column
+def _as_column(rows: Matrix) -> pl.Series:
+    if not sparse.issparse(rows):
+        return pl.Series(np.ascontiguousarray(rows, np.float32)).arr.to_list()
+    entries = np.empty(rows.nnz, SPARSE_ENTRY)
+    entries["column"], entries["value"] = rows.indices, rows.data
+    parts = np.split(entries, rows.indptr[1:-1])
+    return pl.Series([part.tobytes() or None for part in parts], dtype=pl.Binary)
 
 
 def _neighbors(
     table: Table, id_column: str | None, links: Any, is_stored: Callable[[str], bool] | None
-) -> Attachment:
-    def ids_of(batch: Batch, done: int) -> pl.Series:
+) -> Callable[[Batch], pl.Series]:
+    def ids_of(batch: Batch) -> pl.Series:
         if id_column is None:
-            return pl.Series(np.arange(done + 1, done + len(batch) + 1)).cast(pl.String)
+            return pl.Series(batch.numbers).cast(pl.String)
         return id_texts(batch.frame[id_column].alias("")).fill_null("")
 
     ids = pl.Series(dtype=pl.String)
     for batch in table.batches():
-        ids.append(ids_of(batch, len(ids)))
+        ids.append(ids_of(batch))
     if not len(ids):
         return ids_of
     ids = ids.rechunk().sort()
@@ -110,7 +114,7 @@ def _neighbors(
     edges = _read_edges(read_links(links, is_id), ids, strangers_expected=is_stored is not None)
     both_ways = pl.concat([edges, edges.select(source="target", target="source")])
     lists = both_ways.group_by("source").agg(pl.col("target").unique().sort()).sort("source")
-    return lambda batch, done: lists["target"].gather(_find(lists["source"], ids_of(batch, done)))
+    return lambda batch: lists["target"].gather(_find(lists["source"], ids_of(batch)))
 
 
 def _read_edges(links: Table, ids: pl.Series, strangers_expected: bool) -> pl.DataFrame:

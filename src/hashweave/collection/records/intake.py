@@ -91,7 +91,7 @@ class Intake:
                 else:
                     cells[column.given] = self._others(column, series, batch.positions)
         folder = self.table.path and self.table.path.parent
-        return Records(len(batch), ids, cells, folder=folder, positions=batch.positions)
+        return Records(len(batch), ids, cells, {}, folder, batch.positions, batch.counted)
 
     def _numbers(self, column: Column, series: pl.Series, positions: Any) -> tuple[list, list]:
         nothing = [None] * len(series)

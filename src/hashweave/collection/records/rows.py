@@ -23,6 +23,8 @@ class Records:
     """Where relative paths of images start."""
     positions: Sequence[object] | Array = ()
     """Where each came from, for messages."""
+    numbers: Array | None = None
+    """Each one's row number in its table, which serves where there are no ids."""
 
     def take(self, places: Sequence[int]) -> "Records":
         def pick(values: Sequence[Any]) -> list[Any]:

@@ -41,7 +41,7 @@ def match(
         )
         problem = "queries with no usable source have no hits"
         intake.remarks.add_all(problem, batch.positions[~queries.usable])
-        ids = _query_ids(intake, batch, id_column, done)
+        ids = _query_ids(intake, batch, id_column)
         yield hits_frame(target, queries, find(target, queries, request), request, ids)
         done += len(batch)
         progress("Matching", done, table.estimated_rows)
@@ -56,16 +56,16 @@ def encode_table(model: Model, table: Table) -> Codes:
     intake = Intake(model.schema, table)
     _keep_sources(intake, model, intake.headings.get(model.schema.id_name or ""))
     parts = [np.empty((0, model.code_bytes), np.uint8)]
-    done = 0
+    done = last = 0
     for batch in table.batches(2048):
         found = model.queries(model.extract(intake.records(batch), intake.remarks))
         if not found.usable.all():
             position = batch.positions[found.usable.argmin()]
             raise table.error("the query has nothing to search by.", position)
         parts.append(found.codes)
-        done += len(batch)
-    # Readers leave out empty rows, which would shift every later code onto the wrong query.
-    given = done if table.path or table.estimated_rows is None else table.estimated_rows
+        done, last = done + len(batch), int(batch.numbers[-1])
+    # An empty row has no code, which would shift every later one onto the wrong query.
+    given = last if table.path else table.estimated_rows or last
     if done != given:
         raise InputError(f"{given - done:,} of the queries are empty. Leave them out.")
     intake.remarks.warn()
@@ -100,9 +100,9 @@ def _keep_sources(intake: Intake, model: Model, id_column: str | None) -> None:
         intake.table.note(f"the collection has no column {name!r}, so it is not used.{hint}")
 
 
-def _query_ids(intake: Intake, batch: Batch, id_column: str | None, done: int) -> list[str]:
+def _query_ids(intake: Intake, batch: Batch, id_column: str | None) -> list[str]:
     if id_column is None:
-        return [str(number) for number in range(done + 1, done + len(batch) + 1)]
+        return list(map(str, batch.numbers.tolist()))
     ids = id_texts(batch.frame[id_column].alias("")).fill_null("")
     intake.remarks.add_all("queries have an empty id", batch.positions[(ids == "").to_numpy()])
     return ids.to_list()

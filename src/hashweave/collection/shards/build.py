@@ -7,7 +7,7 @@ which is what an interrupted build goes on from.
 import json
 import shutil
 from collections.abc import Sequence
-from contextlib import closing, suppress
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from importlib import metadata
 from pathlib import Path
@@ -31,10 +31,9 @@ from hashweave.collection.shards.inputs import (
     rows_between,
 )
 from hashweave.collection.shards.manifest import BUILDING, LOCK, MANIFEST, Entry, Manifest
-from hashweave.collection.shards.runner import Runner, local_scratch, runner_of
+from hashweave.collection.shards.runner import Runner, runner_of, scratch_root
 from hashweave.collection.shards.survey import Counted, count_files, id_of_files, sample_of_files
-from hashweave.collection.storage.database import Database
-from hashweave.collection.storage.sealed import locked
+from hashweave.collection.storage.sealed import drafting, locked
 from hashweave.collection.write.build import fit_on_sample, write_collection
 from hashweave.errors import FileError, check_integer
 from hashweave.files import replacing
@@ -55,7 +54,8 @@ class Span:
     file: int
     start: int
     stop: int
-    first_id: int
+    numbered_from: int
+    """The number of the file's first row among the rows of all files."""
 
 
 @dataclass(frozen=True)
@@ -207,8 +207,8 @@ def _spans(counted: Sequence[Counted], shard_rows: int | None) -> list[Span]:
             count = min(max(round(file.rows / usual), 1), _MOST_SHARDS_A_FILE, file.rows)
         for piece in range(count):
             start, stop = file.rows * piece // count, file.rows * (piece + 1) // count
-            spans.append(Span(number, start, stop, before + start + 1))
-        before += file.rows
+            spans.append(Span(number, start, stop, before + 1))
+        before += file.numbered
     return spans
 
 
@@ -264,13 +264,15 @@ def _write_shard(
         return receipt
     table = rows_between(file.open(reading), span.start, span.stop, columns)
     model = read_model(folder / BUILDING / "model")
-    with local_scratch() as scratch:
-        remarks = write_collection(scratch, model, table, first_id=span.first_id)
-        with closing(Database(scratch)) as database, database.reading() as store:
-            n_rows, schema = store.state.n_records, json.loads(store.part("schema"))
-        if n_rows != span.stop - span.start or InputFile.at(file.path) != file:
+    with drafting(scratch_root.get()) as draft:
+        store = draft.store
+        # The manifest's checksum covers a whole shard, so its records need none of their own.
+        store.create(model.schema, summed=False, first_id=span.numbered_from)
+        remarks = write_collection(store, model, table)
+        if store.state.n_records != span.stop - span.start or InputFile.at(file.path) != file:
             raise file.changed()
-        entry, digest = manifest.deliver(scratch, folder, number)
+        schema, digest = json.loads(store.part("schema")), store.model_digest()
+        entry = manifest.deliver(draft, folder, number)
     # The file's own notes are in the plan. These would take the span's ends for the file's.
     receipt = Receipt(job, entry, digest, schema, [r for r in remarks if r not in table.notes])
     manifest.write_json(folder / BUILDING / f"shard-{number}.json", asdict(receipt))

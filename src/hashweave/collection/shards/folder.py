@@ -1,12 +1,12 @@
 """The backend for a folder of shards."""
 
-import threading
-from collections.abc import Sequence
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
-from hashweave.collection.backend import Job
+from hashweave import forks
+from hashweave.collection.backend import Answer, Job
 from hashweave.collection.model.description import describe_model
 from hashweave.collection.records.intake import Intake
 from hashweave.collection.reports import Progress, no_progress
@@ -22,23 +22,26 @@ from hashweave.errors import FileError, InputError
 
 class ShardedFolder:
     def __init__(self, path: Path, filter_seconds: float, cluster: Any) -> None:
-        self.path, self.folder, self.filter_seconds = path, path.resolve(), filter_seconds
+        self.path, self._name, self.filter_seconds = path, path.absolute(), filter_seconds
         self.runner, self.keep = runner_of(cluster), cluster is not None
-        self._lock = threading.Lock()
+        self._lock = forks.new_lock()
         self._newest: tuple[bytes, ShardSet] | None = None
 
     def reading(self) -> AbstractContextManager[ShardSet]:
         return nullcontext(self._current())
 
+    def ask(self, question: Callable[[ShardSet], Answer], *, brief: bool = True) -> Answer:
+        return question(self._current())
+
     def upsert(self, job: Job, ignore: Sequence[str]) -> dict[str, int]:
         refuse_attachments(job.links, job.views)
         table = job.reading.open(job.records)
-        with locked(self.folder / manifest.LOCK), self.reading() as shards:
+        with self._writing() as shards:
             intake = Intake(shards.model.schema, table, job.reading.decimal)
             return update.upsert(shards, intake, ignore, job.progress)
 
     def delete(self, ids: Sequence[str]) -> set[str]:
-        with locked(self.folder / manifest.LOCK), self.reading() as shards:
+        with self._writing() as shards:
             return update.delete(shards, ids)
 
     def refit(self, progress: Progress, **options: Any) -> None:
@@ -66,25 +69,34 @@ class ShardedFolder:
     def close(self) -> None:
         self._newest = None
 
-    def _current(self) -> ShardSet:
+    @contextmanager
+    def _writing(self) -> Iterator[ShardSet]:
+        folder = self._name.resolve()
+        with locked(folder / manifest.LOCK):
+            yield self._current(folder)
+
+    def _current(self, folder: Path | None = None) -> ShardSet:
+        # The name may be a link, which a deployment points at another folder.
+        folder = folder or self._name.resolve()
         with self._lock:
             while True:
-                text, newest = manifest.manifest_bytes(self.folder), self._newest
-                if newest is not None and newest[0] == text:
+                text, newest = manifest.manifest_bytes(folder), self._newest
+                if newest is not None and (newest[0], newest[1].whole.folder) == (text, folder):
                     return newest[1]
                 try:
-                    self._newest = (text, self._opened(Manifest.parse(text, self.folder)))
+                    self._newest = (text, self._opened(folder, Manifest.parse(text, folder)))
                 except FileError:
                     # A writer may have replaced a shard between reading the list and opening it.
-                    if manifest.manifest_bytes(self.folder) == text:
+                    if manifest.manifest_bytes(folder) == text:
                         raise
 
-    def _opened(self, listed: Manifest) -> ShardSet:
-        whole = warm.Whole(self.folder, listed.model, listed.schema, self.filter_seconds, self.keep)
+    def _opened(self, folder: Path, listed: Manifest) -> ShardSet:
+        whole = warm.Whole(folder, listed.model, listed.schema, self.filter_seconds, self.keep)
         return ShardSet(whole, listed, self.runner)
 
 
 def _verify_shard(whole: warm.Whole, entry: Entry) -> None:
     with warm.Shard(whole, entry).snapshot(whole) as snapshot:
-        manifest.check_digest(whole.folder / entry.file, whole.folder, entry)
+        for _ in manifest.checked_bytes(whole.folder, entry):
+            pass
         verify(snapshot, no_progress)

@@ -4,13 +4,13 @@ import hashlib
 import json
 import re
 import shutil
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from hashweave.collection.records.schema import Schema
-from hashweave.collection.storage.sealed import seal
+from hashweave.collection.storage.sealed import Draft
 from hashweave.errors import FileError
 from hashweave.files import replacing
 from hashweave.formats import check_version, damaged, digest_of, parsing, read_fields, write_fields
@@ -103,14 +103,16 @@ def _not_a_collection(folder: Path) -> FileError:
     )
 
 
-def deliver(scratch: Path, folder: Path, number: int) -> tuple[Entry, str]:
-    """Move a finished local file into the folder. Returns its entry and its model's digest."""
-    state, model = seal(scratch)
-    checksum = file_digest(scratch)
-    name = f"{number:05}-{checksum[:16]}.hw"
-    with replacing(folder / name) as arriving:
-        shutil.copyfile(scratch, arriving)
-    return Entry(name, checksum, scratch.stat().st_size, state.n_rows, state.n_records), model
+def deliver(draft: Draft, folder: Path, number: int) -> Entry:
+    """Finish a shard, and copy it into the folder."""
+    draft.seal()
+    draft.file.seek(0)
+    checksum = hashlib.file_digest(draft.file, "sha256").hexdigest()
+    name, size, state = f"{number:05}-{checksum[:16]}.hw", draft.file.tell(), draft.store.state
+    draft.file.seek(0)
+    with replacing(folder / name) as arriving, arriving.open("wb") as copy:
+        shutil.copyfileobj(draft.file, copy)
+    return Entry(name, checksum, size, state.n_rows, state.n_records)
 
 
 def remove_unlisted(folder: Path, shards: Iterable[Entry]) -> None:
@@ -127,11 +129,15 @@ def write_json(path: Path, content: object) -> None:
         scratch.write_text(json.dumps(content, indent=1) + "\n", "ascii")
 
 
-def file_digest(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
-
-
-def check_digest(copy: Path, folder: Path, entry: Entry) -> None:
-    if file_digest(copy) != entry.sha256:
-        raise damaged(folder / entry.file, "its checksum is not the one in the manifest")
+def checked_bytes(folder: Path, entry: Entry) -> Iterator[bytes]:
+    """A shard's content in pieces, and then an error if its checksum is wrong."""
+    path, checksum = folder / entry.file, hashlib.sha256()
+    try:
+        with path.open("rb") as file:
+            while piece := file.read(1 << 20):
+                checksum.update(piece)
+                yield piece
+    except OSError as error:
+        raise FileError(f"Cannot read the shard {path}: {error.strerror}.") from error
+    if checksum.hexdigest() != entry.sha256:
+        raise damaged(path, "its checksum is not the one in the manifest")

@@ -1,10 +1,7 @@
 """Where work on files and shards is done: in this process, unless a cluster is given."""
 
-import tempfile
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
 from contextvars import ContextVar
-from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
 from hashweave.errors import InputError
@@ -12,7 +9,7 @@ from hashweave.errors import InputError
 Result = TypeVar("Result")
 
 scratch_root: ContextVar[str | None] = ContextVar("scratch_root", default=None)
-"""A worker's own folder on a local disk, which its cluster clears if the worker is killed."""
+"""A worker's own folder on a local disk, which is where SQLite can safely write."""
 
 
 class Runner(Protocol):
@@ -58,10 +55,3 @@ def runner_of(cluster: Any) -> Runner:
 
 def in_order(results: Iterator[tuple[int, Result]]) -> list[Result]:
     return [result for _, result in sorted(results, key=lambda pair: pair[0])]
-
-
-@contextmanager
-def local_scratch() -> Iterator[Path]:
-    """A path for a database on a local disk, which is where SQLite can safely write."""
-    with tempfile.TemporaryDirectory(prefix="hashweave-", dir=scratch_root.get()) as folder:
-        yield Path(folder) / "shard.hw"

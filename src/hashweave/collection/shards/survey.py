@@ -30,6 +30,8 @@ class Counted:
     file: InputFile
     columns: list[str]
     rows: int
+    numbered: int
+    """How many rows it has if the empty ones count."""
     size: int
     """The bytes that its rows take in memory."""
     notes: list[str]
@@ -78,7 +80,7 @@ def count_files(
 
 def _count(file: InputFile, reading: Reading, id_column: str | None, hashes_path: Path) -> Counted:
     if not file.size:
-        return Counted(file, [], 0, 0, [])
+        return Counted(file, [], 0, 0, 0, [])
     table, rows, size, hashes = file.open(reading), 0, 0, []
     for batch in table.batches():
         rows, size = rows + len(batch), size + int(batch.frame.estimated_size())
@@ -87,7 +89,7 @@ def _count(file: InputFile, reading: Reading, id_column: str | None, hashes_path
     if hashes:
         with replacing(hashes_path) as scratch, scratch.open("wb") as stream:
             np.save(stream, np.sort(np.concatenate(hashes)))
-    return Counted(file, table.columns, rows, size, table.notes)
+    return Counted(file, table.columns, rows, table.n_rows, size, table.notes)
 
 
 def _ids(table: Table, batch: Batch, id_column: str) -> list[str]:

@@ -1,6 +1,5 @@
 """The shards that a process has open, with their indexes. This is the workers' side of a search."""
 
-import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -8,6 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from weakref import WeakValueDictionary
 
+from hashweave import forks
 from hashweave.collection.model.model import Model
 from hashweave.collection.records.schema import Schema
 from hashweave.collection.shards.manifest import Entry
@@ -19,7 +19,7 @@ from hashweave.formats import damaged
 
 _REPLACED_SECONDS, _REASSIGNED_SECONDS = 60, 600
 
-_lock = threading.RLock()
+_lock = forks.new_lock()
 _shards: WeakValueDictionary[Path, "Shard"] = WeakValueDictionary()
 _models: WeakValueDictionary[tuple[str, Schema], Model] = WeakValueDictionary()
 _kept: dict[Path, "Shard"] = {}

@@ -1,11 +1,12 @@
 """A new file, which appears under its name only when it is whole."""
 
-import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
-from hashweave.collection.storage.database import Database, explained, side_files
+from hashweave.collection.storage.connections import Connection, connect, explained
+from hashweave.collection.storage.database import Database
+from hashweave.collection.storage.log import side_files
 from hashweave.collection.storage.store import Store
 from hashweave.errors import FileError
 from hashweave.files import replacing
@@ -30,19 +31,28 @@ def new_file(path: Path, force: bool) -> Iterator[Store]:
     """A store that appears at `path`, whole, when the block ends without an error."""
     check_target(path, force)
     target = path.resolve()
-    with suppress(_CopiedInstead), replacing(target) as scratch, _creating(scratch, path) as new:
-        new.execute("BEGIN")
-        yield Store(new, path)
-        new.execute("COMMIT")
-        check_target(path, force)
-        if _is_collection(target):
-            # Renaming over a database that others have open would pair it with the wrong log.
-            with closing(Database(path)) as old:
-                old.take_over(new)
-            raise _CopiedInstead
-        new.execute("PRAGMA journal_mode = WAL")
+    with suppress(_CopiedInstead), replacing(target) as scratch, explained(path):
+        with closing(private_connection(scratch)) as new:
+            new.execute("BEGIN")
+            yield (store := Store(new, path))
+            store.stamp()
+            new.execute("COMMIT")
+            check_target(path, force)
+            if _is_collection(target):
+                # Unlike a rename, this waits for a writer, and is safe beside older releases.
+                Database(path).take_over(store)
+                raise _CopiedInstead
+            new.execute("PRAGMA journal_mode = WAL")
         for stale in side_files(target):
             stale.unlink(missing_ok=True)
+
+
+def private_connection(file: Path) -> Connection:
+    """To an empty file that nobody else knows of, and that so needs no journal on disk."""
+    connection = connect(file, "mode=rwc")
+    for setting in ("journal_mode = MEMORY", "synchronous = OFF", "cache_size = -32000"):
+        connection.execute(f"PRAGMA {setting}")
+    return connection
 
 
 def _is_collection(path: Path) -> bool:
@@ -51,12 +61,3 @@ def _is_collection(path: Path) -> bool:
             return True
     except FileError:
         return False
-
-
-@contextmanager
-def _creating(scratch: Path, target: Path) -> Iterator[sqlite3.Connection]:
-    """A new database, which nobody else knows of yet, and so needs no journal on disk."""
-    with explained(target), closing(sqlite3.connect(scratch, isolation_level=None)) as connection:
-        for setting in ("journal_mode = MEMORY", "synchronous = OFF", "cache_size = -32000"):
-            connection.execute(f"PRAGMA {setting}")
-        yield connection

@@ -1,145 +1,213 @@
-"""Connections to a collection's file, its transactions, and SQLite's errors in a user's terms."""
+"""The transactions on a collection's file.
+
+Between calls nothing holds a lock or a log, so the file alone is the collection, and can be copied
+or replaced. A brief read of such a file takes no lock either: it checks afterwards that the file
+has not changed, and runs again if it has. So does every read by someone who may not write.
+"""
 
 import os
 import sqlite3
-import threading
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+import stat
+import time
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from pathlib import Path
+from typing import Protocol, TypeVar
 
+from hashweave.collection.storage.connections import Connection, connect, explained, patiently
+from hashweave.collection.storage.log import Log, Replaced, is_empty
 from hashweave.collection.storage.store import Store
+from hashweave.collection.storage.tables import check_format
 from hashweave.errors import FileError
-from hashweave.formats import damaged
 
-WAIT_SECONDS = 30.0
-"""How long a writer waits for another one."""
+_Answer = TypeVar("_Answer")
+
+_ATTEMPTS = 8
+_TICK_SECONDS, _COARSE_TICK_SECONDS = 0.05, 2.1
+"""Two changes of a file this close together may leave it the same time."""
 
 
-@contextmanager
-def explained(path: Path) -> Iterator[None]:
-    """Turn SQLite's errors into ones that name the file and the remedy."""
-    try:
-        yield
-    except (sqlite3.ProgrammingError, sqlite3.InterfaceError):
-        raise
-    except sqlite3.DatabaseError as error:
-        code = getattr(error, "sqlite_errorcode", 0) & 0xFF
-        if code in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED):
-            problem = "is being written by another process. Try again when that has finished"
-        elif code == sqlite3.SQLITE_NOTADB:
-            problem = "is not a hashweave collection. `hashweave build` makes one from a table"
-        elif code in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR):
-            problem = f"is unchanged, after a failure of the disk ({error}). Check for free space"
-        elif code in (sqlite3.SQLITE_READONLY, sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_PERM):
-            problem = f"cannot be opened or written ({error}). Check its folder and permissions"
-        else:
-            raise damaged(path, error) from error
-        raise FileError(f"{path} {problem}.") from error
+class Transactions(Protocol):
+    """Any number of threads can each have a transaction."""
+
+    def reading(self, *, brief: bool = False) -> AbstractContextManager[Store]:
+        """One state, whatever is committed meanwhile. A `brief` one may end in `Replaced`."""
+
+    def writing(self) -> AbstractContextManager[Store]:
+        """It is committed if the block ends without an error."""
+
+    def close(self) -> None:
+        """Let go of the file. A later call opens it again."""
+
+
+def retried(database: Transactions, question: Callable[[Store], _Answer], brief: bool) -> _Answer:
+    """Read, and do so again if the file changed under the reader."""
+    for attempt in range(_ATTEMPTS - 1):
+        with suppress(Replaced), database.reading(brief=brief and not attempt) as store:
+            return question(store)
+    with database.reading() as store:
+        return question(store)
 
 
 class Database:
-    """A pool of connections, so that any number of threads can each have a transaction."""
-
     def __init__(self, path: Path) -> None:
-        self.path = path
-        self._absolute = path.resolve()
-        self._lock = threading.Lock()
-        self._idle: list[sqlite3.Connection] = []
-        self._identity: tuple[int, int] | None = None
+        self.path, self._name = path, path.absolute()
+        self._resolved = ("", self._name)
+        self._idle: list[tuple[str, Connection]] = []
 
     @contextmanager
-    def reading(self) -> Iterator[Store]:
-        """A transaction that sees one state of the file, whatever is committed meanwhile."""
-        with self._connection() as connection:
-            connection.execute("BEGIN")
-            yield Store(connection, self.path).check_version()
+    def reading(self, *, brief: bool = False) -> Iterator[Store]:
+        with explained(self.path), ExitStack() as stack:
+            yield self._reader(stack, brief)
 
     @contextmanager
     def writing(self) -> Iterator[Store]:
-        """A transaction that is committed if the block ends without an error."""
-        with self._connection() as connection:
-            connection.execute("BEGIN IMMEDIATE")
-            yield Store(connection, self.path).check_version()
-            connection.execute("COMMIT")
+        with self._turn() as log:
+            log.connection.execute("BEGIN IMMEDIATE")
+            # A later release may have refitted the file while this one waited.
+            check_format(log.connection, self.path)
+            store = Store(log.connection, self.path)
+            before = store.state
+            yield store
+            if store.state == before:
+                return
+            store.stamp()
+            log.announce(store.state)
+            log.connection.execute("COMMIT")
+            log.checkpoint(store.state)
+            # The change stands, even where there is no room to make the file smaller.
+            with suppress(sqlite3.OperationalError, Replaced):
+                if store.shrink():
+                    log.checkpoint(store.state)
 
-    def take_over(self, other: sqlite3.Connection) -> None:
+    def take_over(self, other: Store) -> None:
         """Replace the whole content by that of another database, in one transaction."""
 
         def give_up_if_busy(status: int, remaining: int, total: int) -> None:
             if status in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED):
                 raise FileError(f"{self.path} is being written by another process. Try again.")
 
-        with self._connection() as connection:
-            other.backup(connection, progress=give_up_if_busy)
+        with self._turn() as log:
+            log.announce(other.state)
+            other.connection.backup(log.connection, progress=give_up_if_busy)
+            log.checkpoint(other.state)
 
     def close(self) -> None:
-        """Close the idle connections. Later calls open new ones."""
-        with self._lock:
-            idle, self._idle = self._idle, []
-        for connection in idle:
-            connection.close()
+        idle, self._idle = self._idle, []
+        with suppress(IndexError):
+            while True:
+                idle.pop()[1].close()
 
     def __del__(self) -> None:
         with suppress(Exception):
             self.close()
 
     @contextmanager
-    def _connection(self) -> Iterator[sqlite3.Connection]:
-        with explained(self.path):
-            identity = self._current_identity()
-            with self._lock:
-                connection = self._idle.pop() if self._idle else None
-            connection = connection or self._connect()
-            try:
-                yield connection
-            finally:
-                connection.rollback()
-                with self._lock:
-                    if identity == self._identity:
-                        self._idle.append(connection)
+    def _turn(self) -> Iterator[Log]:
+        with explained(self.path), ExitStack() as stack:
+            for _ in patiently(self.path):
+                log = Log(self._look()[0], self.path)
+                with suppress(Replaced):
+                    log.open(write=True)
+                    stack.callback(log.close)
+                    stack.enter_context(log.turn())
+                    break
+                stack.close()
+            yield log
 
-    def _current_identity(self) -> tuple[int, int]:
-        """Connections outlive neither a fork nor the file's replacement by another."""
+    def _reader(self, stack: ExitStack, brief: bool) -> Store:
+        for _ in patiently(self.path):
+            file, seen, settled = self._look()
+            if brief and settled and is_empty(file):
+                break
+            with suppress(Replaced):
+                if (log := Log(file, self.path)).open(write=False):
+                    return stack.enter_context(self._with_locks(log, seen))
+                if settled:
+                    break
+        return stack.enter_context(self._without_locks(file, seen))
+
+    @contextmanager
+    def _with_locks(self, log: Log, seen: str) -> Iterator[Store]:
+        def confirm() -> None:
+            # No lock keeps a program from copying another file over this one.
+            nonlocal seen
+            if ((now := self._signature()) != seen or log.connection.inherited) and (
+                not log.has_moved()
+            ):
+                log.check_in_place()
+            seen = now
+
         try:
-            identity = (self._absolute.stat().st_ino, os.getpid())
+            log.connection.execute("BEGIN")
+            check_format(log.connection, self.path)
+            with _confirmed(Store(log.connection, self.path, seen, confirm)) as store:
+                yield store
+        finally:
+            log.close()
+
+    @contextmanager
+    def _without_locks(self, file: Path, seen: str) -> Iterator[Store]:
+        def confirm() -> None:
+            if self._signature() != seen:
+                raise Replaced(self.path)
+
+        idle = self._idle_connection(seen)
+        connection = idle or connect(file, "immutable=1")
+        try:
+            with _confirmed(Store(connection, self.path, seen, confirm)) as store:
+                if idle is None:
+                    check_format(connection, self.path)
+                yield store
+        except BaseException:
+            connection.close()
+            raise
+        self._idle.append((seen, connection))
+
+    def _idle_connection(self, seen: str) -> Connection | None:
+        """It has pages in its cache, so it serves only the file that it was opened on."""
+        with suppress(IndexError):
+            while True:
+                opened_on, connection = self._idle.pop()
+                if opened_on == seen and not connection.inherited:
+                    return connection
+                connection.close()
+        return None
+
+    def _look(self) -> tuple[Path, str, bool]:
+        """The file behind any links, its signature, and whether any change will alter that."""
+        now = time.time_ns()
+        try:
+            status = self._name.stat()
         except OSError as error:
             raise FileError(
                 f"Cannot open {self.path}: {error.strerror}. `hashweave build` makes a collection."
             ) from error
-        if identity != self._identity:
-            self._identity = identity
-            self.close()
-        return identity
-
-    def _connect(self) -> sqlite3.Connection:
-        if not self._absolute.is_file():
+        if not stat.S_ISREG(status.st_mode):
             raise FileError(f"{self.path} is not a file, so it is not a collection.")
-        # A write-ahead log needs a folder to write in. Without one, nobody can change the file.
-        sealed = not os.access(self._absolute.parent, os.W_OK) and not any(
-            path.exists() for path in side_files(self._absolute)
-        )
-        return connect(self.path, self._absolute, sealed=sealed)
+        seen, resolved = _signature(status), self._resolved
+        if seen != resolved[0]:
+            resolved = self._resolved = (seen, self._name.resolve())
+            self.close()
+        tick = _TICK_SECONDS if status.st_ctime_ns % 10**9 else _COARSE_TICK_SECONDS
+        return resolved[1], seen, abs(now - status.st_ctime_ns) > tick * 1e9
+
+    def _signature(self) -> str:
+        with suppress(OSError):
+            return _signature(self._name.stat())
+        return ""
 
 
-def connect(path: Path, absolute: Path, *, sealed: bool) -> sqlite3.Connection:
-    """A `sealed` file is read with no lock and no log, which any file system allows."""
-    connection = sqlite3.connect(
-        f"{absolute.as_uri()}?{'immutable=1' if sealed else 'mode=rw'}",
-        uri=True,
-        timeout=WAIT_SECONDS,
-        isolation_level=None,
-        check_same_thread=False,
-    )
+def _signature(status: os.stat_result) -> str:
+    return f"{status.st_ino}-{status.st_size}-{status.st_mtime_ns}-{status.st_ctime_ns}"
+
+
+@contextmanager
+def _confirmed(store: Store) -> Iterator[Store]:
+    """Neither an answer nor an error counts if the file changed under it."""
     try:
-        connection.execute("PRAGMA trusted_schema = OFF")
-        connection.execute("PRAGMA synchronous = FULL")
-        connection.execute("PRAGMA journal_size_limit = 16000000")
-        Store(connection, path).check_format()
-    except BaseException:
-        connection.close()
+        yield store
+    except Exception:
+        store.confirm()
         raise
-    return connection
-
-
-def side_files(path: Path) -> list[Path]:
-    return [path.with_name(path.name + suffix) for suffix in ("-wal", "-shm", "-journal")]
+    store.confirm()

@@ -1,13 +1,12 @@
 """One consistent state of a file, and what is kept warm from one state to the next."""
 
-import threading
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
-from functools import cached_property
 
 import numpy as np
 
+from hashweave import forks
 from hashweave.codes import Codes
 from hashweave.collection.candidates.generator import Generator
 from hashweave.collection.candidates.ragged import Candidates
@@ -15,7 +14,8 @@ from hashweave.collection.candidates.segments import Segments
 from hashweave.collection.model.model import Model
 from hashweave.collection.records.rows import Records
 from hashweave.collection.storage.filters import FILTER_SECONDS, Filter
-from hashweave.collection.storage.store import State, Store
+from hashweave.collection.storage.state import State
+from hashweave.collection.storage.store import Store
 from hashweave.views import Array, Mask
 
 _REMEMBERED_FILTERS = 16
@@ -25,7 +25,7 @@ class Warm:
     """The indexes and the filters' results of one epoch, which any number of threads share."""
 
     def __init__(self) -> None:
-        self.lock = threading.Lock()
+        self.lock = forks.new_lock()
         self.loaded: list[tuple[State, Segments]] = []
         """The newest state, and before it the one in which its large segment was made."""
         self.filters: dict[str, tuple[State, Mask]] = {}
@@ -39,25 +39,17 @@ class Snapshot:
     model: Model
     warm: Warm = field(default_factory=Warm)
     filter_seconds: float = FILTER_SECONDS
+    _segments: Segments | None = None
 
     def __len__(self) -> int:
         return self.store.state.n_records
 
-    @cached_property
+    @property
     def segments(self) -> Segments:
-        state, warm = self.store.state, self.warm
-        with warm.lock:
-            # Another thread may already have loaded a later state, which is of no use here.
-            known = [pair for pair in warm.loaded if pair[0].precedes(state)]
-            seen, older = known[-1] if known else (None, None)
-            if older and seen == state:
-                return older
-            live = self.store.live((seen, older.live) if seen and older else None)
-            segments = Segments.load(self, live, older)
-            if len(known) == len(warm.loaded):
-                base = [pair for pair in known[:1] if pair[1].parts[0] is segments.parts[0]]
-                warm.loaded = [*base, (state, segments)]
-        return segments
+        if self._segments is None:
+            with self.warm.lock:
+                self._segments = self._load()
+        return self._segments
 
     def candidates(self, generator: Generator, depths: Array, where: str | None) -> Candidates:
         passing = None if where is None else self._passing(where)
@@ -71,7 +63,7 @@ class Snapshot:
         return self.segments.codes_at(rows)
 
     def read_codes(self, start: int) -> Codes:
-        return self.store.codes(start, self.store.state.n_rows, self.model.code_bytes)
+        return self.store.blocks.codes(start, self.store.state.n_rows, self.model.code_bytes)
 
     def sources_at(self, rows: Array) -> Records:
         return self.store.fetch(rows.tolist(), self.model.source_columns, self.model.costly)
@@ -85,6 +77,20 @@ class Snapshot:
     def files(self) -> list[Callable[[], AbstractContextManager["Snapshot"]]]:
         return [lambda: nullcontext(self)]
 
+    def _load(self) -> Segments:
+        state = self.store.state
+        # What is loaded may be of a later state, or of a history that a restored backup has undone.
+        known = [pair for pair in self.warm.loaded if pair[0].precedes(state)]
+        seen, older = known[-1] if known else (None, None)
+        if seen and older and seen.name == state.name:
+            return older
+        live = self.store.live((seen, older.live) if seen and older else None)
+        segments = Segments.load(self, live, older)
+        self.store.confirm()
+        base = [pair for pair in known[:1] if pair[1].parts[0] is segments.parts[0]]
+        self.warm.loaded = [*base, (state, segments)]
+        return segments
+
     def _passing(self, where: str) -> Mask:
         """The rows that pass. Records never change, so a known filter runs only on new rows."""
         check, state = Filter(where, self.model.schema), self.store.state
@@ -96,6 +102,7 @@ class Snapshot:
         if mask is None or start < state.n_rows:
             more = check.passing(self.store.connection, start, state.n_rows, self.filter_seconds)
             mask = more if mask is None else np.concatenate([mask, more])
+            self.store.confirm()
         if check.is_repeatable:
             with self.warm.lock:
                 self.warm.filters[check.sql] = (state, mask)

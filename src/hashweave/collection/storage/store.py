@@ -1,122 +1,98 @@
-"""The tables of a collection's file. docs/collection-internals.md specifies them.
+"""Reading and writing a collection's tables.
 
 A stored record never changes: replacing it hides its row and appends another. So codes and hidden
-rows only grow until the next refit, and a reader catches up by loading what lies past its counts.
+rows only grow within an epoch, and a reader catches up by loading what lies past its counts.
 """
 
 import hashlib
 import json
-import secrets
 import sqlite3
-import zlib
-from collections.abc import Iterable, Iterator, Sequence
-from functools import cached_property
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import Any
 
 import numpy as np
 
 from hashweave.codes import Codes
-from hashweave.collection.model.model import FORMAT_VERSION, PARTS, Model
+from hashweave.collection.model.model import PARTS, Model
 from hashweave.collection.records.rows import Records
 from hashweave.collection.records.schema import Column, Schema, stored_names
-from hashweave.errors import FileError
-from hashweave.formats import check_version, damaged, digest_of
+from hashweave.collection.storage import tables
+from hashweave.collection.storage.blocks import Blocks
+from hashweave.collection.storage.state import State, random_word
+from hashweave.formats import damaged, digest_of
 from hashweave.views import Array, Mask
 
-APPLICATION_ID = 0x48575643  # "HWVC"
-
-_SMALL_BLOCK_BYTES = 4096
 _BATCH_BYTES = 16_000_000
-
-
-class State(NamedTuple):
-    epoch: str
-    """Changes when the model does, and with it the codes and the row numbers."""
-    n_rows: int
-    n_hidden: int
-    n_records: int
-    next_id: int
-    """The next id to hand out, where ids are row numbers."""
-
-    def precedes(self, other: "State") -> bool:
-        """Whether this is `other`, or an earlier state of the same epoch."""
-        return self.n_rows <= other.n_rows and self.n_hidden <= other.n_hidden
+_IDLE_SHARE = 0.2
 
 
 class Store:
-    """Reads and writes within the transaction that `connection` has open."""
+    """Reads and writes within the transaction that `connection` has open.
 
-    def __init__(self, connection: sqlite3.Connection, path: Path) -> None:
-        self.connection, self.path = connection, path
-        self._run = connection.execute
+    `confirm` raises an error if the file has changed in a way that no lock kept from this reader.
+    """
 
-    def check_format(self) -> None:
-        if self._run("PRAGMA application_id").fetchone()[0] != APPLICATION_ID:
-            raise FileError(
-                f"{self.path} is not a hashweave collection. "
-                "`hashweave build` makes one from a table."
-            )
-        self.check_version()
-        active = self._run(
-            "SELECT name FROM sqlite_master WHERE type IN ('trigger', 'view') "
-            "OR sql LIKE 'CREATE VIRTUAL%'"
-        ).fetchall()
-        if active:
-            raise damaged(self.path, f"it holds a trigger, view or virtual table, {active[0][0]!r}")
-
-    def check_version(self) -> Self:
-        """Needed in each transaction, for a later release may refit a file that is open here."""
-        check_version(self.path, self.version, FORMAT_VERSION)
-        return self
+    def __init__(
+        self,
+        connection: sqlite3.Connection,
+        path: Path,
+        seen_in: str = "",
+        confirm: Callable[[], None] = lambda: None,
+    ) -> None:
+        self.connection, self.path, self.confirm = connection, path, confirm
+        self.blocks = Blocks(connection, path)
+        self._run, self._seen_in = connection.execute, seen_in
+        self._state: State | None = None
+        self._drained = False
 
     @property
     def version(self) -> int:
-        return self._run("PRAGMA user_version").fetchone()[0]
+        return tables.version_of(self.connection)
 
-    def create(self, schema: Schema) -> None:
-        """Make the tables. Ids have no index until `index_ids`, which is faster after loading."""
-        cells = [
-            f"{name} {'NUMERIC' if name == column.parsed else _affinity(column)}"
-            for column in schema.columns
-            for name in column.stored
-        ]
-        for table in (
-            "state (epoch TEXT, n_rows INT, n_hidden INT, n_records INT, next_id INT)",
-            "model (part TEXT PRIMARY KEY, sha256 TEXT, content BLOB)",
-            "codes (first_row INTEGER PRIMARY KEY, crc32 INT, content BLOB)",
-            "hidden (place INTEGER PRIMARY KEY, row INT)",
-            f"records (row INTEGER PRIMARY KEY, id TEXT NOT NULL, {', '.join(cells)})",
-            "extracts (row INT, source TEXT, content BLOB, PRIMARY KEY (row, source))",
-        ):
-            self._run(f"CREATE TABLE {table}")
-        self._run("INSERT INTO state VALUES (?, 0, 0, 0, 1)", [_new_epoch()])
-        self._run(f"PRAGMA application_id = {APPLICATION_ID}")
+    def create(self, schema: Schema, *, summed: bool, first_id: int = 1) -> None:
+        """Make the tables. Ids have no index until `index_ids`, which is faster after loading.
+
+        `first_id` is the first row's id, where ids are row numbers.
+        """
+        for statement in tables.definitions(schema, summed).values():
+            self._run(statement)
+        self._run("INSERT INTO state VALUES (?, 0, 0, 0, ?)", [random_word(), first_id])
+        self._run(f"PRAGMA application_id = {tables.APPLICATION_ID}")
 
     def index_ids(self) -> tuple[str, int, int] | None:
         """Index the ids, unless two records share one: then give that id, and two of its rows."""
         try:
-            self._run("CREATE UNIQUE INDEX records_by_id ON records (id)")
+            self._run(tables.ID_INDEX)
         except sqlite3.IntegrityError:
             query = "SELECT id, min(row), max(row) FROM records GROUP BY id HAVING count(*) > 1"
             return self._run(f"{query} ORDER BY 3 LIMIT 1").fetchone()
         return None
 
-    @cached_property
+    @property
     def state(self) -> State:
-        found = self._run(
-            "SELECT epoch, n_rows, n_hidden, n_records, next_id FROM state"
-        ).fetchall()
-        if len(found) != 1 or not all(isinstance(n, int) and n >= 0 for n in found[0][1:]):
-            raise damaged(self.path, "its counts are missing")
-        return State(*found[0])
+        if self._state is None:
+            query = "SELECT epoch, n_rows, n_hidden, n_records, next_id FROM state"
+            match self._run(query).fetchall():
+                case [(str(words), *counts)] if all(type(n) is int and n >= 0 for n in counts):
+                    epoch, *stamps = words.split(" ")
+                    state = State(epoch, tuple(stamps), *counts)
+                    self._state = state._replace(seen_in=self._seen_in)
+                case _:
+                    raise damaged(self.path, "its counts are missing")
+        return self._state
 
     def set_state(self, **changes: Any) -> None:
-        self.state = self.state._replace(**changes)
+        state = self._state = self.state._replace(**changes)
+        words = " ".join([state.epoch, *state.stamps])
         self._run(
             "UPDATE state SET (epoch, n_rows, n_hidden, n_records, next_id) = (?,?,?,?,?)",
-            self.state,
+            [words, state.n_rows, state.n_hidden, state.n_records, state.next_id],
         )
+
+    def stamp(self) -> None:
+        """Give the state that is about to be committed a name of its own."""
+        self.set_state(stamps=self.state.next_stamps())
 
     def model(self) -> Model:
         names = {*PARTS, *(name for (name,) in self._run("SELECT part FROM model"))}
@@ -124,7 +100,8 @@ class Store:
 
     def set_model(self, model: Model) -> None:
         self._set_parts(model.to_parts())
-        self._run(f"PRAGMA user_version = {model.format_version:d}")
+        version = max(model.format_version, tables.SUMMED_VERSION if self.blocks.summed else 1)
+        self._run(f"PRAGMA user_version = {version:d}")
 
     def model_digest(self) -> str:
         """Stands for all of the model but the schema, which may widen."""
@@ -144,47 +121,12 @@ class Store:
         rows = [(name, _sha256(content), content) for name, content in parts.items()]
         self.connection.executemany("INSERT OR REPLACE INTO model VALUES (?, ?, ?)", rows)
 
-    def codes(self, start: int, stop: int, width: int) -> Codes:
-        """The codes of the rows from `start` to `stop`, which is the last row's end."""
-        codes, reached = np.empty((0, width), np.uint8), start
-        blocks = self._run(
-            "SELECT first_row, crc32, content FROM codes WHERE first_row >= "
-            "(SELECT max(first_row) FROM codes WHERE first_row <= ?) ORDER BY first_row",
-            [start],
-        )
-        if stop > start:
-            codes = np.empty((stop - start, width), np.uint8)
-        for first, checksum, content in blocks:
-            block = self._checked_block(first, checksum, content, width)[max(start - first, 0) :]
-            if max(first, start) != reached or reached + len(block) > stop:
-                break
-            codes[reached - start : reached - start + len(block)] = block
-            reached += len(block)
-        if reached != stop:
-            raise damaged(self.path, f"codes are missing from row {reached:,} on")
-        return codes
-
-    def _append_codes(self, first: int, codes: Codes) -> None:
-        """Records that are added one by one share a block, so that blocks stay few."""
-        content = codes.tobytes()
-        last = self._run(
-            "SELECT first_row, length(content) FROM codes ORDER BY first_row DESC LIMIT 1"
-        ).fetchone()
-        if last and last[1] < _SMALL_BLOCK_BYTES:
-            content = self.codes(last[0], first, codes.shape[1]).tobytes() + content
-            first = last[0]
-        block = (first, _crc32(first, content), content)
-        self._run("INSERT OR REPLACE INTO codes VALUES (?, ?, ?)", block)
-
-    def _checked_block(self, first: int, checksum: int, content: bytes, width: int) -> Codes:
-        whole = isinstance(content, bytes) and len(content) % width == 0
-        if not whole or _crc32(first, content) != checksum:
-            raise damaged(self.path, f"the checksum of the codes from row {first:,} does not match")
-        return np.frombuffer(content, np.uint8).reshape(-1, width)
-
     def live(self, earlier: tuple[State, Mask] | None = None) -> Mask:
         """Which rows a search can find. With an `earlier` answer, only the changes are read."""
-        state, start, live = self.state, 0, np.ones(self.state.n_rows, np.bool_)
+        state = self.state
+        if state.n_rows > state.n_records + state.n_hidden:
+            raise damaged(self.path, "its counts are wrong")
+        start, live = 0, np.ones(state.n_rows, np.bool_)
         if earlier is not None:
             start, live[: earlier[0].n_rows] = earlier[0].n_hidden, earlier[1]
         found = self._run("SELECT row FROM hidden WHERE place >= ? ORDER BY place", [start])
@@ -207,7 +149,7 @@ class Store:
         """Store records whose ids are new, in the next rows."""
         first = self.state.n_rows
         self._insert(range(first, first + records.size), records)
-        self._append_codes(first, codes)
+        self.blocks.append(first, codes)
         self._hide((first + np.flatnonzero(~usable)).tolist())
         self.set_state(n_rows=first + records.size, n_records=self.state.n_records + records.size)
 
@@ -216,18 +158,32 @@ class Store:
         self._hide(rows)
         self.set_state(n_records=self.state.n_records - len(rows))
 
-    def drain(self, columns: Iterable[Column], costly: Sequence[str]) -> Iterator[Records]:
+    def drain(
+        self, schema: Schema, costly: Sequence[str], *, summed: bool
+    ) -> Iterator[tuple[list[int], Records]]:
         """Start a new epoch with no rows, and hand the old one's records out to be appended.
 
         Each batch must be appended before the next is taken. It then lands below those to come.
         """
-        batches = self.scan(columns, costly)
-        self._run("DELETE FROM codes")
+        # The new checksums must not vouch for old damage.
+        self.blocks.check_records()
+        batches = self.scan(schema.columns, costly)
+        self._run("DROP TABLE codes")
+        self._run(tables.definitions(schema, summed)["codes"])
         self._run("DELETE FROM hidden")
-        self.set_state(epoch=_new_epoch(), n_rows=0, n_hidden=0, n_records=0)
+        self.set_state(epoch=random_word(), stamps=(), n_rows=0, n_hidden=0, n_records=0)
+        self._drained = True
         for rows, records in batches:
             self._delete(rows)
-            yield records
+            yield rows, records
+
+    def shrink(self) -> bool:
+        """After a commit, give back idle space, if there is much of it or all rows have moved."""
+        query = "SELECT * FROM pragma_page_count, pragma_freelist_count"
+        ((pages, free),) = self._run(query).fetchall()
+        if worthwhile := free > _IDLE_SHARE * pages or self._drained:
+            self._run("VACUUM")
+        return worthwhile
 
     def _insert(self, rows: range, records: Records) -> None:
         names = ["row", "id", *records.cells]
@@ -271,6 +227,7 @@ class Store:
                 [listed, source],
             )
             records.extracts[source] = [content for (content,) in contents]
+        self.confirm()
         return records
 
     def all_rows(self) -> Array:
@@ -291,17 +248,5 @@ class Store:
         return ((some, self.fetch(some, columns, costly)) for some in batches)
 
 
-def _new_epoch() -> str:
-    return secrets.token_hex(8)
-
-
-def _affinity(column: Column) -> str:
-    return {"boolean": "INT", "vector": "BLOB", "sparse": "BLOB"}.get(column.type, "TEXT")
-
-
 def _sha256(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()
-
-
-def _crc32(first: int, content: bytes) -> int:
-    return zlib.crc32(content, first & 0xFFFFFFFF)

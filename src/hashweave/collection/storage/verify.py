@@ -5,6 +5,7 @@ import numpy as np
 from hashweave.collection.model.model import PARTS
 from hashweave.collection.reports import Progress
 from hashweave.collection.storage.snapshot import Snapshot
+from hashweave.collection.storage.tables import check_definitions
 from hashweave.errors import shown
 from hashweave.formats import damaged
 
@@ -18,6 +19,8 @@ def verify(snapshot: Snapshot, progress: Progress) -> None:
         raise damaged(store.path, " ".join(verdict.split()))
     for part in PARTS:
         store.part(part)
+    check_definitions(store.connection, store.path, model.schema)
+    store.blocks.check_records()
     codes, live = snapshot.read_codes(0), store.live()
     n_records = n_live = 0
     for rows, records in store.scan(model.source_columns, model.costly):

@@ -22,11 +22,12 @@ def append(
     extracted: Extracted | None = None,
 ) -> None:
     """Encode and store records whose ids are new, numbering them if they have none."""
+    first_id = store.state.next_id
     for records in batches:
-        if records.ids is None:
-            first = store.state.next_id
-            records.ids = list(map(str, range(first, first + records.size)))
-            store.set_state(next_id=first + records.size)
+        if records.ids is None and records.numbers is not None:
+            ids = (first_id - 1 + records.numbers).tolist()
+            records.ids = list(map(str, ids))
+            store.set_state(next_id=ids[-1] + 1)
         # Only the sample's extracts are kept for reuse, so memory does not grow with the table.
         model.extract(records, remarks, ChainMap({}, extracted or {}), progress)
         codes, usable = model.encode(records)

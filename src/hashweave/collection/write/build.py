@@ -12,7 +12,7 @@ from hashweave.collection.records.intake import Intake
 from hashweave.collection.records.sample import Sample
 from hashweave.collection.reports import Progress, counted, no_progress
 from hashweave.collection.settings import Settings
-from hashweave.collection.storage.creating import new_file
+from hashweave.collection.storage.store import Store
 from hashweave.collection.write.append import append
 from hashweave.errors import HashweaveError, shown
 from hashweave.readers.tables import Table
@@ -46,30 +46,21 @@ def fit_on_sample(
 
 
 def write_collection(
-    path: Path,
+    store: Store,
     model: Model,
     table: Table,
-    *,
-    force: bool = False,
-    first_id: int = 1,
     extracted: Extracted | None = None,
     progress: Progress = no_progress,
 ) -> list[str]:
-    """Write the records of `table`, encoded by `model`, and return the remarks for the user.
-
-    `first_id` is the first record's id, where ids are row numbers.
-    """
+    """Fill a store's new tables from `table`, and return the remarks for the user."""
     intake = Intake(model.schema, table, settled=True)
     batches = counted(table, "Encoding", progress)
-    with new_file(path, force) as store:
-        store.create(model.schema)
-        store.set_state(next_id=first_id)
-        records = (intake.records(batch, intake.ids(batch)) for batch in batches)
-        append(store, model, records, intake.remarks, progress, extracted)
-        store.set_model(replace(model, schema=intake.schema))
-        progress("Indexing ids", 0, None)
-        if repeated := store.index_ids():
-            raise _repeated(table, repeated[0], *_positions(table, repeated[1:]))
+    records = (intake.records(batch, intake.ids(batch)) for batch in batches)
+    append(store, model, records, intake.remarks, progress, extracted)
+    store.set_model(replace(model, schema=intake.schema))
+    progress("Indexing ids", 0, None)
+    if repeated := store.index_ids():
+        raise _repeated(table, repeated[0], *_positions(table, repeated[1:]))
     return intake.remarks.lines()
 
 

@@ -37,7 +37,8 @@ def refit(store: Store, old: Model, settings: Settings, progress: Progress) -> N
     del sample
 
     def batches() -> Iterator[Records]:
-        for records in store.drain(schema.columns, [name for name in kept if name in model.costly]):
+        costly = [name for name in kept if name in model.costly]
+        for _, records in store.drain(schema, costly, summed=True):
             named = list(map(shown, records.ids or []))
             yield replace(records, folder=store.path.parent, positions=named)
             progress("Encoding", store.state.n_rows, total)

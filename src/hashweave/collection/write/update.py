@@ -75,4 +75,4 @@ def _last_of_each_id(intake: Intake, batch: Batch) -> tuple[Batch, list[str] | N
             intake.remarks.add(_REPEATED, batch.positions[place], shown(id))
         last[id] = place
     places = sorted(last.values())
-    return Batch(batch.frame[places], batch.positions[places]), [ids[place] for place in places]
+    return batch.take(places), [ids[place] for place in places]

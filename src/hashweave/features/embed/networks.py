@@ -1,7 +1,6 @@
 """Loading and running pretrained networks, on the CPU and with no code of theirs."""
 
 import json
-import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import lru_cache
@@ -10,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from hashweave import forks
 from hashweave.errors import FileError, HashweaveError, import_extra
 from hashweave.features.embed.locating import Pin, folder_of
 from hashweave.views import Array
@@ -19,7 +19,7 @@ Network = Callable[[Sequence[Any]], Array]
 _SAFELY = {"trust_remote_code": False, "local_files_only": True}
 _STAGES = {"Transformer", "Pooling", "Normalize", "Dense", "LayerNorm", "StaticEmbedding"}
 # A tokeniser fails when two threads share it, and one run already uses every core.
-_lock = threading.Lock()
+_lock = forks.new_lock()
 
 
 def embed(pinned: Pin, medium: str, inputs: Sequence[Any]) -> Array:

@@ -11,6 +11,7 @@ import polars as pl
 from hashweave.errors import FileError, InputError
 from hashweave.readers.tables.delimited import read_delimited
 from hashweave.readers.tables.excel import read_excel
+from hashweave.readers.tables.forking import check_threads
 from hashweave.readers.tables.frames import from_pandas, from_polars, read_parquet, series_of
 from hashweave.readers.tables.header import name_columns
 from hashweave.readers.tables.json import read_json
@@ -46,6 +47,7 @@ def open_table(
     The encoding and separator of text are worked out unless given. `sheet` is the name of a
     workbook's sheet, or its number from 1.
     """
+    check_threads()
     if isinstance(source, Table):
         return source
     if isinstance(source, str | os.PathLike):

@@ -30,7 +30,8 @@ def read_delimited(source: Source, encoding: str | None, separator: str | None) 
     table = source.table("line")
     text = Text(source, table, encoding)
     with text.open() as stream:
-        sample = sniff(_read_block(stream, _SAMPLE_LENGTH), separator, source.suffix)
+        start = _read_block(stream, _SAMPLE_LENGTH)
+    sample = sniff(start, separator, source.suffix)
     header = find_header(sample.rows)
     if header is None:
         raise table.error("the file is empty. It needs a header and a line for each record.")
@@ -44,7 +45,9 @@ def read_delimited(source: Source, encoding: str | None, separator: str | None) 
     note_header(table, sample.rows, header, sample.first_line(header))
     table.columns = name_columns(table, names[:width])
     table.estimated_rows = max(0, text.line_count - sample.last_lines[header] - 1)
-    parser = _Parser(table, sample.separator, sample.spaced, names[:width])
+    # A blank line is how an empty row of one column is written, unless all line ends were doubled.
+    blank_rows = width == 1 and "\r\r\n" not in start
+    parser = _Parser(table, sample.separator, sample.spaced, names[:width], blank_rows)
     table.pieces = lambda: parser.read(text, sample.first_line(header))
     return table
 
@@ -62,11 +65,14 @@ def _read_block(stream: IO[str], length: int) -> str:
 
 
 class _Parser:
-    def __init__(self, table: Table, separator: str, spaced: bool, header: list[str]) -> None:
+    def __init__(
+        self, table: Table, separator: str, spaced: bool, header: list[str], blank_rows: bool
+    ) -> None:
         self.table = table
         self.separator = separator
         self.spaced = spaced
         self.header = header
+        self.blank_rows = blank_rows
         self.width = len(header)
 
     def read(self, text: Text, header_line: int) -> Iterator[Batch]:
@@ -135,7 +141,7 @@ class _Parser:
             )
             try:
                 for row in reader:
-                    if row:
+                    if self.blank_rows or (row and lines[done].strip(" \r\n")):
                         rows.append(row)
                         positions.append(first + done)
                     done = start + reader.line_num

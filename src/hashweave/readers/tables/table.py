@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -23,10 +24,18 @@ _TOTAL = re.compile(r"(?i)((grand |sub-?)?totals?|totale|sum|summe|gesamt|ито
 
 @dataclass(frozen=True)
 class Batch:
-    """Consecutive rows of a table, with the 1-based line or row number at which each starts."""
+    """Rows of a table, with the 1-based line or row number at which each starts."""
 
     frame: pl.DataFrame
     positions: NDArray[np.int64]
+    counted: NDArray[np.int64] | None = None
+    """Set by `Table.batches`, unless the rows come from another table and have theirs."""
+
+    @property
+    def numbers(self) -> NDArray[np.int64]:
+        """Each row's number among the table's rows, from 1. Empty rows count."""
+        assert self.counted is not None
+        return self.counted
 
     def __len__(self) -> int:
         return len(self.positions)
@@ -36,10 +45,17 @@ class Batch:
         return ((column.name, column.alias("")) for column in self.frame)
 
     def slice(self, start: int, length: int) -> "Batch":
-        return Batch(self.frame.slice(start, length), self.positions[start : start + length])
+        return self._some(self.frame.slice(start, length), slice(start, start + length))
 
     def filter(self, keep: pl.Series) -> "Batch":
-        return Batch(self.frame.filter(keep), self.positions[keep.to_numpy()])
+        return self._some(self.frame.filter(keep), keep.to_numpy())
+
+    def take(self, places: list[int]) -> "Batch":
+        return self._some(self.frame[places], places)
+
+    def _some(self, frame: pl.DataFrame, chosen: Any) -> "Batch":
+        counted = None if self.counted is None else self.counted[chosen]
+        return Batch(frame, self.positions[chosen], counted)
 
 
 class Table:
@@ -54,6 +70,8 @@ class Table:
         self.unit = unit
         self.columns: list[str] = []
         self.estimated_rows: int | None = None
+        self.n_rows = 0
+        """The number of rows, empty ones included, once a pass has come to its end."""
         self.notes: list[str] = []
         # A reader sets this. It may yield pieces of any length that fit in memory.
         self.pieces: Callable[[], Iterable[Batch]] = tuple
@@ -69,14 +87,18 @@ class Table:
         Rows in which every cell is empty are left out, and no batch is empty.
         """
         size = check_integer("size", size, 1)
-        last = None
+        last, done = None, 0
         for piece in self.pieces():
             self._check_cells(piece)
+            if piece.counted is None:
+                piece = replace(piece, counted=np.arange(done + 1, done + len(piece) + 1))
+            done += len(piece)
             for batch in _cut(_without_empty_rows(piece), size):
                 if last is None:
                     self._note_units(batch)
                 last = batch
                 yield batch
+        self.n_rows = done
         if last is not None:
             self._note_totals(last)
 

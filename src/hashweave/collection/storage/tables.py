@@ -1,0 +1,69 @@
+"""What makes an SQLite database a collection. docs/collection-internals.md specifies it."""
+
+import sqlite3
+from pathlib import Path
+
+from hashweave.collection.model.model import FORMAT_VERSION
+from hashweave.collection.records.schema import Column, Schema
+from hashweave.errors import FileError
+from hashweave.formats import check_version, damaged, parsing
+
+APPLICATION_ID = 0x48575643  # "HWVC"
+SUMMED_VERSION = 2
+"""The version of the format in which records have checksums."""
+
+ID_INDEX = "CREATE UNIQUE INDEX records_by_id ON records (id)"
+
+
+def definitions(schema: Schema, summed: bool) -> dict[str, str]:
+    """The statement that makes each table."""
+    cells = [
+        f"{name} {'NUMERIC' if name == column.parsed else _affinity(column)}"
+        for column in schema.columns
+        for name in column.stored
+    ]
+    sums = ", sums BLOB NOT NULL" if summed else ""
+    columns = {
+        "state": "epoch TEXT, n_rows INT, n_hidden INT, n_records INT, next_id INT",
+        "model": "part TEXT PRIMARY KEY, sha256 TEXT, content BLOB",
+        "codes": f"first_row INTEGER PRIMARY KEY, crc32 INT, content BLOB{sums}",
+        "hidden": "place INTEGER PRIMARY KEY, row INT",
+        "records": f"row INTEGER PRIMARY KEY, id TEXT NOT NULL, {', '.join(cells)}",
+        "extracts": "row INT, source TEXT, content BLOB, PRIMARY KEY (row, source)",
+    }
+    return {name: f"CREATE TABLE {name} ({listed})" for name, listed in columns.items()}
+
+
+def check_format(connection: sqlite3.Connection, path: Path) -> None:
+    if connection.execute("PRAGMA application_id").fetchone()[0] != APPLICATION_ID:
+        raise FileError(
+            f"{path} is not a hashweave collection. `hashweave build` makes one from a table."
+        )
+    check_version(path, version_of(connection), FORMAT_VERSION)
+    with parsing(path):  # SQLite quotes a broken definition, which may not be text any more.
+        active = connection.execute(
+            "SELECT name FROM sqlite_master WHERE type IN ('trigger', 'view') "
+            "OR sql LIKE 'CREATE VIRTUAL%'"
+        ).fetchall()
+    if active:
+        raise damaged(path, f"it holds a trigger, view or virtual table, {active[0][0]!r}")
+
+
+def check_definitions(connection: sqlite3.Connection, path: Path, schema: Schema) -> None:
+    """A column's declared type decides how its cells are stored and compared."""
+    version = version_of(connection)
+    found = dict(connection.execute("SELECT name, sql FROM sqlite_master"))
+    wanted = definitions(schema, version >= SUMMED_VERSION) | {"records_by_id": ID_INDEX}
+    if version < 1:
+        raise damaged(path, "it has no format version")
+    for name, statement in wanted.items():
+        if found.get(name) != statement:
+            raise damaged(path, f"the definition of {name!r} is not that of version {version}")
+
+
+def version_of(connection: sqlite3.Connection) -> int:
+    return connection.execute("PRAGMA user_version").fetchone()[0]
+
+
+def _affinity(column: Column) -> str:
+    return {"boolean": "INT", "vector": "BLOB", "sparse": "BLOB"}.get(column.type, "TEXT")

@@ -1,0 +1,18 @@
+"""Closing the gaps that deleted and replaced records leave, with the same model and codes."""
+
+from hashweave.collection.model.model import Model
+from hashweave.collection.reports import Progress
+from hashweave.collection.storage.store import Store
+
+_FEWEST_GAPS = 200
+
+
+def compact_if_due(store: Store, model: Model, progress: Progress) -> None:
+    """A gap keeps its code. With one to every two records at most, moving them all pays off."""
+    before = store.state
+    if before.n_rows - before.n_records <= max(before.n_records // 2, _FEWEST_GAPS):
+        return
+    codes, live = store.blocks.codes(0, before.n_rows, model.code_bytes), store.live()
+    for rows, records in store.drain(model.schema, model.costly, summed=store.blocks.summed):
+        store.append(records, codes[rows], live[rows])
+        progress("Compacting", store.state.n_rows, before.n_records)

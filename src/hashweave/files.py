@@ -1,38 +1,149 @@
-"""Writing a file so that readers see the old one or the new one, and never a part."""
+"""Writing files so that readers see the old ones or the new ones, and never a part or a mix."""
 
+import fcntl
 import os
+import re
 import secrets
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+import shutil
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from hashweave.errors import FileError
 
 PathLike = str | os.PathLike[str]
 
+_KEY_DIGITS = 7
+
+
+@contextmanager
+def writing(target: object) -> Iterator[None]:
+    """Name the target in any failure of the system to write it."""
+    try:
+        yield
+    except OSError as error:
+        raise FileError(f"Cannot write {target}: {error.strerror or error}.") from error
+
 
 @contextmanager
 def replacing(path: PathLike) -> Iterator[Path]:
     """Yield a scratch path that takes the place of `path` once the block ends without an error."""
     target = Path(path)
-    scratch = target.parent / f".{target.name}.{secrets.token_hex(4)}.part"
-    try:
+    with _scratch(target) as scratch, writing(target):
         yield scratch
-        with scratch.open("rb+") as file:
-            os.fsync(file.fileno())
-        scratch.replace(target)
-        _sync_folder(target.parent)
-    except OSError as error:
-        raise FileError(f"Cannot write {target}: {error.strerror or error}.") from error
-    finally:
-        with suppress(OSError):
-            scratch.unlink()
+        _sync_file(scratch)
+        _move(scratch, target)
 
 
-def _sync_folder(folder: Path) -> None:
-    """Make a rename survive a power cut, on the systems that let a folder be synced."""
+@contextmanager
+def replacing_together(
+    targets: Sequence[Path], commit: Callable[[], None] | None = None
+) -> Iterator[list[Path]]:
+    """Like `replacing`, for files that make sense only as a set.
+
+    All old files go before any new one comes. The last target is the first to go and the last to
+    come, so it is there only beside a whole set. An error brings the old files back.
+
+    `commit` changes whatever else belongs to the set, and is called while no file is there. Even if
+    it fails it may have taken effect, so from then on the old files stay away.
+    """
+    if len(targets) == 1 and commit is None:
+        with replacing(targets[0]) as scratch:
+            yield [scratch]
+        return
+    with ExitStack() as stack:
+        new = {target: stack.enter_context(_scratch(target)) for target in targets}
+        old = {target: stack.enter_context(_scratch(target)) for target in targets}
+        yield list(new.values())
+        moves: list[tuple[Path, Path]] = []
+
+        def move(source: Path, destination: Path) -> None:
+            moves.append((source, destination))
+            _move(source, destination)
+
+        try:
+            for target in targets:
+                with writing(target):
+                    if target.is_dir():
+                        raise FileError(f"Cannot write {target}: it is a folder.")
+                    _sync_file(new[target])
+            for target in filter(os.path.lexists, reversed(targets)):
+                with writing(target):
+                    move(target, old[target])
+            if commit is not None:
+                moves.clear()
+                commit()
+            for target in targets:
+                with writing(target):
+                    move(new[target], target)
+        except BaseException:
+            with suppress(OSError):
+                for source, destination in reversed(moves):
+                    if not os.path.lexists(source):
+                        _move(destination, source)
+            raise
+
+
+@contextmanager
+def _scratch(target: Path) -> Iterator[Path]:
+    """A free path beside the target. It and any `PATH-word` are cleared if this writer is killed.
+
+    A writer shows that it lives by a lock on an empty file, its claim. A lock on the scratch file
+    would clash with SQLite's on some systems. The two have names of one form, `.NAME.HEX.part`.
+    """
+    _clear_abandoned(target)
+    with ExitStack() as stack:
+        with writing(target):
+            while True:
+                token = secrets.token_hex(4)
+                claim = _hidden(target, token[:_KEY_DIGITS])
+                file = stack.enter_context(claim.open("xb"))
+                stack.callback(_remove, claim)
+                with suppress(OSError):  # Where files cannot be locked, none is ever cleared.
+                    fcntl.flock(file, fcntl.LOCK_EX)
+                if claim.exists():  # Until it was locked, another writer could clear it.
+                    break
+        stack.callback(_remove, _hidden(target, token))
+        yield _hidden(target, token)
+
+
+def _clear_abandoned(target: Path) -> None:
+    form = re.compile(
+        rf"\.{re.escape(target.name)}\.([0-9a-f]{{{_KEY_DIGITS}}})[0-9a-f]?\.part(-\w+)?"
+    )
     with suppress(OSError):
-        descriptor = os.open(folder, os.O_RDONLY)
+        for found in filter(None, map(form.fullmatch, os.listdir(target.parent))):  # noqa: PTH208
+            claim = _hidden(target, found[1])
+            with suppress(OSError), ExitStack() as stack:
+                descriptor = os.open(claim, os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o666)
+                stack.callback(os.close, descriptor)
+                fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                _remove(target.parent / found[0])
+                _remove(claim)
+
+
+def _hidden(target: Path, token: str) -> Path:
+    return target.parent / f".{target.name}.{token}.part"
+
+
+def _remove(path: Path) -> None:
+    with suppress(OSError):
+        if path.is_dir():
+            shutil.rmtree(path)
+        else:
+            path.unlink()
+
+
+def _sync_file(path: Path) -> None:
+    with path.open("rb+") as file:
+        os.fsync(file.fileno())
+
+
+def _move(source: Path, destination: Path) -> None:
+    """Rename, and make that survive a power cut on the systems that let a folder be synced."""
+    source.replace(destination)
+    with suppress(OSError):
+        descriptor = os.open(destination.parent, os.O_RDONLY)
         try:
             os.fsync(descriptor)
         finally:

@@ -1,4 +1,5 @@
 import csv
+import itertools
 
 import numpy as np
 import polars as pl
@@ -6,7 +7,8 @@ import pytest
 
 import hashweave
 from hashweave import Collection, HashweaveError
-from hashweave.interop import QueryEncoder, export, formats
+from hashweave.interop import QueryEncoder, export
+from tests.faults import is_killed_at_rename
 from tests.products import contents, products
 
 pytestmark = pytest.mark.filterwarnings("ignore:Records with no usable source")
@@ -108,18 +110,39 @@ def test_nothing_is_replaced_without_force(shop, cli, tmp_path, taken):
     assert b"mine" not in contents(tmp_path).values()
 
 
-def test_a_failure_leaves_the_earlier_export(shop, tmp_path, monkeypatch):
-    for name in ("out", "out.ids.csv", "out.model"):
-        (tmp_path / name).write_text("earlier")
+def test_the_complaint_names_all_that_force_would_replace(shop, tmp_path):
+    files = export(shop, tmp_path / "out", to="npy")["files"]
+    with pytest.raises(HashweaveError) as caught:
+        export(shop, tmp_path / "out", to="npy")
+    assert "{} already exists, and so do {} and {}.".format(*files) in str(caught.value)
 
-    def fill_the_disk(path, records, batches):
-        path.write_bytes(next(batches)[1].tobytes())
-        raise OSError(28, "No space left on device")
 
-    monkeypatch.setitem(formats.WRITERS, "npy", fill_the_disk)
-    with pytest.raises(HashweaveError, match="No space left"):
-        export(shop, tmp_path / "out", to="npy", force=True)
-    assert list(contents(tmp_path).values()) == [b"earlier"] * 3
+def test_a_kill_at_any_rename_leaves_no_mix(tmp_path):
+    sets, target = [], tmp_path / "exported" / "out"
+    target.parent.mkdir()
+    for name, size in (("new.hw", 20), ("old.hw", 30)):
+        Collection.build(tmp_path / name, products(size)).close()
+        export(tmp_path / name, target, to="npy", force=True)
+        sets.append(contents(target.parent))
+    command = ("export", tmp_path / "new.hw", "--to", "npy", "-o", target, "--force")
+    for step in itertools.count():
+        if not is_killed_at_rename(step, *command):
+            break
+        found = {name: data for name, data in contents(target.parent).items() if name[0] != "."}
+        assert any(found.items() <= whole.items() for whole in sets)
+        if found not in sets:
+            with pytest.raises(HashweaveError, match="Cannot read the model"):
+                QueryEncoder(f"{target}.model")
+        export(tmp_path / "old.hw", target, to="npy", force=True)
+        assert contents(target.parent) == sets[1]
+    assert (step, contents(target.parent)) == (6, sets[0])
+
+
+def test_an_older_model_beside_the_codes_is_reported(shop, tmp_path):
+    (tmp_path / "out.model").write_text("older")
+    with pytest.warns(UserWarning, match=r"out\.model is not the model of these codes"):
+        export(shop, tmp_path / "out", to="npy", model=tmp_path / "elsewhere")
+    assert (tmp_path / "out.model").read_text() == "older"
 
 
 def test_mistakes(shop, tmp_path):

@@ -1,17 +1,30 @@
 """Against a real server, in a scratch database. `.ci/postgres.sh COMMAND` provides the server."""
 
+import itertools
 import os
 import secrets
 
 import numpy as np
 import pytest
 
-from hashweave import HashweaveError, pack
+from hashweave import Collection, HashweaveError, pack
 from hashweave.codes import from_convention, to_convention
 from hashweave.interop import QueryEncoder, export
+from tests.faults import is_killed_at_rename
+from tests.products import contents, products
 
 psycopg = pytest.importorskip("psycopg")
 pytestmark = pytest.mark.filterwarnings("ignore:Records with no usable source")
+
+# A table as the first release leaves it.
+RELEASED = """
+CREATE EXTENSION vector;
+CREATE TABLE hashweave_0123456789ab (id text, code bit(3) NOT NULL);
+INSERT INTO hashweave_0123456789ab VALUES ('mine', B'101');
+ALTER TABLE hashweave_0123456789ab ADD PRIMARY KEY (id);
+CREATE INDEX ON hashweave_0123456789ab USING hnsw (code bit_hamming_ops);
+ALTER TABLE hashweave_0123456789ab RENAME TO shop
+"""
 
 
 @pytest.fixture
@@ -75,7 +88,7 @@ def test_names_stay_names(shop, address, run):
 
 
 def test_a_table_is_replaced_only_with_force_and_only_whole(shop, address, run, tmp_path):
-    run("CREATE TABLE shop AS SELECT 'mine' AS id")
+    run(RELEASED)
     options = {"to": "pgvector", "model": tmp_path / "model"}
     with pytest.raises(HashweaveError, match="--force"):
         export(shop, address, **options)
@@ -95,6 +108,56 @@ def test_a_table_is_replaced_only_with_force_and_only_whole(shop, address, run, 
     for _ in range(2):
         export(shop, address, force=True, **options)
     assert (tables(run), run("SELECT count(*) FROM shop")) == (["shop"], [(400,)])
+
+
+@pytest.mark.parametrize("force", [False, True])
+@pytest.mark.parametrize(
+    "statements",
+    [
+        "CREATE TABLE shop AS SELECT 'mine' AS id",
+        "CREATE VIEW shop AS SELECT 'mine' AS id",
+        f"{RELEASED}; ALTER TABLE shop ADD note text",
+        f"{RELEASED}; ALTER TABLE shop RENAME TO old; CREATE TABLE shop (LIKE old INCLUDING ALL); "
+        "INSERT INTO shop TABLE old",
+    ],
+    ids=["table", "view", "extended", "lookalike"],
+)
+def test_only_an_exports_table_is_replaced(shop, address, run, tmp_path, statements, force):
+    run(statements)
+    (tmp_path / "model").write_text("mine")
+    with pytest.raises(HashweaveError, match=r'"shop" already exists.* never replaced.*--table'):
+        export(shop, address, to="pgvector", model=tmp_path / "model", force=force)
+    assert (run("SELECT id FROM shop"), contents(tmp_path)) == ([("mine",)], {"model": b"mine"})
+
+
+def test_a_table_that_appears_during_the_export_is_kept(shop, address, run):
+    def progress(stage, done, total):
+        run("CREATE TABLE IF NOT EXISTS shop AS SELECT 'mine' AS id")
+
+    with pytest.raises(HashweaveError, match="never replaced"):
+        export(shop, address, to="pgvector", force=True, progress=progress)
+    assert run("SELECT id FROM shop") == [("mine",)]
+
+
+def test_the_complaint_names_the_model_and_the_table(shop, address, tmp_path):
+    export(shop, address, to="pgvector", model=tmp_path / "model")
+    with pytest.raises(HashweaveError, match=r'model already exists, .* table "public"\."shop"'):
+        export(shop, address, to="pgvector", model=tmp_path / "model")
+
+
+def test_a_kill_leaves_no_model_beside_another_table(address, run, tmp_path):
+    model, seen = tmp_path / "model", []
+    for bits in (8, 16):
+        Collection.build(tmp_path / f"{bits}.hw", products(20), bits=bits).close()
+    options = ("--to", "pgvector", "-o", address, "--table", "t", "--model", model, "--force")
+    for step in itertools.count():
+        export(tmp_path / "8.hw", address, to="pgvector", table="t", model=model, force=True)
+        is_killed = is_killed_at_rename(step, "export", tmp_path / "16.hw", *options)
+        [(bits,)] = run("SELECT DISTINCT length(code) FROM t")
+        seen.append((bits, QueryEncoder(model).n_bits if model.exists() else None))
+        if not is_killed:
+            break
+    assert seen == [(8, 8), (16, None), (16, 16)]
 
 
 def test_the_convention_against_pgvectors_own_quantiser(run):

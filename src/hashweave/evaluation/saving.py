@@ -5,7 +5,7 @@ from pathlib import Path
 from hashweave.errors import FileError, import_extra
 from hashweave.evaluation.report import comparison_page
 from hashweave.evaluation.results import Results
-from hashweave.files import PathLike, replacing
+from hashweave.files import PathLike, replacing_together, writing
 
 _WRITERS = {".csv": Results._as_csv, ".json": Results._as_json, ".html": comparison_page}
 
@@ -16,10 +16,11 @@ class Comparison(Results):
     def save(self, path: PathLike) -> list[Path]:
         """Write .csv or .json, or .html with both of those beside it. Returns the files."""
         targets = output_files(path)
-        for target in targets:
-            text = _WRITERS[target.suffix.lower()](self)
-            with replacing(target) as scratch:
-                scratch.write_bytes(text.encode("utf-8", "backslashreplace"))
+        with replacing_together(targets) as paths:
+            for target, scratch in zip(targets, paths, strict=True):
+                text = _WRITERS[target.suffix.lower()](self)
+                with writing(target):
+                    scratch.write_bytes(text.encode("utf-8", "backslashreplace"))
         return targets
 
 

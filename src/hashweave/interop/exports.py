@@ -1,5 +1,6 @@
 """Writing a collection's codes, ids and model out for another system."""
 
+import filecmp
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
@@ -18,7 +19,7 @@ from hashweave.collection import (
     warn,
 )
 from hashweave.errors import FileError, InputError, unknown_name
-from hashweave.files import PathLike, replacing
+from hashweave.files import PathLike, replacing_together, writing
 from hashweave.interop import postgres
 from hashweave.interop.formats import WRITERS
 
@@ -41,7 +42,7 @@ def export(
     With `to` as "faiss", "npy" or "parquet", `target` is the file, and `TARGET.ids.csv` and
     `TARGET.model` are written beside it. With "pgvector" it is a connection string, and `table` is
     by default named like the collection. `model` is another path for the model; pgvector writes
-    none without it. Nothing is replaced without `force`.
+    none without it. Nothing is replaced without `force`, and no table that an export did not make.
 
     Returns the counts "records" and "bits", the "files" written and, for pgvector, a "query".
     """
@@ -53,22 +54,31 @@ def export(
     with ExitStack() as stack:
         if not isinstance(collection, Collection):
             collection = stack.enter_context(Collection.open(collection))
-        _check_files(list(files.values()), collection.path, force)
-        records = stack.enter_context(collection.codes())
-        batches = _reported(records, progress or no_progress)
-        # No file takes its name until all are written, and then the codes come last.
-        scratch = {role: stack.enter_context(replacing(path)) for role, path in files.items()}
-        if "model" in scratch:
-            scratch["model"].write_bytes(records.model_bytes())
-        summary = {"records": len(records), "bits": records.n_bits}
-        done: dict[str, Any] = summary | {"files": list(files.values())}
+        _check_files(list(files.values()), collection.path)
+        database = None
         if to == "pgvector":
             name = collection.path.resolve().stem if table is None else table
-            n_bits = records.n_bits
-            done["query"] = postgres.load(os.fspath(target), schema, name, n_bits, batches, force)
-        else:
-            with scratch["ids"].open("wb") as ids:
-                WRITERS[to](scratch["codes"], records, _listing_ids(batches, ids))
+            database = stack.enter_context(postgres.destination(os.fspath(target), schema, name))
+        tables = [database.name] if database and database.is_taken() else []
+        if not force:
+            _refuse_to_replace(list(filter(os.path.lexists, files.values())), tables)
+        records = stack.enter_context(collection.codes())
+        batches = _reported(records, progress or no_progress)
+        summary = {"records": len(records), "bits": records.n_bits}
+        done: dict[str, Any] = summary | {"files": list(files.values())}
+        # The model is the last of the files, so `QueryEncoder` finds one only beside its own codes.
+        with replacing_together(done["files"], database.commit if database else None) as paths:
+            scratch = dict(zip(files, paths, strict=True))
+            if "model" in files:
+                with writing(files["model"]):
+                    scratch["model"].write_bytes(records.model_bytes())
+            if database is not None:
+                done["query"] = database.load(records.n_bits, batches, force)
+            else:
+                with writing(files["codes"]), scratch["ids"].open("wb") as ids:
+                    WRITERS[to](scratch["codes"], records, _listing_ids(batches, ids))
+    if database is None and _differs(beside := Path(f"{files['codes']}.model"), files["model"]):
+        warn(f"{beside} is not the model of these codes, which is {files['model']}. Remove it.")
     if left_out := records.left_out:
         warn(f"Records with no usable source have no code, so {left_out:,} were left out.")
     return done
@@ -85,7 +95,7 @@ def _files(to: str, target: PathLike, model: PathLike | None) -> dict[str, Path]
     }
 
 
-def _check_files(files: list[Path], collection: Path, force: bool) -> None:
+def _check_files(files: list[Path], collection: Path) -> None:
     own = collection.resolve()
     if len({path.resolve() for path in files}) < len(files):
         raise InputError("The model needs a file of its own. Give --model another name.")
@@ -97,10 +107,22 @@ def _check_files(files: list[Path], collection: Path, force: bool) -> None:
             raise FileError(f"{path} belongs to the collection itself. Choose another name.")
         if path.exists() and not path.is_file():
             raise FileError(f"Cannot write {path}: it is not a plain file.")
-        if os.path.lexists(path) and not force:
-            raise FileError(
-                f"{path} already exists. Replace it with --force, or choose another name."
-            )
+
+
+def _refuse_to_replace(files: list[Path], tables: list[str]) -> None:
+    """Name all that --force would replace."""
+    if not files and not tables:
+        return
+    first, *others = [*map(str, files), *(f"the table {name}" for name in tables)]
+    also = f", and so {'do' if others[1:] else 'does'} {' and '.join(others)}" if others else ""
+    raise (FileError if files else InputError)(
+        f"{first} already exists{also}. Replace {'them' if others else 'it'} with --force, "
+        f"or choose another name{' with --table' if tables else ''}."
+    )
+
+
+def _differs(other: Path, model: Path) -> bool:
+    return other != model and other.is_file() and not filecmp.cmp(other, model, shallow=False)
 
 
 def _reported(records: CodedRecords, progress: Progress) -> Iterator[Coded]:

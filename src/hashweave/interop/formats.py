@@ -1,7 +1,8 @@
 """The file formats. Each writer takes batches of ids and codes, and a path that is its own."""
 
 import tempfile
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -33,7 +34,9 @@ def write_faiss(path: Path, records: CodedRecords, batches: Iterable[Coded]) -> 
 def write_parquet(path: Path, records: CodedRecords, batches: Iterable[Coded]) -> None:
     """Polars cannot append to a file, so it streams from a part for each batch."""
     schema = {"id": pl.String, "code": pl.Binary}
-    with tempfile.TemporaryDirectory(prefix=".hashweave-", dir=path.parent) as folder:
+    # Named after `path`, so that it is cleared with it after a kill.
+    room = tempfile.TemporaryDirectory(prefix=f"{path.name}-", dir=path.parent)
+    with room as folder, _as_os_error():
         parts = [Path(folder, "empty")]
         pl.DataFrame(schema=schema).write_parquet(parts[0])
         for number, (ids, codes) in enumerate(batches):
@@ -42,6 +45,15 @@ def write_parquet(path: Path, records: CodedRecords, batches: Iterable[Coded]) -
             pl.DataFrame({"id": ids, "code": column}, schema).write_parquet(parts[-1])
         joined = pl.scan_parquet(parts, glob=False, hive_partitioning=False)
         joined.sink_parquet(path, metadata={"hashweave.n_bits": str(records.n_bits)})
+
+
+@contextmanager
+def _as_os_error() -> Iterator[None]:
+    """Polars reports a full disk as a fault in the Parquet file."""
+    try:
+        yield
+    except pl.exceptions.PolarsError as error:
+        raise OSError(str(error).rpartition("IO error: ")[2]) from error
 
 
 def _width(records: CodedRecords) -> int:

@@ -12,54 +12,94 @@ from hashweave.errors import HashweaveError, InputError, import_extra
 _MAX_NAME_BYTES = 63
 _CONNECT_SECONDS = 10
 
+# A primary key is named after the table as it was loaded, and keeps that name through a renaming
+# or a dump. A copy of the table gets another. So the name tells an export's table, of any release.
+_ORIGIN = """
+SELECT
+    EXISTS (SELECT FROM pg_constraint WHERE conrelid = t.oid AND contype = 'p'
+            AND conname ~ '^hashweave_[0-9a-f]{12}_pkey$'),
+    ARRAY (SELECT attname::text FROM pg_attribute WHERE attrelid = t.oid AND attnum > 0
+           AND NOT attisdropped ORDER BY attnum)
+FROM pg_class t WHERE t.oid = to_regclass(%s)
+"""
+
 
 class PostgresError(HashweaveError):
     """The server cannot be reached, or refused the export."""
 
 
-def load(
-    address: str, schema: str | None, table: str, n_bits: int, batches: Iterable[Coded], force: bool
-) -> str:
-    """Make the table in one transaction, and return a query to try on it."""
-    _check_name("table", table)
-    if schema is not None:
-        _check_name("schema", schema)
-    with _transaction(address) as connection:
+class Destination:
+    """The table of an export. Nobody sees a change to it until `commit`."""
+
+    def __init__(self, connection: Any, schema: str, table: str) -> None:
         from psycopg import sql
 
-        schema = schema or _default_schema(connection)
-        names = {
+        self._connection = connection
+        self._parts: dict[str, Any] = {
             "table": sql.Identifier(schema, table),
             "name": sql.Identifier(table),
             # Loaded under another name, so that an older table serves until the last moment.
             "new": sql.Identifier(schema, f"hashweave_{secrets.token_hex(6)}"),
-            "bits": sql.Literal(n_bits),
         }
+        self.name: str = self._parts["table"].as_string(connection)
+
+    def is_taken(self) -> bool:
+        """Whether an earlier export has the name. Anything else that has it is an error."""
+        found = self._connection.execute(_ORIGIN, [self.name]).fetchone()
+        if found is None:
+            return False
+        is_export, columns = found
+        if not is_export:
+            problem = "no export made it"
+        elif columns != ["id", "code"]:
+            problem = "its columns were changed after it was exported"
+        else:
+            return True
+        raise InputError(
+            f"{self.name} already exists, and {problem}, so it is never replaced. "
+            "Choose another name with --table, or rename or drop it yourself."
+        )
+
+    def load(self, n_bits: int, batches: Iterable[Coded], force: bool) -> str:
+        """Make the table, and return a query to try on it."""
+        from psycopg import sql
+
+        connection, parts = self._connection, dict(self._parts)
 
         def spelled(statement: str) -> Any:
-            return sql.SQL(statement).format(**names)
+            return sql.SQL(statement).format(**parts)
 
-        if not force and _exists(connection, schema, table):
-            raise InputError(
-                f"The table {names['table'].as_string(connection)} already exists. "
-                "Replace it with --force, or choose another name with --table."
-            )
         home, is_on_path = _pgvector_schema(connection)
-        names["home"] = sql.Identifier(home)
-        names["distance"] = sql.SQL("<~>") if is_on_path else spelled("OPERATOR({home}.<~>)")
+        parts |= {"home": sql.Identifier(home), "bits": sql.Literal(n_bits)}
+        parts["distance"] = sql.SQL("<~>") if is_on_path else spelled("OPERATOR({home}.<~>)")
         connection.execute(spelled("CREATE TABLE {new} (id text, code bit({bits}) NOT NULL)"))
         with connection.cursor().copy(spelled("COPY {new} (id, code) FROM STDIN")) as copy:
-            names["example"] = sql.Literal(_copy(copy, batches, n_bits))
+            parts["example"] = sql.Literal(_copy(copy, batches, n_bits))
         for statement in (
             "ALTER TABLE {new} ADD PRIMARY KEY (id)",
             "CREATE INDEX ON {new} USING hnsw (code {home}.bit_hamming_ops)",
             "ANALYZE {new}",
-            *(["DROP TABLE IF EXISTS {table}"] if force else []),
-            "ALTER TABLE {new} RENAME TO {name}",
         ):
             connection.execute(spelled(statement))
+        if force and self.is_taken():
+            connection.execute(spelled("LOCK TABLE {table}"))
+            if self.is_taken():  # It could change until it was locked.
+                connection.execute(spelled("DROP TABLE {table}"))
+        connection.execute(spelled("ALTER TABLE {new} RENAME TO {name}"))
         query = "SELECT id, code {distance} B{example} AS distance\nFROM {table} ORDER BY distance"
         return f"SET hnsw.ef_search = 100;\n{spelled(query).as_string(connection)} LIMIT 10;"
+
+    def commit(self) -> None:
+        self._connection.commit()
+
+
+@contextmanager
+def destination(address: str, schema: str | None, table: str) -> Iterator[Destination]:
+    _check_name("table", table)
+    if schema is not None:
+        _check_name("schema", schema)
+    with _transaction(address) as connection:
+        yield Destination(connection, schema or _default_schema(connection), table)
 
 
 def _copy(copy: Any, batches: Iterable[Coded], n_bits: int) -> str:
@@ -91,11 +131,6 @@ def _default_schema(connection: Any) -> str:
     return schema
 
 
-def _exists(connection: Any, schema: str, table: str) -> bool:
-    query = "SELECT to_regclass(quote_ident(%s) || '.' || quote_ident(%s)) IS NOT NULL"
-    return connection.execute(query, [schema, table]).fetchone()[0]
-
-
 def _pgvector_schema(connection: Any) -> tuple[str, bool]:
     """Where the extension is, and whether that is on the search path. Hosts differ in both."""
     connection.execute("CREATE EXTENSION IF NOT EXISTS vector")
@@ -125,6 +160,8 @@ def _transaction(address: str) -> Iterator[Any]:
     options = {"connect_timeout": _CONNECT_SECONDS} | options | {"client_encoding": "utf8"}
     try:
         with psycopg.connect(**options) as connection:
+            # Whatever the server's default, so that a second look at the table sees what changed.
+            connection.isolation_level = psycopg.IsolationLevel.READ_COMMITTED
             yield connection
     except psycopg.Error as error:
         reason = " ".join(str(error).split()).rstrip(".")

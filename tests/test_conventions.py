@@ -1,10 +1,13 @@
 """Other tools' ways of writing codes. PostgreSQL's is also tried in interop/test_postgres.py."""
 
+import warnings
+
 import numpy as np
 import pytest
 
-from hashweave import HammingIndex, HashweaveError, pack
+from hashweave import HammingIndex, HashweaveError, pack, unpack
 from hashweave.codes import from_convention, to_convention
+from hashweave.evaluation import score_codes
 
 VALUES = np.random.default_rng(0).standard_normal((300, 64)).astype(np.float32)
 
@@ -79,3 +82,39 @@ def test_the_product_of_signs_gives_the_distance():
     signs = to_convention(codes, "signs", n_bits=21).astype(int)
     found = HammingIndex(codes, 21).search(codes[:5], k=300)
     np.testing.assert_array_equal(found.distances, np.sort((21 - signs[:5] @ signs.T) // 2))
+
+
+@pytest.mark.parametrize(
+    ("name", "dtype"),
+    [("binary", np.int8), ("binary", int), ("ubinary", int), ("matlab", float), ("pgvector", str)],
+)
+def test_another_tools_codes_are_sent_to_from_convention(name, dtype):
+    codes = pack(VALUES)
+    index, theirs = HammingIndex(codes), to_convention(codes, name).astype(dtype)
+    for call in (
+        HammingIndex,
+        index.add,
+        index.search,
+        index.within,
+        unpack,
+        lambda values: to_convention(values, "signs"),
+        lambda values: from_convention(values, "signs"),
+        lambda values: score_codes(values, codes, relevant=np.eye(300)),
+    ):
+        with pytest.raises(HashweaveError, match=f'from_convention.*"{name}"') as caught:
+            call(theirs)
+        assert "hashweave.pack" not in str(caught.value)
+
+
+@pytest.mark.parametrize("name", ["binary", "ubinary"])
+def test_pack_warns_of_codes_that_are_packed_already(name):
+    theirs = to_convention(pack(VALUES), name)
+    with pytest.warns(UserWarning, match=f'from_convention.*"{name}"'):
+        np.testing.assert_array_equal(pack(theirs), np.packbits(theirs > 0, axis=1))
+
+
+def test_pack_takes_bits_signs_and_projections_without_a_word():
+    bits = VALUES > 0
+    with warnings.catch_warnings(action="error"):
+        for values in (bits, bits.astype(np.uint8), np.sign(VALUES).astype(np.int8), 9 * bits):
+            np.testing.assert_array_equal(pack(values), pack(VALUES))

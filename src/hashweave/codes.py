@@ -1,5 +1,6 @@
 """Binary codes: `uint8[n, ceil(n_bits / 8)]`, high bit first and padded with zeros."""
 
+import warnings
 from typing import Any
 
 import numpy as np
@@ -20,7 +21,8 @@ _MIRRORED = np.packbits(np.unpackbits(np.arange(256, dtype=np.uint8)), bitorder=
 def pack(bits: ArrayLike) -> Codes:
     """Pack a matrix with one column a bit into codes. A value above zero is a 1-bit.
 
-    That rule covers booleans, 0 and 1, −1 and +1, and real-valued projections alike.
+    That rule covers booleans, 0 and 1, −1 and +1, and real-valued projections alike. Bytes of
+    other values get a warning, for they are most likely codes already.
     """
     values = np.asarray(bits)
     if values.ndim not in (1, 2) or values.dtype.kind not in "biuf":
@@ -31,6 +33,12 @@ def pack(bits: ArrayLike) -> Codes:
     if values.dtype.kind == "f" and np.isnan(values).any():
         row = np.isnan(np.atleast_2d(values)).any(axis=1).argmax()
         raise InputError(f"Row {row} holds NaN, which is neither a 0-bit nor a 1-bit.")
+    if values.dtype.itemsize == 1 and _are_bytes(values):
+        warnings.warn(
+            f"pack keeps one bit of each of these {values.dtype} values, which ruins codes that "
+            f"are packed already. {_advice(values)}",
+            stacklevel=2,
+        )
     return np.packbits(values > 0, axis=-1)
 
 
@@ -47,10 +55,7 @@ def check_codes(
     """Return `codes` as a contiguous matrix, with their length. A lone code becomes one row."""
     array = np.asarray(codes)
     if array.dtype != np.uint8:
-        raise InputError(
-            f"The {what} must be packed uint8, not {array.dtype}. "
-            "hashweave.pack turns booleans, ±1 or float values into codes."
-        )
+        raise InputError(f"The {what} must be packed uint8, not {array.dtype}. {_advice(array)}")
     if array.ndim == 1:
         array = array[None]
     if array.ndim != 2:
@@ -58,9 +63,14 @@ def check_codes(
     width = array.shape[1]
     n_bits = check_integer("n_bits", 8 * width if n_bits is None else n_bits, 1, MAX_BITS)
     if width != (n_bits + 7) // 8:
+        remedy = (
+            "They must come from one model, and n_bits must be its length."
+            if _are_bytes(array)
+            else "If they hold one bit a column, pass them through hashweave.pack."
+        )
         raise InputError(
             f"The {what} have {width} bytes a row, but {n_bits} bits take {(n_bits + 7) // 8}. "
-            "If they hold one bit a column, pass them through hashweave.pack."
+            + remedy
         )
     if n_bits % 8:
         stray = array[:, -1] & (0xFF >> n_bits % 8)
@@ -114,13 +124,37 @@ def from_convention(values: ArrayLike, convention: str, *, n_bits: int | None = 
             codes = _pack_exactly(_bits_of_text(array, n_bits), n_bits)
         case "signs":
             if array.dtype.kind not in "if" or (np.abs(array) != 1).any():
-                raise InputError(
-                    "Signs must all be −1 or +1. hashweave.pack takes any other numbers, "
-                    "and makes a 1-bit of a value above zero."
-                )
+                raise InputError(f"Signs must all be −1 or +1. {_advice(array)}")
             codes = _pack_exactly(array, n_bits)
     check_codes(codes, n_bits)
     return codes
+
+
+def _are_bytes(array: NDArray[Any]) -> bool:
+    """Whether these are whole numbers that fit a byte, signed or not, and are more than bits."""
+    if array.dtype.kind not in "iuf" or not array.size:
+        return False
+    low, high = array.min().item(), array.max().item()
+    fits = (low >= 0 and high <= 255) or (low >= -128 and high <= 127)
+    is_whole = array.dtype.kind != "f" or (fits and not (array % 1).any())
+    return fits and is_whole and (low < -1 or high > 1)
+
+
+def _advice(array: NDArray[Any]) -> str:
+    """How to make codes of these values. `pack` would take packed ones too, and ruin them."""
+    convert = "hashweave.codes.from_convention"
+    if array.dtype.kind in "UT":
+        return f'{convert}(codes, "pgvector") reads strings of 0 and 1.'
+    if not _are_bytes(array):
+        return (
+            "hashweave.pack turns booleans, ±1 or floats into codes, with one column a bit, and "
+            f"{convert} reads codes that another tool has packed."
+        )
+    if array.dtype == np.int8 or array.min() < 0:
+        name = """(codes, "binary") reads sentence-transformers' signed bytes"""
+    else:
+        name = '(codes, "ubinary") reads bytes with the high bit first, and "matlab" the low'
+    return f"{convert}{name}. If each column is one bit instead, pack `values > 0`."
 
 
 def _check_convention(name: str) -> str:

@@ -1,7 +1,9 @@
 """Views: named dense or sparse matrices over the same rows, any of which a row may lack."""
 
+import copy
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
+from operator import mod
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -140,6 +142,46 @@ def to_dense(matrix: Matrix) -> Array:
     return matrix.toarray() if sparse.issparse(matrix) else matrix
 
 
+def checked_dense(what: str, value: Any) -> Array:
+    """A user's array, or sparse matrix, as an array."""
+    return checked_csr(what, value).toarray() if sparse.issparse(value) else np.asarray(value)
+
+
+def checked_csr(what: str, matrix: Any) -> Matrix:
+    """A user's sparse matrix of any format as CSR.
+
+    SciPy's kernels trust the indices, and so do its conversions: with a bad one they crash, or
+    read and write other memory. So nothing may touch such a matrix before this does.
+    """
+    try:
+        match matrix.format:
+            case "csr" | "csc" | "bsr":
+                matrix = _checked_compressed(matrix)
+            case "coo":  # These two constructors check all that matters.
+                matrix = sparse.coo_array((matrix.data, matrix.coords), shape=matrix.shape)
+            case "dia":
+                matrix = sparse.dia_array((matrix.data, matrix.offsets), shape=matrix.shape)
+            case "lil":
+                sizes = list(map(len, matrix.rows))
+                if len(sizes) != matrix.shape[0] or sizes != list(map(len, matrix.data)):
+                    raise ValueError("its rows and data differ in length")
+                matrix = _checked_compressed(matrix.tocsr())
+        return sparse.csr_array(matrix)
+    except (ValueError, TypeError, ArithmeticError) as error:
+        raise InputError(f"{what} is a damaged sparse matrix: {error}.") from error
+
+
+def _checked_compressed(matrix: Any) -> Any:
+    # SciPy's own check passes over these two.
+    if (matrix.indptr[1:] < matrix.indptr[:-1]).any():
+        raise ValueError("indptr must be a non-decreasing sequence")
+    if matrix.format == "bsr" and any(map(mod, matrix.shape, matrix.blocksize)):
+        raise ValueError(f"blocks of {matrix.blocksize} do not fill the shape {matrix.shape}")
+    matrix = copy.copy(matrix)  # The check assigns to it.
+    matrix.check_format(full_check=True)
+    return matrix
+
+
 def squared_norms(matrix: Matrix) -> Array:
     """The squared length of each row."""
     if sparse.issparse(matrix):
@@ -174,7 +216,7 @@ def _as_matrix(name: str, value: Any) -> Matrix:
         )
     if not sparse.issparse(matrix):
         return matrix
-    matrix = sparse.csr_array(matrix)
+    matrix = checked_csr(f"View {name!r}", matrix)
     if not (matrix.has_canonical_format and matrix.data.all()):
         matrix = matrix.copy()
         matrix.sum_duplicates()

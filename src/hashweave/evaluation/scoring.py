@@ -13,7 +13,7 @@ from hashweave.evaluation.metrics import DEFAULT_METRICS, Curve, Metric, Totals,
 from hashweave.evaluation.relevance import Judge, by_label
 from hashweave.evaluation.tally import Flags, Tally, as_words, tally_codes, tally_distances
 from hashweave.readers.matrices.dataset import as_labels
-from hashweave.views import Array, to_dense
+from hashweave.views import Array, checked_csr, checked_dense, to_dense
 
 _BLOCK_PAIRS = 2**24
 _BLOCK_QUERIES = 1024
@@ -116,7 +116,7 @@ def score_codes(
 
 
 def _label_judge(queries: Any, database: Any, shape: tuple[int, int]) -> Judge:
-    sides = [np.asarray(to_dense(side)) for side in (queries, database)]
+    sides = [checked_dense("What holds the labels", side) for side in (queries, database)]
     shapes = [side.shape for side in sides]
     if shapes != [(length, *shapes[0][1:]) for length in shape]:
         raise InputError(
@@ -128,7 +128,8 @@ def _label_judge(queries: Any, database: Any, shape: tuple[int, int]) -> Judge:
 
 
 def _matrix_judge(relevant: Any, shape: tuple[int, int]) -> Judge:
-    matrix = relevant.tocsr() if hasattr(relevant, "tocsr") else np.asarray(relevant)
+    is_sparse = hasattr(relevant, "tocsr")
+    matrix = checked_csr("`relevant`", relevant) if is_sparse else np.asarray(relevant)
     if matrix.shape != shape or matrix.dtype.kind not in "biuf":
         raise InputError(
             f"`relevant` must hold booleans in the shape {shape}, not {matrix.dtype} values in "

@@ -8,7 +8,7 @@ from hashweave.errors import FileError, InputError
 from hashweave.files import PathLike
 from hashweave.readers.matrices import arrays, linqs, matlab, vectors
 from hashweave.readers.matrices.dataset import Dataset
-from hashweave.readers.matrices.opening import files_in, plain_name
+from hashweave.readers.matrices.opening import files_in, plain_name, reading
 
 __all__ = ["Dataset", "holds_matrices", "read_matrices"]
 
@@ -69,7 +69,8 @@ def read_matrices(path: PathLike, *, labels: str | None = None) -> Dataset:
             f"{source} is not a folder of .npy and .npz views, nor a .npy, .npz, .mat, .hdf5, "
             ".fvecs, .bvecs, .content or idx file."
         )
-    try:
-        return replace(reader(source, labels), name=source.resolve().name)
-    except InputError as error:
-        raise FileError(f"In {source}: {error}") from error
+    with reading(source, "a data set"):
+        try:
+            return replace(reader(source, labels), name=source.resolve().name)
+        except InputError as error:
+            raise FileError(f"In {source}: {error}") from error

@@ -10,8 +10,10 @@ from hashweave.errors import FileError, unknown_name
 from hashweave.readers.matrices.dataset import Dataset
 from hashweave.readers.matrices.opening import files_in, reading
 from hashweave.readers.matrices.variables import ROW_FACTS, assemble
+from hashweave.views import checked_csr
 
 SUFFIXES = (".npy", ".npz")
+_INDICES = {"indices", "indptr", "offsets", "coords", "row", "col"}
 
 
 def read_arrays(path: Path, *, mapped: bool = False) -> dict[str, Any]:
@@ -28,18 +30,27 @@ def read_arrays(path: Path, *, mapped: bool = False) -> dict[str, Any]:
         file.seek(0)
         loaded = np.load(file, allow_pickle=False)
         if {"format", "shape", "data"} <= set(loaded.files):
-            return {path.stem: _read_sparse(path)}
-        if len(loaded.files) == 1:
-            return {path.stem: loaded[loaded.files[0]]}
-        return {name: loaded[name] for name in loaded.files}
+            return {path.stem: _read_sparse(path, loaded)}
+        arrays = {name: _member(loaded, name) for name in loaded.files}
+        return {path.stem: arrays.popitem()[1]} if len(arrays) == 1 else arrays
 
 
-def _read_sparse(path: Path) -> sparse.csr_array:
-    matrix = sparse.load_npz(path)
-    if hasattr(matrix, "check_format"):
-        # SciPy's kernels trust the indices, and would read out of bounds on damaged ones.
-        matrix.check_format(full_check=True)
-    return sparse.csr_array(matrix)
+def _member(archive: Any, name: str) -> np.ndarray:
+    if not isinstance(array := archive[name], np.ndarray):
+        raise ValueError(f"{name!r} in it is not an array")
+    return array
+
+
+def _read_sparse(path: Path, archive: Any) -> sparse.csr_array:
+    # SciPy casts indices unseen, so that 1.5 and 2**32 + 1 may both become 1.
+    largest = max(int(_member(archive, "shape").max()), 2**31 - 1)
+    for name in sorted(_INDICES.intersection(archive.files)):
+        indices = _member(archive, name)
+        if indices.dtype.kind not in "iu" and (indices % 1 != 0).any():
+            raise ValueError(f"its {name!r} holds an index that is not a whole number")
+        if name != "indptr" and ((indices < -largest) | (indices > largest)).any():
+            raise ValueError(f"its {name!r} holds an index that is out of range")
+    return checked_csr("it", sparse.load_npz(path))
 
 
 def read_array(path: Path, *, mapped: bool = False) -> Any:

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from hashweave.errors import InputError
-from hashweave.views import Array, Data, Presence, Views, as_views, to_dense
+from hashweave.views import Array, Data, Presence, Views, as_views, checked_csr, checked_dense
 
 DATABASE, QUERY, TRAINING = 0, 1, 2
 UNLABELLED = -1
@@ -66,7 +66,7 @@ class Dataset:
 
 
 def _one_a_row(what: str, value: Any, n_rows: int) -> Array:
-    array = np.asarray(to_dense(value))
+    array = checked_dense(f"What holds the {what}", value)
     if array.size != n_rows or (array.ndim != 1 and n_rows not in array.shape):
         raise InputError(
             f"The {what} must be one for each of the {n_rows:,} rows, not of shape {array.shape}."
@@ -90,7 +90,7 @@ def _numbered(values: Array) -> Array:
 
 
 def as_labels(value: Any, n_rows: int) -> Array:
-    labels = np.asarray(to_dense(value))
+    labels = checked_dense("What holds the labels", value)
     if labels.ndim == 2 and labels.shape[0] == n_rows and labels.shape[1] > 1:
         return _as_tags(labels)
     labels = _one_a_row("labels", labels, n_rows)
@@ -117,7 +117,7 @@ def _as_tags(labels: Array) -> Array:
 
 def as_pairs(value: Any, n_rows: int) -> Array:
     if sparse.issparse(value) and value.shape == (n_rows, n_rows):
-        return np.column_stack(value.nonzero())
+        return np.column_stack(checked_csr("What holds the pairs", value).nonzero())
     pairs = np.asarray(value)
     if pairs.ndim != 2 or pairs.shape[1] != 2 or pairs.dtype.kind not in "iuf":
         raise InputError(

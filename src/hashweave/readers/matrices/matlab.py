@@ -1,18 +1,32 @@
 """MATLAB files: v5 to v7 through SciPy, and v7.3, which is HDF5, through h5py."""
 
+import pickle
+import subprocess
+import sys
+import warnings
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from scipy import sparse
-from scipy.io import loadmat
 
 from hashweave.errors import import_extra
 from hashweave.readers.matrices.dataset import Dataset
 from hashweave.readers.matrices.opening import reading
 from hashweave.readers.matrices.variables import assemble
+from hashweave.views import checked_csr
 
 _HDF5_MARK = b"\x89HDF\r\n\x1a\n"
+
+_LOADER = """
+import pickle, sys, warnings, scipy.io
+with warnings.catch_warnings(record=True) as caught:
+    try:
+        outcome = scipy.io.loadmat(sys.argv[1])
+    except Exception as error:
+        outcome = error
+pickle.dump((outcome, [str(warning.message) for warning in caught]), sys.stdout.buffer, 5)
+"""
 
 
 def read_matlab(path: Path, labels: str | None) -> Dataset:
@@ -32,9 +46,23 @@ def read_variables(path: Path) -> dict[str, Any]:
             with import_extra("h5py", "mat").File(path, "r") as file:
                 found = {name: _from_hdf5(file[name]) for name in file if name[0] != "#"}
         else:
-            loaded = loadmat(path)
+            loaded = _load_apart(path)
             found = {name: _from_v5(loaded[name]) for name in loaded if name[:2] != "__"}
         return _open_structs(found)
+
+
+def _load_apart(path: Path) -> dict[str, Any]:
+    """Run SciPy's reader in a process of its own, for one wrong byte can crash it."""
+    done = subprocess.run([sys.executable, "-P", "-c", _LOADER, path], capture_output=True)
+    if done.returncode:
+        how = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+        raise ValueError(how or "SciPy's reader crashed, so it is damaged, or memory ran out")
+    outcome, remarks = pickle.loads(done.stdout)
+    for remark in remarks:
+        warnings.warn(f"{path}: {remark}", stacklevel=2)
+    if isinstance(outcome, Exception):
+        raise outcome
+    return outcome
 
 
 def _open_structs(variables: dict[str, Any]) -> dict[str, Any]:
@@ -58,14 +86,9 @@ def _cell_array(cells: list[Any]) -> Any:
     return flat or None
 
 
-def _checked(matrix: sparse.csc_array) -> sparse.csr_array:
-    matrix.check_format(full_check=True)
-    return sparse.csr_array(matrix)
-
-
 def _from_v5(value: Any) -> Any:
     if sparse.issparse(value):
-        return _checked(sparse.csc_array(value))
+        return checked_csr("a variable", value)
     if type(value) is not np.ndarray or not value.size:
         return None
     if value.dtype.names:
@@ -83,7 +106,8 @@ def _from_hdf5(node: Any) -> Any:
         # An all-zero matrix has neither values nor row numbers.
         values, rows = (node[key][()] if key in node else np.zeros(0) for key in ("data", "ir"))
         shape = int(node.attrs["MATLAB_sparse"]), len(starts) - 1
-        return _checked(sparse.csc_array((values, rows.astype(np.int64), starts), shape=shape))
+        matrix = sparse.csc_array((values, rows.astype(np.int64), starts), shape=shape)
+        return checked_csr("a variable", matrix)
     if hasattr(node, "keys"):
         return {field: _from_hdf5(node[field]) for field in node}
     if "MATLAB_empty" in node.attrs or "MATLAB_object_decode" in node.attrs:

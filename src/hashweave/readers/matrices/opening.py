@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from hashweave.errors import FileError, HashweaveError
+from hashweave.errors import FileError, MissingExtraError
 
 
 @contextmanager
@@ -13,7 +13,7 @@ def reading(path: Path, kind: str) -> Iterator[None]:
     """Name the file in any failure. Parsers raise a dozen types of error on damaged input."""
     try:
         yield
-    except HashweaveError:
+    except (FileError, MissingExtraError):
         raise
     except Exception as error:
         reason = getattr(error, "strerror", None) or str(error).rstrip(".") or type(error).__name__

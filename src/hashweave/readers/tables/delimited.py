@@ -8,6 +8,7 @@ slower but can say in which line a fault lies.
 import csv
 import io
 from collections.abc import Iterator
+from functools import partial
 from itertools import chain, islice
 from typing import IO
 
@@ -18,7 +19,7 @@ from numpy.typing import NDArray
 from hashweave.errors import shown
 from hashweave.readers.tables.dialect import allow_long_cells, sniff
 from hashweave.readers.tables.header import extent, find_header, name_columns, note_header
-from hashweave.readers.tables.source import Source, Text
+from hashweave.readers.tables.source import Source, Text, read_text
 from hashweave.readers.tables.table import MAX_CELL_LENGTH, MAX_COLUMNS, Batch, Table
 
 BLOCK_LENGTH = 1 << 22
@@ -27,8 +28,10 @@ _QUOTE, _NEWLINE, _RETURN = b'"\n\r'
 
 
 def read_delimited(source: Source, encoding: str | None, separator: str | None) -> Table:
-    table = source.table("line")
-    text = Text(source, table, encoding)
+    return read_text(source, encoding, partial(_read, source, separator))
+
+
+def _read(source: Source, separator: str | None, table: Table, text: Text) -> Table:
     with text.open() as stream:
         start = _read_block(stream, _SAMPLE_LENGTH)
     sample = sniff(start, separator, source.suffix)

@@ -4,7 +4,8 @@ import json
 import re
 from collections import Counter
 from collections.abc import Iterator
-from itertools import chain, islice
+from contextlib import suppress
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -13,8 +14,8 @@ import polars as pl
 from hashweave.errors import shown
 from hashweave.readers.tables.header import name_columns
 from hashweave.readers.tables.records import Chunk, RecordSchema, from_columns, from_dicts
-from hashweave.readers.tables.source import Source, Text
-from hashweave.readers.tables.table import MAX_LINE_LENGTH, Batch, Table
+from hashweave.readers.tables.source import Source, Text, read_text, unchecked_text
+from hashweave.readers.tables.table import MAX_CELL_LENGTH, MAX_LINE_LENGTH, Batch, Table
 from hashweave.readers.tables.values import as_text
 
 MAX_DOCUMENT_LENGTH = 500_000_000
@@ -42,11 +43,15 @@ _TRUSTING = json.JSONDecoder(strict=False)
 
 def read_json(source: Source, encoding: str | None) -> Table:
     """Read JSON Lines or one JSON document, whichever the file holds despite its name."""
+    if _is_json_lines(source, encoding):
+        return read_text(source, encoding, _read_lines)
     table = source.table("line")
     longest = MAX_LINE_LENGTH if source.suffix in _LINE_SUFFIXES else MAX_DOCUMENT_LENGTH
-    text = Text(source, table, encoding, longest)
-    if not _is_json_lines(text, source.suffix):
-        return _read_document(table, text)
+    text = Text(source, table, encoding, longest_line=longest, check_length=_check_document)
+    return _read_document(table, text)
+
+
+def _read_lines(table: Table, text: Text) -> Table:
     schema = RecordSchema(table, (_decode(table, *block, _CHECKING) for block in _blocks(text)))
     table.pieces = lambda: (
         _decode_natively(table, schema, *block) or schema.batch(*_decode(table, *block, _TRUSTING))
@@ -55,13 +60,17 @@ def read_json(source: Source, encoding: str | None) -> Table:
     return table
 
 
-def _is_json_lines(text: Text, suffix: str) -> bool:
-    with text.open() as stream:
-        lines = filter(str.strip, iter(lambda: stream.readline(MAX_LINE_LENGTH), ""))
-        first, second = next(lines, "").strip(), next(lines, "").strip()
+def _is_json_lines(source: Source, encoding: str | None) -> bool:
+    lines: list[str] = []
+    room = 2 * MAX_LINE_LENGTH
+    with suppress(UnicodeError), unchecked_text(source, encoding) as stream:
+        while len(lines) < 2 and (line := stream.readline(min(room, MAX_LINE_LENGTH))):
+            room -= len(line)
+            lines += filter(None, [line.strip()])
+    first, second, *_ = *lines, "", ""
     if not first.startswith("{"):
         return False
-    if suffix in _LINE_SUFFIXES:
+    if source.suffix in _LINE_SUFFIXES:
         return len(first) > 1 and not second.startswith('"')
     return first.endswith("}") and second.startswith("{")
 
@@ -85,9 +94,18 @@ def _decode(table: Table, lines: list[str], first: int, decoder: json.JSONDecode
                     raise json.JSONDecodeError("More text after the record", line, end)
             except (ValueError, RecursionError) as error:
                 raise _invalid(table, error, position) from None
+            if len(line) > MAX_CELL_LENGTH and isinstance(record, dict):
+                _check_cells(table, record, position)
             records.append(record)
             positions.append(position)
     return records, positions
+
+
+def _check_cells(table: Table, record: dict[str, Any], position: int) -> None:
+    """The table checks its batches too, but the first comes only after a pass over all lines."""
+    for key, value in record.items():
+        if isinstance(value, str | list) and len(value) > MAX_CELL_LENGTH:
+            raise table.long_cell(position, key)
 
 
 def _decode_natively(
@@ -120,15 +138,17 @@ def _invalid(table: Table, error: Exception, line: int | None) -> Exception:
     return table.error(f"not valid JSON: {problem}. Correct it, or export the file again.", line)
 
 
-def _read_document(table: Table, text: Text) -> Table:
-    most_blocks = MAX_DOCUMENT_LENGTH // BLOCK_LENGTH + 1
-    with text.open() as stream:
-        content = "".join(islice(iter(lambda: stream.read(BLOCK_LENGTH), ""), most_blocks))
-    if len(content) > MAX_DOCUMENT_LENGTH:
+def _check_document(table: Table, length: int) -> None:
+    if length > MAX_DOCUMENT_LENGTH:
         raise table.error(
             f"a JSON document is limited to {MAX_DOCUMENT_LENGTH:,} characters. "
             "Write it as JSON Lines, one record a line."
         )
+
+
+def _read_document(table: Table, text: Text) -> Table:
+    with text.open() as stream:
+        content = stream.read()
     values, index = [], 0
     while (index := _SPACE.match(content, index).end()) < len(content):  # type: ignore[union-attr]
         try:

@@ -2,6 +2,7 @@
 
 import csv
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from itertools import islice
 
 import numpy as np
@@ -9,11 +10,12 @@ import polars as pl
 
 from hashweave.errors import shown
 from hashweave.readers.tables.dialect import allow_long_cells
-from hashweave.readers.tables.source import Source, Text
-from hashweave.readers.tables.table import Batch, Table
+from hashweave.readers.tables.source import Source, Text, read_text
+from hashweave.readers.tables.table import MAX_CELL_LENGTH, Batch, Table
 
 LINK_COLUMNS = ["source", "target"]
 _END_NAMES = [("source", "target"), ("src", "dst"), ("from", "to")]
+_SEPARATORS = ("\t", ",", ";", "|", None)
 _CHUNK_ROWS = 100_000
 
 IsId = Callable[[str], bool]
@@ -66,16 +68,18 @@ def _end_columns(table: Table, names: Sequence[str]) -> tuple[int, int]:
 
 
 def links_of_text(source: Source, is_id: IsId, encoding: str | None) -> Table:
-    table = source.table("line")
+    return read_text(source, encoding, partial(_read, is_id))
+
+
+def _read(is_id: IsId, table: Table, text: Text) -> Table:
     table.columns = list(LINK_COLUMNS)
-    text = Text(source, table, encoding)
     table.estimated_rows = text.line_count
     allow_long_cells()
-    head = [line for _, line in islice(_lines(text, is_id), 200)]
+    head = [line for _, line in islice(_lines(table, text, is_id), 200)]
     if not head:
         return table
     separator = max(
-        ("\t", ",", ";", "|", None),
+        _SEPARATORS,
         key=lambda each: _evidence([_split(line, each) for line in head], is_id),
     )
     rows = [_split(line, separator) for line in head]
@@ -86,7 +90,7 @@ def links_of_text(source: Source, is_id: IsId, encoding: str | None) -> Table:
     width = max(len(rows[min(skipped, len(rows) - 1)]), len(rows[max(0, skipped - 1)]), 2)
 
     def pieces() -> Iterator[Batch]:
-        lines = islice(_lines(text, is_id), skipped, None)
+        lines = islice(_lines(table, text, is_id), skipped, None)
         while True:
             sources, targets, positions = [], [], []
             for position, line in islice(lines, _CHUNK_ROWS):
@@ -111,7 +115,7 @@ def links_of_text(source: Source, is_id: IsId, encoding: str | None) -> Table:
     return table
 
 
-def _lines(text: Text, is_id: IsId) -> Iterator[tuple[int, str]]:
+def _lines(table: Table, text: Text, is_id: IsId) -> Iterator[tuple[int, str]]:
     """Yield the numbered lines, without empty ones and comments."""
     with text.open() as stream:
         for position, line in enumerate(stream, 1):
@@ -120,12 +124,16 @@ def _lines(text: Text, is_id: IsId) -> Iterator[tuple[int, str]]:
                 continue
             if line[0] in "#%" and not _starts_with_id(line, is_id):
                 continue
+            if len(line) > MAX_CELL_LENGTH and all(
+                max(map(len, _split(line, each))) > MAX_CELL_LENGTH for each in _SEPARATORS
+            ):
+                raise table.long_cell(position)
             yield position, line
 
 
 def _starts_with_id(line: str, is_id: IsId) -> bool:
     """Tell an id such as #12 from a comment."""
-    return any(is_id(_split(line, separator)[0]) for separator in ("\t", ",", ";", "|", None))
+    return any(is_id(_split(line, separator)[0]) for separator in _SEPARATORS)
 
 
 def _split(line: str, separator: str | None) -> list[str]:

@@ -5,12 +5,13 @@ import codecs
 import gzip
 import io
 import lzma
+import math
 import re
 import shutil
 import tempfile
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any
 
@@ -20,6 +21,8 @@ from hashweave.errors import FileError, InputError
 from hashweave.readers.tables.table import MAX_CELL_LENGTH, MAX_LINE_LENGTH, Table
 
 _CHUNK = 1 << 20
+_FIRST_TRIAL = 1 << 23
+_TRIAL_SHARE = 8
 _COMPRESSED_SUFFIXES = {".gz", ".gzip", ".bz2", ".xz"}
 # What spreadsheets write when they do not write Unicode, commonest first.
 _CODE_PAGES = [
@@ -89,67 +92,148 @@ class Source:
             raise FileError(f"Cannot read {self.name}: {error.strerror or error}.") from error
 
 
+class _EndOfTrial(Exception):
+    pass
+
+
+class _Start(io.RawIOBase):
+    """The first bytes of a file. To read past them is not to find its end."""
+
+    def __init__(self, file: IO[bytes], size: int) -> None:
+        self._file, self._left = file, size
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        if not self._left:
+            raise _EndOfTrial
+        data = self._file.read(min(len(buffer), self._left))
+        buffer[: len(data)] = data
+        self._left -= len(data)
+        return len(data)
+
+
+Reader = Callable[[Table, "Text"], Table]
+
+
+def read_text(source: Source, encoding: str | None, reader: Reader) -> Table:
+    """Check the text, and have `reader` fill a table from it."""
+    table = source.table("line")
+    return reader(table, Text(source, table, encoding, reader))
+
+
+@contextmanager
+def unchecked_text(source: Source, encoding: str | None) -> Iterator[IO[str]]:
+    """Open the text before its encoding is settled. Only its ASCII can be trusted."""
+    with source.open() as file:
+        yield io.TextIOWrapper(file, _first_encoding(source, encoding), "replace", newline="")
+
+
 class Text:
-    """A source whose whole content is known to decode, so that no fault surfaces hours later."""
+    """A source whose whole content is known to decode, so that no fault surfaces hours later.
+
+    That takes a pass over all of it, which must not keep the user waiting for a fault that only a
+    reader can see. So the pass stops at ever longer intervals to try `reader` on the start.
+
+    `check_length` is given the characters passed so far, and may refuse them.
+    """
 
     def __init__(
         self,
         source: Source,
         table: Table,
         encoding: str | None,
+        reader: Reader | None = None,
         longest_line: int = MAX_LINE_LENGTH,
+        check_length: Callable[[Table, int], None] | None = None,
     ) -> None:
-        self._longest_line = longest_line
-        self._source = source
-        self._table = table
-        self.encoding = _known(encoding) if encoding else _unicode_form(source.head)
-        try:
-            self.line_count = self._count_lines()
-        except UnicodeError:
-            if encoding or self.encoding != "utf-8-sig":
-                raise self._undecodable() from None
-            self.encoding = self._guess_encoding()
-            try:
-                self.line_count = self._count_lines()
-            except UnicodeError:
-                raise self._undecodable() from None
-            table.note(
-                f"not UTF-8, so read as {self.encoding}. If letters look wrong, give --encoding."
-            )
+        self._source, self._table, self._reader = source, table, reader
+        self._longest_line, self._check_length = longest_line, check_length
+        self._trial_bytes: int | None = None
+        self.encoding = _first_encoding(source, encoding)
+        if self._decodes():
+            return
+        if encoding or self.encoding != "utf-8-sig":
+            raise self._undecodable()
+        # Accents may be so rare that a full sample of them takes the whole file to find.
+        early = self._guess_encoding(_FIRST_TRIAL)
+        is_sound = early is not None and self._decodes(early)
+        guess = self._guess_encoding(math.inf)
+        if guess is None:
+            self.encoding = "utf-8-sig"
+        if guess is None or not (is_sound if guess == early else self._decodes(guess)):
+            raise self._undecodable()
+        table.note(
+            f"not UTF-8, so read as {self.encoding}. If letters look wrong, give --encoding."
+        )
 
     @contextmanager
     def open(self, errors: str = "strict") -> Iterator[IO[str]]:
         """Open the text, with its line ends as they are."""
         with self._source.open() as file:
+            if self._trial_bytes is not None:
+                file = io.BufferedReader(_Start(file, self._trial_bytes))
             yield io.TextIOWrapper(file, self.encoding, errors, newline="")
 
-    def _count_lines(self) -> int:
-        lines, run = 1, 0
-        with self.open() as stream:
+    def _decodes(self, encoding: str | None = None) -> bool:
+        self.encoding = encoding or self.encoding
+        try:
+            self._scan()
+        except UnicodeError:
+            return False
+        return True
+
+    def _scan(self) -> None:
+        """Count the lines, and keep the limits."""
+        self.line_count, length, run = 1, 0, 0
+        trial, due = _FIRST_TRIAL, _FIRST_TRIAL
+        with self._source.open() as file:
+            stream = io.TextIOWrapper(file, self.encoding, newline="")
             while chunk := stream.read(_CHUNK):
                 ends = chunk.count("\n") or chunk.count("\r")
                 last_end = max(chunk.rfind("\n"), chunk.rfind("\r"))
                 run = len(chunk) - 1 - last_end + (0 if ends else run)
-                lines += ends
+                self.line_count += ends
+                length += len(chunk)
+                if self._check_length is not None:
+                    self._check_length(self._table, length)
                 if run > self._longest_line:
                     raise self._table.error(
                         f"the line is longer than the limit of {self._longest_line:,} characters "
                         f"({MAX_CELL_LENGTH:,} a cell). Split it into records, one a line.",
-                        lines,
+                        self.line_count,
                     )
-        return lines
+                if length >= due:
+                    self._try_reader(file.tell() * trial // length)
+                    trial *= 2
+                    due = _TRIAL_SHARE * trial
 
-    def _guess_encoding(self) -> str:
+    def _try_reader(self, n_bytes: int) -> None:
+        if self._reader is None:
+            return
+        self._trial_bytes = n_bytes
+        try:
+            with suppress(_EndOfTrial):
+                for _ in self._reader(self._source.table("line"), self).batches():
+                    pass
+        finally:
+            self._trial_bytes = None
+
+    def _guess_encoding(self, reach: float) -> str | None:
+        """Guess from the lines that are not ASCII, up to `reach` bytes after the first of them."""
         sample = bytearray()
         with self._source.open() as file:
-            while len(sample) < _CHUNK // 8 and (line := file.readline(_CHUNK)):
+            while len(sample) < _CHUNK // 8 and reach > 0 and (line := file.readline(_CHUNK)):
                 if not line.isascii():
                     sample += line
+                if sample:
+                    reach -= len(line)
         # One stray byte must not turn every accent of a UTF-8 file into two wrong letters.
         as_utf8 = sample.decode("utf-8", "replace")
         faults = as_utf8.count("\ufffd")
         if len(as_utf8) - len(as_utf8.encode("ascii", "ignore")) - faults >= faults:
-            raise self._undecodable()
+            return None
         return _legacy_encoding(bytes(sample))
 
     def _undecodable(self) -> Exception:
@@ -165,6 +249,10 @@ class Text:
             f"{where}: the text is not valid {self.encoding.removesuffix('-sig')}. "
             "Save the file as UTF-8, or name its encoding with --encoding."
         )
+
+
+def _first_encoding(source: Source, given: str | None) -> str:
+    return _known(given) if given else _unicode_form(source.head)
 
 
 def _known(encoding: str) -> str:

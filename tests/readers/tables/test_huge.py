@@ -1,0 +1,71 @@
+"""A fault is reported without reading on. Each file is cut short much further down."""
+
+import bz2
+import gzip
+import lzma
+
+import pytest
+
+from hashweave import HashweaveError
+from hashweave.readers.tables import json, open_table, read_links
+
+LONG = b"x" * 1_000_001
+ROW, RECORD = b"2,some text\n", b'{"a": "some text"}\n'
+
+
+def write(path, head, line, megabytes=50, module=gzip):
+    block = module.compress(line * (1_000_000 // len(line)))
+    path.write_bytes(module.compress(head) + block * megabytes + block[:-9])
+    return path
+
+
+@pytest.mark.parametrize("module", [gzip, bz2, lzma])
+def test_an_unclosed_quote(tmp_path, module):
+    with pytest.raises(HashweaveError, match="line 2: a quote is not closed"):
+        open_table(write(tmp_path / "a.csv", b'id,name\n1,"open\n', ROW, module=module))
+
+
+@pytest.mark.parametrize(
+    ("name", "head", "line", "message"),
+    [
+        ("a.csv", b'id,name\n0,caf\xe9\n1,"open\n', ROW, "line 3: a quote is not closed"),
+        ("a.csv", b'"id,name\n', ROW, "line 1: a cell is longer"),
+        ("a.csv", b'id,name\n1,"open', b"x", "line 2: the line is longer"),
+        ("a.tsv", b"id\tname\n1\t" + LONG + b"\n", b"2\ttext\n", "line 2: the cell"),
+        ("a.csv", b"c," * 2001 + b"\n", b"1," * 2001 + b"\n", "the limit is 2,000"),
+        ("a.jsonl", b'{"a": "' + LONG + b'"}\n', RECORD, "line 1: the cell"),
+        ("a.jsonl", RECORD + b'{"a": "open\n', RECORD, "line 2: not valid JSON"),
+        ("a.json", RECORD * 2 + b'{"a": "open', b"x", "line 3: the line is longer"),
+        ("a.json", b"[\n", RECORD, "a JSON document is limited"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_each_limit(tmp_path, monkeypatch, name, head, line, message):
+    monkeypatch.setattr(json, "MAX_DOCUMENT_LENGTH", 40_000_000)
+    with pytest.raises(HashweaveError, match=message):
+        open_table(write(tmp_path / name, head, line))
+
+
+def test_an_edge_list(tmp_path):
+    with pytest.raises(HashweaveError, match="line 2: a cell is longer"):
+        read_links(write(tmp_path / "a.txt", b"1 2\n1 " + LONG + b"\n", b"1 2\n"), str.isdigit)
+
+
+def test_a_fault_far_down(tmp_path):
+    head = b"id,name\n" + ROW * 750_000 + b'1,"open\n'
+    with pytest.raises(HashweaveError, match="line 750002: a quote is not closed"):
+        open_table(write(tmp_path / "a.csv", head, ROW, 150))
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "cp1252"])
+def test_the_end_of_a_trial_is_not_the_end_of_the_file(tmp_path, encoding):
+    cell = "café crème\n" * 50_000
+    (tmp_path / "a.csv").write_text("id,name\n" + f'1,"{cell}"\n' * 20, encoding)
+    batches = open_table(tmp_path / "a.csv").batches()
+    assert [name == cell for batch in batches for name in batch.frame["name"]] == [True] * 20
+
+
+def test_a_stray_byte_long_before_the_first_accent_is_still_one(tmp_path):
+    (tmp_path / "a.csv").write_bytes(b"id,name\n0,\xe9\n" + ROW * 750_000 + "1,éèà\n".encode())
+    with pytest.raises(HashweaveError, match="line 2: the text is not valid utf-8"):
+        open_table(tmp_path / "a.csv")

@@ -1,5 +1,6 @@
 """The errors that a user can cause, and the wording that they share."""
 
+import re
 from collections.abc import Iterable
 from difflib import get_close_matches
 from importlib import import_module
@@ -8,9 +9,14 @@ from types import ModuleType
 
 __all__ = ["FileError", "HashweaveError", "InputError", "MissingExtraError"]
 
+_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
 
 class HashweaveError(Exception):
-    """The base of every error that a user can cause."""
+    """The base of every error that a user can cause. Its text is one line, and safe to print."""
+
+    def __str__(self) -> str:
+        return visible(super().__str__())
 
 
 class InputError(HashweaveError, ValueError):
@@ -34,6 +40,11 @@ def import_extra(module: str, extra: str) -> ModuleType:
             f"This needs the '{extra}' extra, for {module} cannot be imported ({error}). "
             f'Run pip install ".[{extra}]" in a clone of hashweave.'
         ) from error
+
+
+def visible(text: str) -> str:
+    """Spell out the characters that would move the cursor, recolour or reorder a terminal."""
+    return _CONTROL.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
 
 
 def shown(value: object) -> str:

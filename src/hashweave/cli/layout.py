@@ -1,10 +1,11 @@
 """Laying rows out in aligned columns of plain text."""
 
-import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 from rich.cells import cell_len, chop_cells, set_cell_size
+
+from hashweave.errors import visible
 
 _GAP = "  "
 _NARROWEST = 16
@@ -12,12 +13,6 @@ _WIDEST = 100
 _MOST_LINES = 3
 # An id that is cut or wrapped cannot be pasted into the next command.
 _WHOLE = {"id", "query_id"}
-_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
-
-
-def visible(text: str) -> str:
-    """Spell out the characters that would move the cursor, recolour or reorder a terminal."""
-    return _CONTROL.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
 
 
 def cell_text(value: Any, *, exact: bool) -> str:

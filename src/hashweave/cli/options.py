@@ -9,7 +9,7 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperCommand
 
-from hashweave.cli.output import Format, Report, note, print_frame, progress
+from hashweave.cli.output import Format, Report, note, print_frame, progress, say
 from hashweave.errors import InputError
 
 
@@ -182,18 +182,16 @@ def print_info(path: Path, info: dict[str, Any], format: Format = Format.table) 
 
     import polars as pl
 
-    from hashweave.cli.layout import visible
-
     if format is Format.jsonl:
-        typer.echo(json.dumps(info))
+        say(json.dumps(info))
         return
     if format is Format.table:
         ids = "the row number" if info["id_column"] is None else f"column {info['id_column']!r}"
         count = len(info.get("shards", []))
         shards = f" in {count:,} shard{'s' * (count > 1)}" if count else ""
-        typer.echo(visible(f"{path}: {info['records']:,} records{shards}, with ids from {ids}"))
-        typer.echo(f"Goal {info['goal']}: {info['bits']}-bit codes by {info['method']}")
+        say(f"{path}: {info['records']:,} records{shards}, with ids from {ids}")
+        say(f"Goal {info['goal']}: {info['bits']}-bit codes by {info['method']}")
         for model in info["models"]:
-            typer.echo(visible("{source} by {model}, revision {revision}".format_map(model)))
-        typer.echo()
+            say("{source} by {model}, revision {revision}".format_map(model))
+        say("")
     print_frame(pl.DataFrame(info["columns"]).rename({"name": "column"}), format)

@@ -15,12 +15,12 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from hashweave.cli.layout import Layout, cell_text, visible
+from hashweave.cli.layout import Layout, cell_text
+from hashweave.errors import visible
+from hashweave.files import writing
 
 if TYPE_CHECKING:
     import polars as pl
-
-__all__ = ["Format", "FormatOption", "RawOption", "note", "print_frame", "print_frames", "progress"]
 
 _SLICE_ROWS = 10_000
 _LAYOUT_ROWS = 1_000
@@ -60,24 +60,42 @@ def print_frames(
     format = Format(format)
     render = {Format.table: _as_table, Format.csv: _as_csv, Format.jsonl: _as_json_lines}[format]
     for text in render(_slices(frames), raw):
-        try:
-            _write(text, for_people=format is Format.table)
-        except BrokenPipeError:
-            # The reader has seen enough. Python would complain when it flushes at exit.
-            with suppress(OSError, ValueError), open(os.devnull, "wb") as nowhere:  # noqa: PTH123
-                os.dup2(nowhere.fileno(), sys.stdout.fileno())
+        if not _write(text, for_people=format is Format.table):
             return
 
 
-def _write(text: str, *, for_people: bool) -> None:
+def say(*lines: str) -> None:
+    """Print lines of text on standard output."""
+    _write("".join(f"{visible(line)}\n" for line in lines), for_people=True)
+
+
+def _write(text: str, *, for_people: bool) -> bool:
+    """Returns False once the reader has seen enough, and closed its pipe."""
     stream = sys.stdout
     if not hasattr(stream, "buffer"):
         stream.write(text)
-        return
+        return True
     # Data is UTF-8 with its own line ends, whatever the locale and the system.
-    stream.flush()
-    stream.buffer.write(text.encode(stream.encoding if for_people else "utf-8", "backslashreplace"))
-    stream.buffer.flush()
+    data = memoryview(text.encode(stream.encoding if for_people else "utf-8", "backslashreplace"))
+    with writing("to standard output"):
+        try:
+            stream.flush()
+            while data:  # With PYTHONUNBUFFERED, a write may take only a part.
+                data = data[stream.buffer.write(data) :]
+            stream.buffer.flush()
+        except BrokenPipeError:
+            drop_unwritten()
+            return False
+    return True
+
+
+def drop_unwritten() -> None:
+    """Give up what standard output cannot take, or Python would complain of it at exit."""
+    try:
+        sys.stdout.flush()
+    except OSError:
+        with suppress(OSError, ValueError), open(os.devnull, "wb") as nowhere:  # noqa: PTH123
+            os.dup2(nowhere.fileno(), sys.stdout.fileno())
 
 
 def _slices(frames: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
@@ -164,9 +182,9 @@ def _as_table(frames: Iterator[pl.DataFrame], raw: bool) -> Iterator[str]:
 
 
 def note(text: str) -> None:
-    """Tell the user something on standard error, where it does not mix with results."""
+    """Tell the user something in one line on standard error, where it does not mix with results."""
     with suppress(BrokenPipeError):
-        print("\n".join(map(visible, text.split("\n"))), file=sys.stderr, flush=True)
+        print(visible(text), file=sys.stderr, flush=True)
 
 
 @contextmanager

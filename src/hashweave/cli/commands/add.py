@@ -5,6 +5,7 @@ import typer
 
 from hashweave.cli import clusters
 from hashweave.cli import options as shared
+from hashweave.cli.output import say
 
 
 def command(
@@ -37,7 +38,7 @@ def command(
                 decimal=decimal,
                 progress=progress,
             )
-        typer.echo(
+        say(
             f"Added {counts['added']:,} and replaced {counts['replaced']:,}. "
             f"Records now: {len(collection):,}."
         )

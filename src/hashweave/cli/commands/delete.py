@@ -4,6 +4,7 @@ import typer
 
 from hashweave.cli import clusters
 from hashweave.cli import options as shared
+from hashweave.cli.output import say
 from hashweave.errors import InputError
 
 
@@ -19,4 +20,4 @@ def command(
             count = collection.delete(ids)
         if not count:
             raise InputError("Nothing was deleted. Ids are compared exactly, as text.")
-        typer.echo(f"Deleted {count:,}. Records now: {len(collection):,}.")
+        say(f"Deleted {count:,}. Records now: {len(collection):,}.")

@@ -1,8 +1,6 @@
 from itertools import chain
 
-import typer
-
-from hashweave.cli.output import Format, print_frame
+from hashweave.cli.output import Format, print_frame, say
 
 
 def command() -> None:
@@ -10,8 +8,8 @@ def command() -> None:
     from hashweave._demo import digits, table
 
     for heading, result in chain(table.scenes(), digits.scenes()):
-        typer.echo(f"\n{heading}\n")
+        say("", *heading.split("\n"), "")
         if isinstance(result, str):
-            typer.echo(result)
+            say(*result.split("\n"))
         else:
             print_frame(result, Format.table)

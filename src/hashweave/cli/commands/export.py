@@ -4,7 +4,7 @@ from typing import Annotated
 import typer
 
 from hashweave.cli import options as shared
-from hashweave.cli.output import note
+from hashweave.cli.output import note, say
 
 
 def command(
@@ -36,7 +36,8 @@ def command(
         ),
     ] = None,
     force: Annotated[
-        bool, typer.Option("--force", help="Replace existing files, or the table.")
+        bool,
+        typer.Option("--force", help="Replace existing files, and a table that an export made."),
     ] = False,
 ) -> None:
     """Write a collection's codes, ids and model for faiss, NumPy, Parquet or PostgreSQL."""
@@ -54,4 +55,4 @@ def command(
         if model is None:
             note("Note: --model PATH also writes the model, for encoding new queries.")
         note("This query finds the neighbors of the first record:")
-        typer.echo(done["query"])
+        say(*done["query"].split("\n"))

@@ -1,11 +1,10 @@
 """hashweave methods."""
 
-import sys
 from typing import Annotated
 
 import typer
 
-from hashweave.cli.output import Format, FormatOption, note, print_frame
+from hashweave.cli.output import Format, FormatOption, note, print_frame, say
 
 
 def command(
@@ -29,5 +28,4 @@ def command(
         note("hashweave methods NAME describes one method and its parameters.")
     else:
         facts = [f"{key}: {value}" for key, value in rows[0].items() if value and key != "summary"]
-        text, encoding = "\n".join([explain(method), "", *facts]), sys.stdout.encoding or "utf-8"
-        typer.echo(text.encode(encoding, "replace").decode(encoding))
+        say(*explain(method).split("\n"), "", *facts)

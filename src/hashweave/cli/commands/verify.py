@@ -1,7 +1,6 @@
-import typer
-
 from hashweave.cli import clusters
 from hashweave.cli import options as shared
+from hashweave.cli.output import say
 
 
 def command(
@@ -13,4 +12,4 @@ def command(
     with clusters.opened(file, workers, scheduler) as collection:
         with shared.reporting() as progress:
             collection.verify(progress=progress)
-        typer.echo(f"OK: the model and all {len(collection):,} records and codes are sound.")
+        say(f"OK: the model and all {len(collection):,} records and codes are sound.")

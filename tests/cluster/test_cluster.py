@@ -1,18 +1,25 @@
 """Real worker processes, on loopback. The workers that are killed are the ones started here."""
 
+import errno
 import importlib
 import os
+import shutil
 import signal
 import socket
+import subprocess
+import sys
 import threading
 from contextlib import contextmanager
+from pathlib import Path
 
 import pytest
 from polars.testing import assert_frame_equal
 
+import hashweave
 from hashweave import Collection, HashweaveError
 from hashweave.cluster import Cluster, ClusterError
 from hashweave.collection.shards import warm
+from hashweave.errors import FileError, InputError
 from tests.products import contents, products, write_parts
 
 distributed = pytest.importorskip("distributed")
@@ -163,8 +170,35 @@ def test_the_commands(parts, plain, client, cli, tmp_path):
 
 
 def test_a_task_that_fails_is_an_error(cluster):
-    with pytest.raises(ClusterError, match="ModuleNotFoundError"):
+    with pytest.raises(ClusterError, match=r"3 times on the worker tcp://.*ModuleNotFoundError"):
         list(cluster._runner.run(importlib.import_module, [("hashweave.absent",)]))
+
+
+@pytest.mark.parametrize(
+    ("error", "cause", "n_failures", "n_tries"),
+    [
+        (RuntimeError("a hiccup"), None, 2, 3),
+        (FileError("storage"), OSError(errno.ESTALE, "Stale file handle"), 1, 2),
+        (FileError("storage"), OSError(errno.EIO, "Input/output error"), 3, 3),
+        (FileError("no such file"), OSError(errno.ENOENT, "No such file"), 1, 1),
+        (InputError("a mistake"), None, 1, 1),
+    ],
+)
+def test_only_what_may_pass_is_tried_again(cluster, tmp_path, error, cause, n_failures, n_tries):
+    def task():
+        done = len(list(tmp_path.iterdir()))
+        (tmp_path / str(done)).touch()
+        if done < n_failures:
+            raise error from cause
+        return "done"
+
+    results = cluster._runner.run(task, [()])
+    if n_tries > n_failures:
+        assert list(results) == [(0, "done")]
+    else:
+        with pytest.raises(type(error), match=str(error)):
+            list(results)
+    assert len(list(tmp_path.iterdir())) == n_tries
 
 
 def test_a_task_that_kills_every_worker_is_an_error():
@@ -180,6 +214,55 @@ def idle_scheduler():
     options = {"scheduler_kwargs": {"dashboard": False}}
     with distributed.LocalCluster(n_workers=0, **settings | options) as local:
         yield local
+
+
+@contextmanager
+def worker_with(packages, scheduler):
+    """A worker that imports hashweave from the folder `packages`, whatever is installed."""
+    script = """
+import asyncio, importlib.machinery, sys
+sys.meta_path.insert(0, importlib.machinery.PathFinder)
+sys.path.insert(0, sys.argv[1])
+from distributed import Worker
+
+async def work():
+    options = {"name": "late", "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    async with Worker(sys.argv[2], local_directory=sys.argv[1], **options) as worker:
+        await worker.finished()
+
+asyncio.run(work())
+"""
+    command = [sys.executable, "-c", script, packages, scheduler.scheduler_address]
+    with subprocess.Popen(command) as process:
+        try:
+            yield
+        finally:
+            process.kill()
+
+
+@pytest.mark.parametrize("change", [None, "a line", "a module"])
+def test_a_worker_that_joins_later_must_have_the_same_source(idle_scheduler, tmp_path, change):
+    copy = shutil.copytree(Path(hashweave.__file__).parent, tmp_path / "hashweave")
+    shutil.copy(importlib.import_module("hashweave._native").__file__, copy)
+    if change == "a line":
+        with (copy / "features" / "tokens.py").open("a") as file:
+            file.write("N_BUCKETS = 8\n")
+    elif change == "a module":
+        shutil.rmtree(copy / "cluster")
+        (copy / "cluster.py").touch()
+    with (
+        Cluster(idle_scheduler.scheduler_address) as cluster,
+        worker_with(tmp_path, idle_scheduler),
+    ):
+        results = cluster._runner.run(Path.touch, [(tmp_path / "ran",)])
+        if change is None:
+            list(results)
+        else:
+            with pytest.raises(
+                ClusterError, match=r"worker tcp:\S+ \(late\) has another .*Install"
+            ):
+                list(results)
+    assert (tmp_path / "ran").exists() == (change is None)
 
 
 def test_a_cluster_without_workers_is_an_error_and_not_a_hang(parts, idle_scheduler, tmp_path):

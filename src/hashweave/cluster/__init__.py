@@ -1,6 +1,6 @@
 """Building and searching sharded collections on Dask. This needs the `cluster` extra."""
 
 from hashweave.cluster.cluster import Cluster
-from hashweave.cluster.runner import ClusterError
+from hashweave.cluster.task import ClusterError
 
 __all__ = ["Cluster", "ClusterError"]

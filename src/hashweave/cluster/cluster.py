@@ -6,7 +6,8 @@ import tempfile
 from contextlib import ExitStack
 from typing import Any, Self
 
-from hashweave.cluster.runner import ClusterError, DaskRunner
+from hashweave.cluster.runner import DaskRunner
+from hashweave.cluster.task import ClusterError
 from hashweave.errors import InputError, check_integer, import_extra
 
 _MAX_WORKERS = 1024

@@ -8,35 +8,11 @@ from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
 from typing import Any, TypeVar
 
-from hashweave.collection import scratch_root
-from hashweave.errors import HashweaveError
+from hashweave.cluster.task import ClusterError, packed, unpacked
 
 Result = TypeVar("Result")
 
 _LOOK_SECONDS = 0.5
-
-
-class ClusterError(HashweaveError):
-    """The cluster cannot be reached, or cannot finish the work."""
-
-
-class _Task:
-    """A call that Dask does not look into, as it would into lists and tuples of arguments."""
-
-    def __init__(self, function: Callable[..., Any], arguments: tuple[Any, ...]) -> None:
-        self.function, self.arguments = function, arguments
-
-    def __call__(self) -> tuple[Any, HashweaveError | None]:
-        from distributed import get_worker
-
-        token = scratch_root.set(get_worker().local_directory)
-        try:
-            return self.function(*self.arguments), None
-        except HashweaveError as error:
-            # A user's mistake is an answer. Raised here, it would fill the worker's log.
-            return None, type(error)(*error.args)
-        finally:
-            scratch_root.reset(token)
 
 
 class DaskRunner:
@@ -64,7 +40,7 @@ class DaskRunner:
             with self._explained():
                 for place, arguments in enumerate(tasks):
                     future = self.client.submit(
-                        _Task(function, arguments),
+                        packed(function, arguments),
                         key=f"hashweave.{name}-{secrets.token_hex(16)}",
                         **self._placement(None if homes is None else homes[place]),
                     )
@@ -73,12 +49,10 @@ class DaskRunner:
             while waiting:
                 with self._explained():
                     key = self._next(finished)
-                    result, error = self._result(waiting[key][1])
+                    outcome = self._result(waiting[key][1])
                 place, future = waiting.pop(key)
                 future.release()
-                if error is not None:
-                    raise error
-                yield place, result
+                yield place, unpacked(outcome)
         finally:
             if waiting and self.client.status == "running":
                 with suppress(OSError, CancelledError):
@@ -110,12 +84,13 @@ class DaskRunner:
                     "Every worker that tried one of the tasks died, most likely for lack of "
                     "memory. Give workers more, or make smaller shards with --shard-rows."
                 ) from error
+            except ClusterError:
+                raise
             except Exception as error:
                 if future.status == "error":
                     raise ClusterError(
                         f"A task failed on the cluster: {type(error).__name__}: {error}. The "
-                        "scheduler and all workers need the same release of hashweave, and the "
-                        "workers must see the files under the same paths."
+                        "scheduler and all workers need this client's versions of Python and Dask."
                     ) from error
                 if not isinstance(error, TimeoutError):
                     raise

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 
 from hashweave.codes import Codes
 from hashweave.encoder import file
@@ -16,7 +17,7 @@ from hashweave.encoder.steps.combine import Join
 from hashweave.encoder.steps.common import Linear, Sign
 from hashweave.errors import FileError, InputError
 from hashweave.files import PathLike, replacing
-from hashweave.views import Array, Data, Presence, Views, as_views
+from hashweave.views import Array, Data, Matrix, Presence, Views, as_views
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -93,12 +94,26 @@ class Encoder(Saved, name="encoder"):
 
 
 def calibrated(encoder: Encoder, sample: Views) -> Encoder:
-    """`encoder` with a tolerance far above float64 rounding and far below a typical projection.
+    """`encoder` with a tolerance far below a typical projection, and always above its rounding.
 
     Rows do land exactly on a threshold: a row equal to the mean, duplicates at the median, or any
-    row along a direction in which the data does not vary.
+    row along a direction in which the data does not vary. If all rows do, a typical projection
+    is itself rounding, so that is measured too, by shaking the input of each step.
     """
-    return replace(encoder, tolerance=1e-8 * float(np.abs(encoder._project(sample)).mean()))
+    values, rng = encoder._project(sample), np.random.default_rng(0)
+    shaken = encoder.embedding(sample)
+    for step in encoder.function.steps:
+        shaken = step(_shake(shaken, rng))
+    typical, rounding = np.abs(values).mean(), np.abs(shaken - values).max()
+    return replace(encoder, tolerance=float(max(1e-8 * typical, rounding)))
+
+
+def _shake(data: Matrix, rng: np.random.Generator) -> Matrix:
+    """A copy with each value moved by some dozens of roundings."""
+    shaken = data.copy()
+    values = shaken.data if sparse.issparse(shaken) else shaken
+    values *= rng.normal(1, 1e-14, values.shape)
+    return shaken
 
 
 def to_bytes(encoder: Encoder) -> bytes:

@@ -14,9 +14,10 @@ from sklearn.utils import Tags
 
 from hashweave.codes import MAX_BITS, Codes
 from hashweave.encoder.encoder import Encoder, calibrated
-from hashweave.encoder.parts import Branch, Embedding, HashFunction
+from hashweave.encoder.parts import Embedding, HashFunction
 from hashweave.errors import HashweaveError, InputError, check_integer, unknown_name
 from hashweave.files import PathLike
+from hashweave.hashers.numerics.conditioning import conditioned_branch
 from hashweave.hashers.numerics.scaling import scaled_branch
 from hashweave.views import Array, Data, Matrix, Presence, Views, as_views
 
@@ -145,8 +146,8 @@ class SingleViewHasher(Hasher):
 
 
 def joined(views: Views) -> Embedding:
-    """How single-view methods see their input: a lone view as it is, or several scaled ones."""
-    start = Branch.over if len(views.names) == 1 else scaled_branch
+    """How single-view methods see their input: a lone view unscaled, or several scaled ones."""
+    start = conditioned_branch if len(views.names) == 1 else scaled_branch
     return Embedding(tuple(start(views, name) for name in views.names))
 
 

@@ -18,4 +18,6 @@ def fit_second_stage(stage: str | Hasher, data: Array, n_bits: int, rng: Generat
             "second_stage must be an unsupervised single-view method, such as 'itq', 'lsh' or "
             f"'sh', not {stage!r}."
         )
-    return clone(hasher).set_params(n_bits=n_bits, random_state=rng).fit(data).encoder_.function
+    encoder = clone(hasher).set_params(n_bits=n_bits, random_state=rng).fit(data).encoder_
+    (branch,) = encoder.embedding.branches
+    return HashFunction(branch.steps + encoder.function.steps, encoder.function.quantiser)

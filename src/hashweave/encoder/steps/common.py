@@ -46,8 +46,10 @@ class Linear(Step, name="linear"):
     def of(
         cls, weights: Array, *, centre: Array | None = None, offset: Array | float = 0.0
     ) -> "Linear":
-        """The map `(x − centre) · weights + offset`, with its weights rounded to float32."""
-        rounded = np.ascontiguousarray(weights, dtype=np.float32)
+        """The map `(x − centre) · weights + offset`, with its weights in float32 if they fit."""
+        largest = float(max(weights.max(), -weights.min()))
+        fits = largest == 0 or 1e-30 < largest < 1e38
+        rounded: Array = np.ascontiguousarray(weights, dtype=np.float32 if fits else np.float64)
         shift = np.zeros(rounded.shape[1]) + offset
         if centre is not None:
             # From the rounded weights, so that the centre maps to `offset` however large it is.

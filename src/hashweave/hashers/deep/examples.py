@@ -11,6 +11,7 @@ from scipy import sparse
 from hashweave.encoder.parts import Branch, Embedding
 from hashweave.encoder.steps.base import Step
 from hashweave.encoder.steps.common import Linear, Normalise, run
+from hashweave.hashers.numerics.conditioning import conditioned_branch
 from hashweave.hashers.numerics.pca import principal_components
 from hashweave.hashers.numerics.sampling import sample_rows
 from hashweave.hashers.numerics.scaling import inverse_frequencies, z_scores
@@ -116,7 +117,7 @@ def gaussian_embedding(views: Views, rng: Generator) -> Embedding:
 
 
 def _gaussian_branch(views: Views, name: str, rng: Generator) -> Branch:
-    branch = Branch.over(views, name)
+    branch = conditioned_branch(views, name)
     rows = np.flatnonzero(views.present[name])
     data, _ = branch(views.take(rows[sample_rows(len(rows), SAMPLE_ROWS, rng)]))
     return branch.then(*gaussian_steps(data, rng))

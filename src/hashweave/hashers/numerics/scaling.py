@@ -4,6 +4,7 @@ import numpy as np
 
 from hashweave.encoder.parts import Branch
 from hashweave.encoder.steps.common import Normalise, Scale
+from hashweave.hashers.numerics.conditioning import conditioned_branch
 from hashweave.views import Array, Matrix, Views
 
 
@@ -12,7 +13,7 @@ def scaled_branch(views: Views, name: str, *, unit_rows: bool = True) -> Branch:
 
     Without `unit_rows`, a dense view's rows have unit length on average, and the map is linear.
     """
-    branch = Branch.over(views, name)
+    branch = conditioned_branch(views, name)
     data, _ = branch(views)
     if branch.is_sparse:
         return branch.then(inverse_frequencies(data), Normalise())

@@ -7,6 +7,7 @@ from scipy import sparse
 
 from hashweave.encoder.parts import HashFunction
 from hashweave.errors import InputError
+from hashweave.hashers.numerics.conditioning import column_bounds, varying
 from hashweave.hashers.numerics.labels import Pairs
 from hashweave.views import Array, Mask, Matrix, to_dense
 
@@ -67,15 +68,15 @@ class Stumps:
 
 
 def _usable_columns(sample: Matrix) -> Array:
-    varying = np.flatnonzero(to_dense(sample.max(axis=0) - sample.min(axis=0)).ravel())
-    if not len(varying):
+    usable = np.flatnonzero(varying(*column_bounds(sample), sample.dtype))
+    if not len(usable):
         raise InputError("No column varies among the labelled rows, so none can give a bit.")
-    if len(varying) > _COLUMNS:
-        sample = sample[:, varying]
+    if len(usable) > _COLUMNS:
+        sample = sample[:, usable]
         common = 0 if sparse.issparse(sample) else np.median(sample, axis=0)
         unusual = np.asarray((sample != common).sum(axis=0)).ravel()
-        varying = np.sort(varying[np.argsort(-unusual, kind="stable")[:_COLUMNS]])
-    return varying
+        usable = np.sort(usable[np.argsort(-unusual, kind="stable")[:_COLUMNS]])
+    return usable
 
 
 def _cuts(column: Array) -> Array:

@@ -6,7 +6,7 @@ from sklearn.datasets import load_digits
 import hashweave as hw
 from hashweave.evaluation import Dataset, compare
 from hashweave.hashers.multiview.weave.neighbors import _ranking_gradient
-from tests.planted import clusters, precision, rows_of
+from tests.planted import clusters, hamming, precision, rows_of
 
 VIEWS, LABELS = clusters(400)
 GOALS = pytest.mark.parametrize("goal", ["topics", "neighbors"])
@@ -103,6 +103,31 @@ def test_a_lone_number_keeps_its_order(goal):
     values = np.linspace(0, 1, 300)[:, None]
     bits = hw.unpack(weave(goal, n_bits=64).fit_transform(values))
     distances = (bits != bits[20]).sum(axis=1)
+    assert distances[25] < distances[100] < distances[220]
+
+
+@pytest.mark.parametrize("columns", [[1], [1, -2, 3, 0.5, 0]])
+def test_neighbors_cuts_a_line_evenly(columns):
+    codes = weave("neighbors", n_bits=59).fit_transform(np.arange(300)[:, None] * columns + 7)
+    assert np.unique(codes, axis=0, return_counts=True)[1].max() <= 6  # 300 rows in 60 stretches
+    assert (np.diff(hamming(codes[:1], codes)[0].astype(int)) >= 0).all()
+
+
+def test_neighbors_parts_rare_values_from_each_other():
+    values = np.r_[np.zeros(295), 1, 2, 3, 4, 5][:, None]
+    assert len(np.unique(weave("neighbors").fit_transform(values), axis=0)) == 6
+
+
+@pytest.mark.parametrize("width", [2, 3])
+def test_neighbors_spends_no_bits_on_repeats_in_few_dimensions(width):
+    codes = weave("neighbors", 64).fit_transform(np.random.default_rng(0).random((300, width)))
+    assert len(np.unique(codes, axis=0)) > 170
+
+
+@GOALS
+def test_a_number_in_several_columns_keeps_more_than_its_sign(goal):
+    codes = weave(goal, n_bits=64).fit_transform(np.linspace(0, 1, 300)[:, None] * [1, -2, 3, 4])
+    distances = hamming(codes[20:21], codes)[0]
     assert distances[25] < distances[100] < distances[220]
 
 

@@ -18,11 +18,20 @@ def scaled_branch(views: Views, name: str, *, unit_rows: bool = True) -> Branch:
     if branch.is_sparse:
         return branch.then(inverse_frequencies(data), Normalise())
     scores = z_scores(data)
-    varying = int(np.count_nonzero(scores.factors))
-    if varying <= 2 or not unit_rows:
-        # Unit length would leave one number only its sign, and two only their angle.
-        return branch.then(Scale(scores.factors / np.sqrt(max(varying, 1)), scores.centre))
-    return branch.then(scores, Normalise())
+    if unit_rows and not is_narrow(scores(data)):
+        return branch.then(scores, Normalise())
+    length = np.sqrt(max(int(np.count_nonzero(scores.factors)), 1))
+    return branch.then(Scale(scores.factors / length, scores.centre))
+
+
+def is_narrow(points: Array) -> bool:
+    """Whether centred points lie on a line or a plane, however many columns spell that out.
+
+    Unit length would leave the first only their signs, and the second only their angles.
+    """
+    sketch = points @ np.random.default_rng(0).standard_normal((points.shape[1], 8))
+    *_, third, _, first = np.linalg.eigvalsh(sketch.T @ sketch)
+    return bool(third <= 1e-10 * first)
 
 
 def inverse_frequencies(data: Matrix) -> Scale:

@@ -8,16 +8,16 @@ from numpy.random import Generator
 
 from hashweave.encoder.parts import Embedding, HashFunction
 from hashweave.encoder.steps.combine import Prefer
-from hashweave.encoder.steps.common import Linear, Normalise
+from hashweave.encoder.steps.common import Normalise, run
 from hashweave.errors import check_integer
 from hashweave.hashers.base import Hasher, Seed, check_choice, check_view_weights, joined
-from hashweave.hashers.multiview.weave.neighbors import learn_neighbors, tune_planes
-from hashweave.hashers.multiview.weave.strands import Strand, representative_rows
+from hashweave.hashers.multiview.weave.neighbors import even_cuts, learn_neighbors, tune_planes
+from hashweave.hashers.multiview.weave.strands import Strand, lift, representative_rows
 from hashweave.hashers.multiview.weave.topics import learn_topics
 from hashweave.hashers.multiview.weave.weights import SAMPLE_ROWS, learn_view_weights
 from hashweave.hashers.numerics.rotation import fit_rotation
-from hashweave.hashers.numerics.scaling import scaled_branch
-from hashweave.views import Array, Views
+from hashweave.hashers.numerics.scaling import is_narrow, scaled_branch
+from hashweave.views import Views
 
 _MOMENT_ROWS = 20_000
 
@@ -92,18 +92,13 @@ class Weave(Hasher):
             combiner = Prefer(weights > 0, combiner)
         embedding = Embedding(tuple(branches), combiner)
         points = embedding.in_chunks(views.take(sample))
-        if points.shape[1] <= 2:
-            lift = _lift(points)
-            embedding, points = embedding.then(lift), lift(points)
+        if self.goal == "neighbors" and is_narrow(points):
+            return embedding, even_cuts(points, self.n_bits, rng)
+        steps = lift(points)
+        embedding, points = embedding.then(*steps), run(steps, points)
         directions = Normalise()(points / (np.abs(points).max() or 1))
         # One rotation for all views: with one each, their codes could not be compared.
         planes = fit_rotation(directions, self.n_bits, 50, rng)
         if self.goal == "neighbors":
             planes = tune_planes(directions, planes, rng)
         return embedding, HashFunction.linear(planes)
-
-
-def _lift(points: Array) -> Linear:
-    """Move one or two dimensions off the origin, since planes through it would see only angles."""
-    width, size = points.shape[1], np.sqrt(np.mean(points**2))
-    return Linear.of(np.eye(width, width + 1), offset=size * np.eye(width + 1)[width])

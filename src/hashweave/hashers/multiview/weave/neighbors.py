@@ -5,10 +5,10 @@ from numpy.random import Generator
 from scipy import sparse
 from scipy.special import softmax
 
-from hashweave.encoder.parts import Branch
+from hashweave.encoder.parts import Branch, HashFunction
 from hashweave.encoder.steps.base import Combiner
 from hashweave.encoder.steps.combine import Complete, Join
-from hashweave.encoder.steps.common import Beside, Linear
+from hashweave.encoder.steps.common import Beside, Linear, Normalise
 from hashweave.hashers.multiview.weave.strands import Strand
 from hashweave.hashers.numerics.moments import Block, pairwise_moments, spans
 from hashweave.hashers.numerics.neighbors import nearest_neighbors
@@ -21,6 +21,7 @@ _BATCH_PAIRS = 256
 _STEP_SIZE = 0.05
 _SHARPNESS = 2.0
 _TEMPERATURE = 0.08
+_SAME_PLANE = 0.99
 
 
 def learn_neighbors(
@@ -55,13 +56,29 @@ def learn_neighbors(
     return branches, Complete(weights, _shared_filter(estimates))
 
 
+def even_cuts(points: Array, n_bits: int, rng: Generator) -> HashFunction:
+    """Parallel cuts of a line, or cuts of a plane at all angles, spread evenly among the points.
+
+    Learned planes fail there. A rotation piles them up, and tuning moves them out of the data,
+    where a soft bit still tells points apart and a real one does not.
+    """
+    normals = rng.standard_normal((points.shape[1], n_bits))
+    normals[0] = np.abs(normals[0])  # on a line, opposite normals would give one cut twice
+    unit = np.abs(points).max() or 1
+    distinct = np.unique((points / unit).round(9), axis=0) * unit
+    levels = (np.arange(n_bits) + 0.5) / n_bits
+    cuts = [np.quantile(distinct @ normal, q) for normal, q in zip(normals.T, levels, strict=True)]
+    return HashFunction.linear(normals, thresholds=np.array(cuts))
+
+
 def tune_planes(points: Array, planes: Array, rng: Generator) -> Array:
     """Tilt hyperplanes so that a point's code is nearer to its neighbors' than to other codes.
 
     A rotation only lowers the quantisation error. This descends the contrastive loss of the
     ranking itself, with tanh in place of the sign, by steps with momentum and a falling size.
     """
-    if len(points) < 10 * _NEIGHBORS or not points.any():
+    planes = _without_repeats(planes, rng)
+    if len(points) < 10 * _NEIGHBORS:
         return planes
     neighbors = nearest_neighbors(points, _NEIGHBORS, rng).rows
     points, planes = points.astype(np.float32), planes.astype(np.float32)
@@ -75,6 +92,20 @@ def tune_planes(points: Array, planes: Array, rng: Generator) -> Array:
         energy = 0.99 * energy + 0.01 * float(np.mean(gradient**2))
         typical = np.sqrt(energy / (1 - 0.99**step)) + 1e-12
         planes -= size * (1 - step / _TUNING_STEPS) / typical * momentum
+    return planes
+
+
+def _without_repeats(planes: Array, rng: Generator) -> Array:
+    """Turn each plane that nearly repeats an earlier one in a random direction.
+
+    In few dimensions a rotation piles its planes into the few gaps in the data. Equal planes have
+    equal gradients, so that only rounding would part them in tuning.
+    """
+    normals = Normalise()(planes.T)
+    repeats = (np.abs(np.triu(normals @ normals.T, 1)) > _SAME_PLANE).any(axis=0)
+    drawn = rng.normal(0, np.sqrt(np.mean(planes**2)), (len(planes), repeats.sum()))
+    planes = planes.copy()
+    planes[:, repeats] = drawn
     return planes
 
 

@@ -12,6 +12,7 @@ from hashweave.encoder.steps.common import GaussianKernel, Linear, Normalise, Pa
 from hashweave.hashers.numerics.moments import Block
 from hashweave.hashers.numerics.pca import principal_components
 from hashweave.hashers.numerics.sampling import sample_rows
+from hashweave.hashers.numerics.scaling import is_narrow
 from hashweave.views import Array, Mask, Matrix, Views, select_rows, spread_rows, squared_norms
 
 _DIMENSIONS = 128
@@ -39,9 +40,9 @@ class Strand:
         scaled, present = branch(views)
         mean, axes, variances = principal_components(scaled, _DIMENSIONS, rng)
         embedder: tuple[Step, ...] = (Linear.of(axes / np.sqrt(variances.sum()), centre=mean),)
-        if len(variances) > 2:
-            embedder += (Normalise(),)
-        embedded = run(embedder, scaled).astype(np.float32)
+        scores = run(embedder, scaled)
+        to_sphere = (*lift(scores), Normalise())
+        embedder, embedded = embedder + to_sphere, run(to_sphere, scores).astype(np.float32)
         drawn = embedded[sample_rows(len(embedded), n_anchors, rng)]
         anchors = np.unique(drawn, axis=0)
         is_discrete = len(anchors) <= len(drawn) / 10
@@ -97,6 +98,17 @@ class Strand:
         squares = np.sort(norms + norms[:, None] - 2 * anchors @ anchors.T, axis=1)
         reach = squares[:, min(_ANCHORS_IN_REACH, len(anchors)) - 1].mean()
         return GaussianKernel(self.anchors, 1 / max(float(reach), 2e-3))
+
+
+def lift(points: Array) -> tuple[Step, ...]:
+    """The steps, if any are needed, after which a centred point's direction tells where it lies.
+
+    Narrow points are moved off the origin, along a dimension of their own.
+    """
+    if not is_narrow(points):
+        return ()
+    width, size = points.shape[1], np.sqrt(squared_norms(points).mean())
+    return (Linear.of(np.eye(width, width + 1), offset=size * np.eye(width + 1)[width]),)
 
 
 def representative_rows(presence: Mask, most: int, rng: Generator) -> Array:

@@ -53,17 +53,12 @@ def _fuse(
 
     def join(rows: Array) -> Array:
         values, present = zip(*(strand.block(rows) for strand in strands), strict=True)
-        return _to_sphere(impute(list(values), np.column_stack(present)) * scale)
+        return _unit(impute(list(values), np.column_stack(present)) * scale)
 
     components = principal_components(join(sample), width, rng)
     n_rows = len(strands[0].present)
     chunks = np.array_split(np.arange(n_rows), 1 + n_rows // 8192)
     return _unit(np.concatenate([components.scores(join(rows)) for rows in chunks]))
-
-
-def _to_sphere(points: Array) -> Array:
-    """Unit length, after lifting one or two numbers into a dimension that keeps their size."""
-    return _unit(points if points.shape[1] > 2 else np.column_stack([points, np.ones(len(points))]))
 
 
 def _random_walk(fused: Array, strands: list[Strand], weights: Array, rng: Generator) -> Matrix:

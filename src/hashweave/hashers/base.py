@@ -19,6 +19,7 @@ from hashweave.errors import HashweaveError, InputError, check_integer, unknown_
 from hashweave.files import PathLike
 from hashweave.hashers.numerics.conditioning import conditioned_branch
 from hashweave.hashers.numerics.scaling import scaled_branch
+from hashweave.hashers.numerics.threads import one_thread
 from hashweave.views import Array, Data, Matrix, Presence, Views, as_views
 
 Seed = int | Generator | RandomState | None
@@ -70,8 +71,9 @@ class Hasher(TransformerMixin, BaseEstimator, ABC):
                     f"Too few rows: fitting needs at least 2 with values in each view, and view "
                     f"{name!r} has {mask.sum()}. Add rows, or leave the view out."
                 )
-        encoder = Encoder(*self._fit(views, y, rng), n_bits)
-        self.encoder_ = calibrated(encoder, views.take(slice(None, None, len(views) // 256 + 1)))
+        sample = views.take(slice(None, None, len(views) // 256 + 1))
+        with one_thread():
+            self.encoder_ = calibrated(Encoder(*self._fit(views, y, rng), n_bits), sample)
         self.n_features_in_ = sum(self.encoder_.views.values())
         return self
 

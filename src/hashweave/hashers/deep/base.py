@@ -94,14 +94,15 @@ class Finetuning(NamedTuple):
 
     def iterate(self, phase: str, network: Network, loss: Loss) -> Iterator[int]:
         """Yield each epoch's number before it starts, so that the caller can change the loss."""
-        trainer, examples = network.trainer, network.examples
+        trainer, examples, parameters = network.trainer, network.examples, network.parameters
         if self.rate is None:
-            update = trainer.conjugate_gradients(network.parameters, loss)
+            update = trainer.conjugate_gradients(parameters, loss)
             # A line search overfits a small batch.
             size = max(_LINE_SEARCH_ROWS, trainer.batch_size)
-            return trainer.epochs(phase, self.epochs, examples, update, None, size)
-        update = trainer.adam(network.parameters, loss, self.rate)
-        return trainer.epochs(phase, self.epochs, examples, update, ("finetune_rate", self.rate))
+            return trainer.epochs(phase, self.epochs, examples, parameters, update, None, size)
+        update = trainer.adam(parameters, loss, self.rate)
+        blame = ("finetune_rate", self.rate)
+        return trainer.epochs(phase, self.epochs, examples, parameters, update, blame)
 
 
 class DeepHasher(NetworkHasher):

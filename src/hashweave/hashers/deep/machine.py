@@ -112,7 +112,7 @@ class Machine:
             return error.square_().mean()
 
         blame = ("learning_rate", settings.rate)
-        for epoch in trainer.epochs(phase, epochs, examples, update, blame):
+        for epoch in trainer.epochs(phase, epochs, examples, parameters, update, blame):
             momentum = 0.5 if epoch < _SLOW_EPOCHS else 0.9
 
     def _match_means(

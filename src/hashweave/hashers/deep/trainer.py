@@ -11,6 +11,7 @@ from scipy import optimize
 
 from hashweave.errors import InputError, import_extra
 from hashweave.hashers.deep.examples import Batch, Examples
+from hashweave.hashers.numerics.threads import torch_threads
 from hashweave.views import Array
 
 if TYPE_CHECKING:
@@ -35,6 +36,8 @@ class Trainer:
 
     def __init__(self, device: str, batch_size: int, verbose: bool, rng: Generator) -> None:
         self._torch = import_extra("torch", "deep")
+        # PyTorch sizes a thread's pool on first use, which would undo a limit set before that.
+        self._torch.get_num_threads()
         self.device = _find_device(self._torch, device)
         self.batch_size = batch_size
         self.verbose = verbose
@@ -58,20 +61,24 @@ class Trainer:
         phase: str,
         count: int,
         examples: Examples,
+        parameters: list[Tensor],
         update: Update,
         rate: tuple[str, float] | None,
         batch_size: int | None = None,
     ) -> Iterator[int]:
         """Run `count` epochs, yielding each one's number before it starts.
 
-        `rate` is the name and value of the parameter to blame if the loss runs away.
+        `update` changes `parameters`. `rate` is the name and value of the setting to blame if the
+        loss runs away.
         """
         losses = self.losses.setdefault(phase, [])
-        first = None
+        first, batch_size = None, batch_size or self.batch_size
+        largest_product = batch_size * max(parameter.numel() for parameter in parameters)
         for epoch in range(count):
             yield epoch
-            batches = examples.batches(batch_size or self.batch_size, self.rng)
-            steps = [(update(batch), len(batch.rows)) for batch in batches]
+            batches = examples.batches(batch_size, self.rng)
+            with torch_threads(largest_product):
+                steps = [(update(batch), len(batch.rows)) for batch in batches]
             first = abs(float(steps[0][0])) if first is None else first
             loss = float(sum(value * size for value, size in steps)) / sum(n for _, n in steps)
             if not math.isfinite(loss) or loss > _DIVERGED * max(first, 1):

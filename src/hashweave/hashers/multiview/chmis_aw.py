@@ -20,6 +20,7 @@ from hashweave.hashers.numerics.neighbors import nearest_neighbors
 from hashweave.hashers.numerics.pca import fix_signs
 from hashweave.hashers.numerics.rotation import fit_rotation
 from hashweave.hashers.numerics.scaling import scaled_branch
+from hashweave.hashers.numerics.threads import product
 from hashweave.views import Array, Matrix, Views
 
 _EXACT_ROWS = 20_000
@@ -168,7 +169,7 @@ class _Problem:
 
     @cached_property
     def gram(self) -> Array:
-        return self.data.T @ self.data
+        return product(self.data.T, self.data)
 
     def solve_ridge(self, alpha: Array, moments: Array) -> Array:
         """(XₐᵀXₐ + I/c2)⁻¹·A·moments, where A scales each view by its α and Xₐ = X·A."""
@@ -192,7 +193,7 @@ class _Problem:
         )
 
         def times_h(vectors: Array) -> Array:
-            fitted = self.data @ (fitting @ (self.data.T @ vectors))
+            fitted = product(self.data, fitting @ product(self.data.T, vectors))
             return laplacian @ vectors + self.c2 * (vectors - fitted)
 
         bound = 2 * weights.sum() + self.c2
@@ -211,7 +212,7 @@ class _Problem:
 
     @cached_property
     def linear_laplacians(self) -> Array:
-        return np.array([self.data.T @ (laplacian @ self.data) for laplacian in self.laplacians])
+        return np.array([product(self.data.T, part @ self.data) for part in self.laplacians])
 
     def linear_codes(self, alpha: Array, start: Array) -> Array:
         """`exact_codes` within the span of X, where H(α) is a small dense matrix."""

@@ -6,6 +6,7 @@ from scipy import sparse
 from hashweave.encoder.steps.common import GaussianKernel, Scale
 from hashweave.hashers.base import check_number
 from hashweave.hashers.numerics.pca import column_means
+from hashweave.hashers.numerics.threads import product
 from hashweave.views import Array, Matrix, squared_norms, to_dense
 
 WIDTH_ROWS = 2000
@@ -37,7 +38,7 @@ def gaussian_kernel(anchors: Matrix, width: float) -> GaussianKernel:
 
 
 def squared_distances(left: Matrix, right: Matrix) -> Array:
-    squares = to_dense(left @ right.T)
+    squares = to_dense(product(left, right.T))
     squares *= -2
     squares += squared_norms(left)[:, None]
     squares += squared_norms(right)

@@ -11,6 +11,7 @@ from hashweave.encoder.parts import Branch
 from hashweave.encoder.steps.combine import Impute, Regress
 from hashweave.encoder.steps.common import Linear
 from hashweave.hashers.numerics.pca import principal_components
+from hashweave.hashers.numerics.threads import product
 from hashweave.views import Array, Mask, Matrix, spread_rows
 
 
@@ -45,9 +46,9 @@ def pairwise_moments(blocks: Sequence[Block]) -> Array:
     moments = np.zeros((where[-1].stop, where[-1].stop))
     for first, second in combinations_with_replacement(range(len(blocks)), 2):
         shared = np.count_nonzero(blocks[first].present & blocks[second].present)
-        product = blocks[first].values.T @ blocks[second].values / max(shared, 1)
-        moments[where[first], where[second]] = product
-        moments[where[second], where[first]] = product.T
+        block = product(blocks[first].values.T, blocks[second].values) / max(shared, 1)
+        moments[where[first], where[second]] = block
+        moments[where[second], where[first]] = block.T
     if all(block.present.all() for block in blocks):
         return moments
     values, vectors = np.linalg.eigh(moments)

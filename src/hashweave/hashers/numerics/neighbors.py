@@ -8,6 +8,7 @@ from numpy.random import Generator
 from scipy import sparse
 
 from hashweave.hashers.numerics.sampling import sample_rows
+from hashweave.hashers.numerics.threads import product
 from hashweave.views import Array, Matrix, squared_norms
 
 EXACT_ROWS = 20_000
@@ -63,7 +64,7 @@ def _among_dense(points: Array, members: Array, candidates: Array, found: Neighb
     for start in range(0, len(members), size):
         rows = members[start : start + size]
         own = np.searchsorted(candidates, rows)
-        gaps = pool[own] @ pool.T
+        gaps = product(pool[own], pool.T)
         np.subtract(halves, gaps, out=gaps)
         gaps[np.arange(len(rows)), own] = np.inf
         nearest = smallest_in_rows(gaps, found.rows.shape[1])

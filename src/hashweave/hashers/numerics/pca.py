@@ -6,6 +6,7 @@ import numpy as np
 from numpy.random import Generator
 from scipy import linalg, sparse
 
+from hashweave.hashers.numerics.threads import product
 from hashweave.views import Array, Matrix
 
 _EXACT_DENSE = 2048
@@ -54,9 +55,9 @@ def column_means(data: Matrix) -> Array:
 
 def centred_product(data: Matrix, mean: Array, right: Array) -> Array:
     """`(data − mean) @ right`."""
-    product = data @ right.astype(data.dtype, copy=False)
-    product -= mean @ right
-    return product
+    values = product(data, right.astype(data.dtype, copy=False))
+    values -= mean @ right
+    return values
 
 
 def covariance(data: Matrix, mean: Array) -> Array:
@@ -65,7 +66,7 @@ def covariance(data: Matrix, mean: Array) -> Array:
     total = np.zeros((len(mean), len(mean)))
     for start in range(0, len(data), _CHUNK_ROWS):
         centred = data[start : start + _CHUNK_ROWS] - mean
-        total += centred.T @ centred
+        total += product(centred.T, centred)
     return total / len(data)
 
 
@@ -87,9 +88,9 @@ def _through_rows(data: Matrix, mean: Array, count: int) -> tuple[Array, Array]:
         gram = (data @ data.T).toarray() - along - along[:, None] + mean @ mean
     else:
         data, mean = data - mean, np.zeros_like(mean)
-        gram = data @ data.T
+        gram = product(data, data.T)
     values, vectors = top_eigenpairs(gram, count)
-    axes = data.T @ vectors - np.outer(mean, vectors.sum(axis=0))
+    axes = product(data.T, vectors) - np.outer(mean, vectors.sum(axis=0))
     lengths = np.linalg.norm(axes, axis=0)
     return values / data.shape[0], axes / np.where(lengths > 0, lengths, 1)
 
@@ -97,7 +98,7 @@ def _through_rows(data: Matrix, mean: Array, count: int) -> tuple[Array, Array]:
 def _by_iteration(data: Matrix, mean: Array, count: int, rng: Generator) -> tuple[Array, Array]:
     def times_covariance(basis: Array) -> Array:
         scores = centred_product(data, mean, basis)
-        return (data.T @ scores - np.outer(mean, scores.sum(axis=0))) / data.shape[0]
+        return (product(data.T, scores) - np.outer(mean, scores.sum(axis=0))) / data.shape[0]
 
     basis = rng.standard_normal((data.shape[1], count + min(max(16, count // 4), 32)))
     for _ in range(_POWER_ROUNDS - 1):

@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.random import Generator
 
+from hashweave.hashers.numerics.threads import product
 from hashweave.views import Array
 
 
@@ -24,7 +25,7 @@ def fit_rotation(scores: Array, n_bits: int, n_iter: int, rng: Generator) -> Arr
     rotation = random_rotation(scores.shape[1], n_bits, rng)
     scores = (scores / (np.abs(scores).max() or 1)).astype(np.float32)
     for _ in range(n_iter):
-        corners = scores @ rotation.astype(np.float32)
+        corners = product(scores, rotation.astype(np.float32))
         np.copysign(1, corners, out=corners)
-        rotation = nearest_orthogonal((scores.T @ corners).astype(np.float64))
+        rotation = nearest_orthogonal(product(scores.T, corners).astype(np.float64))
     return rotation

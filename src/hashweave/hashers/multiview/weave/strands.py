@@ -13,6 +13,7 @@ from hashweave.hashers.numerics.moments import Block
 from hashweave.hashers.numerics.pca import principal_components
 from hashweave.hashers.numerics.sampling import sample_rows
 from hashweave.hashers.numerics.scaling import is_narrow
+from hashweave.hashers.numerics.threads import product
 from hashweave.views import Array, Mask, Matrix, Views, select_rows, spread_rows, squared_norms
 
 _DIMENSIONS = 128
@@ -74,8 +75,8 @@ class Strand:
             points = embedded[start : start + _CHUNK_ROWS].astype(np.float64)
             features = np.hstack([points, kernel(points)])
             total += features.sum(axis=0)
-            gram += features.T @ features
-            cross += features.T @ target[start : start + _CHUNK_ROWS]
+            gram += product(features.T, features)
+            cross += product(features.T, target[start : start + _CHUNK_ROWS])
         mean, target_mean = total / n_rows, target.mean(axis=0, dtype=np.float64)
         covariance = gram / n_rows - np.outer(mean, mean)
         # The penalty is relative to each block's total variance, about 1 for the embedding.

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
+from hashweave.errors import visible
 from hashweave.readers.tables import Batch, Table
 
 Progress = Callable[[str, int, int | None], None]
@@ -32,7 +33,7 @@ def counted(table: Table, stage: str, progress: Progress) -> Iterable[Batch]:
 
 def warn(text: str) -> None:
     if (notes := _notes.get()) is None:
-        warnings.warn(text, CollectionWarning, stacklevel=2)
+        warnings.warn(visible(text), CollectionWarning, stacklevel=2)
     else:
         notes.append(text)
 

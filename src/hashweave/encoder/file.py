@@ -14,7 +14,7 @@ from scipy import sparse
 
 from hashweave.encoder.steps.base import Saved, known_steps
 from hashweave.errors import FileError
-from hashweave.views import Array
+from hashweave.views import Array, checked_csr
 
 FORMAT_VERSION = 1
 START_BYTES = 9
@@ -99,9 +99,7 @@ def _build(node: Any, arrays: dict[str, Array], source: str) -> Any:
         return arrays[node["array"]]
     if "csr" in node:
         *buffers, shape = _build(node["csr"], arrays, source)
-        matrix = sparse.csr_array(tuple(buffers), shape=shape)
-        matrix.check_format(full_check=True)  # SciPy's kernels trust the indices
-        return matrix
+        return checked_csr("A part", sparse.csr_array(tuple(buffers), shape=shape))
     kind = known_steps().get((node["step"], node["version"]))
     if kind is None:
         raise _too_new(source, f"the step {node['step']!r}, version {node['version']}")

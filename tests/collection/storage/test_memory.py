@@ -67,3 +67,7 @@ def test_threads_read_while_records_change(memory, products):
 def test_it_has_no_shards(memory):
     with pytest.raises(InputError, match="in memory has no shards"):
         Collection.build(":memory:", "parts/*.csv")
+
+
+def test_the_command_does_not_build_one_only_to_drop_it(memory, cli):
+    assert "would end with this command" in cli("build", "table.csv", "-o", ":memory:").err

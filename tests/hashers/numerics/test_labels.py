@@ -109,3 +109,10 @@ def test_drawn_pairs_are_what_they_claim():
     assert np.array_equal(pairs.similar, pairs.left % 3 == pairs.right % 3)
     assert pairs.similar.sum() == 200
     assert (pairs.left != pairs.right).all()
+
+
+def test_a_damaged_matrix_of_labels_is_refused():
+    tags = sparse.csc_array(np.eye(4)[np.arange(40) % 4])
+    tags.indices[3] = 10**8
+    with pytest.raises(hw.HashweaveError, match="y is a damaged sparse matrix"):
+        hw.make_hasher("cca-itq", n_bits=2).fit(np.random.default_rng(0).random((40, 8)), tags)

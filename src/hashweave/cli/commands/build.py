@@ -6,6 +6,7 @@ import typer
 from hashweave.cli import clusters
 from hashweave.cli import options as shared
 from hashweave.cli.output import Format, FormatOption
+from hashweave.errors import InputError
 
 COMMAND_CLASS = shared.TakesPairs
 
@@ -49,8 +50,10 @@ def command(
     shard_rows: clusters.ShardRows = None,
 ) -> None:
     """Make a searchable collection from a table, and print each column's kind and weight."""
-    from hashweave.collection import Collection
+    from hashweave.collection import MEMORY, Collection
 
+    if str(output) == MEMORY:
+        raise InputError("A collection in memory would end with this command. Give -o a file name.")
     with clusters.joined(workers, scheduler) as cluster, shared.reporting() as progress:
         collection = Collection.build(
             output,

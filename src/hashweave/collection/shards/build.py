@@ -9,7 +9,6 @@ import shutil
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass
-from importlib import metadata
 from pathlib import Path
 from typing import Any
 
@@ -39,6 +38,7 @@ from hashweave.errors import FileError, check_integer
 from hashweave.files import replacing
 from hashweave.formats import digest_of
 from hashweave.readers.tables import Table
+from hashweave.release import RELEASE
 
 _USUAL_SHARDS = 8
 _FEWEST_ROWS, _MOST_ROWS = 50_000, 1_000_000
@@ -92,7 +92,7 @@ def build_shards(
         shard_rows = check_integer("shard_rows", shard_rows, 1, 2**31)
     files = find_files(given.records, folder)
     _check_target(path, force)
-    options = [metadata.version("hashweave"), settings.to_json(), id, asdict(reading), shard_rows]
+    options = [RELEASE, settings.to_json(), id, asdict(reading), shard_rows]
     job = digest_of([options, [asdict(file) for file in files]])
     is_new = not folder.exists()
     folder.mkdir(exist_ok=True)

@@ -61,6 +61,8 @@ def read_picture(given: Given, side: int) -> "Image | Unreadable":
             return _decoded(file, side)
     except pillow.UnidentifiedImageError:
         reason = f"it is not a sound {', '.join(_FORMATS[:-1])} or {_FORMATS[-1]} image"
+        if "AVIF" not in pillow.OPEN:
+            reason += ", or it is AVIF, which needs Pillow 11.3"
     except (pillow.DecompressionBombError, pillow.DecompressionBombWarning):
         reason = f"it is too large: the limit is {MAX_PIXELS:,} pixels"
     except InputError as error:

@@ -13,7 +13,7 @@ from numpy.random import Generator
 from scipy import sparse
 
 from hashweave.errors import InputError, check_integer
-from hashweave.views import Array, Mask, Matrix, Views
+from hashweave.views import Array, Mask, Matrix, Views, checked_csr
 
 MOST_SAMPLES = 10_000
 
@@ -133,6 +133,7 @@ def _spans(compressed: Matrix, lines: Array) -> tuple[Array, Array]:
 
 def _as_tags(y: Any) -> Matrix:
     if sparse.issparse(y):
+        y = checked_csr("y", y)
         return _indicators(y) if y.ndim == 2 else _classes(y.toarray())
     try:
         # As objects, for NumPy would turn a list's -1 or NaN among strings into a string.

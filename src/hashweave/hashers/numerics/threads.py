@@ -13,12 +13,13 @@ import scipy.linalg  # noqa: F401 (a pool is found only once its library is load
 from scipy import sparse
 from threadpoolctl import LibController, ThreadpoolController
 
+from hashweave import forks
 from hashweave.views import Matrix
 
 _LARGE = 2e8
 """The multiply-adds from which a product lasts longer than the wait for a busy core."""
 
-_lock = threading.Lock()
+_lock = forks.new_lock()
 _holders: set[int] = set()
 """The Python threads that want the pools, which belong to the whole process, kept at one thread."""
 _taken_from: dict[LibController, int] = {}

@@ -14,5 +14,5 @@ def _digest_of_source(package: Path) -> str:
     return digest.hexdigest()[:12]
 
 
-RELEASE = _digest_of_source(Path(__file__).parents[1])
+RELEASE = _digest_of_source(Path(__file__).parent)
 """Taken on import, for a process goes on with the code it has when newer files are installed."""

@@ -15,23 +15,10 @@ option(HASHWEAVE_EMULATE_AVX512 "Run the AVX-512 kernel through SIMDe, for tests
 
 find_package(Threads REQUIRED)
 
-add_library(core STATIC
-  native/blocks.cpp
-  native/collector.cpp
-  native/dispatch.cpp
-  native/index.cpp
-  native/job.cpp
-  native/join.cpp
-  native/mask.cpp
-  native/memory.cpp
-  native/pairs.cpp
-  native/planner.cpp
-  native/scan.cpp
-  native/search.cpp
-  native/store.cpp
-  native/substrings.cpp
-  native/tables.cpp
-  native/kernels/portable.cpp)
+file(GLOB SOURCES CONFIGURE_DEPENDS native/*/*.cpp)
+list(FILTER SOURCES EXCLUDE REGEX "/native/(checks|python)/[^/]*$")
+add_library(core STATIC ${SOURCES} native/hamming/kernels/portable.cpp)
+target_include_directories(core PUBLIC native)
 target_compile_options(core PRIVATE -Wall -Wextra)
 target_link_libraries(core PUBLIC Threads::Threads)
 
@@ -47,26 +34,28 @@ check_cxx_symbol_exists(__aarch64__ "" TARGETS_ARM64)
 
 # Only a kernel's own file gets its instruction set, so that one build runs on every CPU.
 if(TARGETS_X86_64)
-  target_sources(core PRIVATE native/kernels/avx2.cpp native/kernels/avx512.cpp)
+  target_sources(core PRIVATE native/hamming/kernels/avx2.cpp native/hamming/kernels/avx512.cpp)
   target_compile_options(core PUBLIC -mpopcnt)
-  set_source_files_properties(native/kernels/avx2.cpp PROPERTIES COMPILE_OPTIONS -mavx2)
+  set_source_files_properties(native/hamming/kernels/avx2.cpp PROPERTIES COMPILE_OPTIONS -mavx2)
   if(HASHWEAVE_EMULATE_AVX512)
     target_compile_definitions(core PRIVATE HASHWEAVE_EMULATE_AVX512)
-    set_source_files_properties(native/kernels/avx512.cpp PROPERTIES COMPILE_OPTIONS -Wno-psabi)
+    set_source_files_properties(native/hamming/kernels/avx512.cpp PROPERTIES COMPILE_OPTIONS -Wno-psabi)
   else()
-    set_source_files_properties(native/kernels/avx512.cpp PROPERTIES COMPILE_OPTIONS -mavx512f)
+    set_source_files_properties(native/hamming/kernels/avx512.cpp PROPERTIES COMPILE_OPTIONS -mavx512f)
   endif()
 elseif(TARGETS_ARM64)
-  target_sources(core PRIVATE native/kernels/neon.cpp)
+  target_sources(core PRIVATE native/hamming/kernels/neon.cpp)
 endif()
 
 if(HASHWEAVE_CHECK)
-  add_executable(check native/check.cpp)
+  file(GLOB CHECKS CONFIGURE_DEPENDS native/checks/*.cpp)
+  add_executable(check ${CHECKS})
   target_link_libraries(check PRIVATE core)
 else()
   find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
   find_package(nanobind CONFIG REQUIRED)
-  nanobind_add_module(_native NB_DOMAIN hashweave native/module.cpp)
+  file(GLOB BINDINGS CONFIGURE_DEPENDS native/python/*.cpp)
+  nanobind_add_module(_native NB_DOMAIN hashweave ${BINDINGS})
   target_link_libraries(_native PRIVATE core)
   install(TARGETS _native LIBRARY DESTINATION hashweave)
 endif()

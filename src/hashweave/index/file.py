@@ -9,7 +9,7 @@ Version 1, with all numbers little-endian:
     32    uint32    method: 0 auto, 1 scan, 2 mih
     36    zeros
     124   uint32    CRC-32 of the bytes before it
-    128   the blocks, as native/layout.h describes them
+    128   the blocks, as native/hamming/layout.h describes them
     then  uint64    for each block's worth of those bytes, their XXH64 seeded with their number
 
 Later versions keep the signature, the version and the CRC where they are.

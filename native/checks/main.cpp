@@ -1,0 +1,6 @@
+#include "checks/check.h"
+
+int main() {
+    using namespace hashweave;
+    check_hamming();
+}

@@ -13,6 +13,10 @@ LONG = b"x" * 1_000_001
 ROW, RECORD = b"2,some text\n", b'{"a": "some text"}\n'
 
 
+def read(path):
+    return sum(map(len, open_table(path).batches()))
+
+
 def write(path, head, line, megabytes=50, module=gzip):
     block = module.compress(line * (1_000_000 // len(line)))
     path.write_bytes(module.compress(head) + block * megabytes + block[:-9])
@@ -22,7 +26,7 @@ def write(path, head, line, megabytes=50, module=gzip):
 @pytest.mark.parametrize("module", [gzip, bz2, lzma])
 def test_an_unclosed_quote(tmp_path, module):
     with pytest.raises(HashweaveError, match="line 2: a quote is not closed"):
-        open_table(write(tmp_path / "a.csv", b'id,name\n1,"open\n', ROW, module=module))
+        read(write(tmp_path / "a.csv", b'id,name\n1,"open\n', ROW, module=module))
 
 
 @pytest.mark.parametrize(
@@ -43,7 +47,7 @@ def test_an_unclosed_quote(tmp_path, module):
 def test_each_limit(tmp_path, monkeypatch, name, head, line, message):
     monkeypatch.setattr(json, "MAX_DOCUMENT_LENGTH", 40_000_000)
     with pytest.raises(HashweaveError, match=message):
-        open_table(write(tmp_path / name, head, line))
+        read(write(tmp_path / name, head, line))
 
 
 def test_an_edge_list(tmp_path):
@@ -54,11 +58,11 @@ def test_an_edge_list(tmp_path):
 def test_a_fault_far_down(tmp_path):
     head = b"id,name\n" + ROW * 750_000 + b'1,"open\n'
     with pytest.raises(HashweaveError, match="line 750002: a quote is not closed"):
-        open_table(write(tmp_path / "a.csv", head, ROW, 150))
+        read(write(tmp_path / "a.csv", head, ROW, 150))
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "cp1252"])
-def test_the_end_of_a_trial_is_not_the_end_of_the_file(tmp_path, encoding):
+def test_cells_and_characters_may_span_chunks(tmp_path, encoding):
     cell = "café crème\n" * 50_000
     (tmp_path / "a.csv").write_text("id,name\n" + f'1,"{cell}"\n' * 20, encoding)
     batches = open_table(tmp_path / "a.csv").batches()
@@ -68,4 +72,21 @@ def test_the_end_of_a_trial_is_not_the_end_of_the_file(tmp_path, encoding):
 def test_a_stray_byte_long_before_the_first_accent_is_still_one(tmp_path):
     (tmp_path / "a.csv").write_bytes(b"id,name\n0,\xe9\n" + ROW * 750_000 + "1,éèà\n".encode())
     with pytest.raises(HashweaveError, match="line 2: the text is not valid utf-8"):
-        open_table(tmp_path / "a.csv")
+        read(tmp_path / "a.csv")
+
+
+@pytest.mark.parametrize(
+    ("encoding", "name"), [("utf-8", "Zoë"), ("cp1252", "Zoë Müller"), ("cp1251", "Иван Орлов")]
+)
+def test_the_first_accent_may_come_last(tmp_path, encoding, name):
+    (tmp_path / "a.csv").write_bytes(b"id,name\n" + ROW * 200_000 + f"3,{name}\n".encode(encoding))
+    table = open_table(tmp_path / "a.csv")
+    assert table.estimated_rows == pytest.approx(200_000, rel=0.01)
+    assert list(table.batches())[-1].frame["name"][-1] == name
+    assert (table.estimated_rows, len(table.notes)) == (200_001, encoding != "utf-8")
+
+
+def test_a_stray_byte_far_down_is_named_by_its_line(tmp_path):
+    head = "id,name\n1,Zoë\n2,Chloé\n".encode() + ROW * 200_000 + b"3,\xe9\n"
+    with pytest.raises(HashweaveError, match="line 200004: the text is not valid utf-8"):
+        read(write(tmp_path / "a.csv", head, ROW))

@@ -1,6 +1,5 @@
 """A folder of images as a table, with the captions that lie beside them."""
 
-import codecs
 import os
 from collections.abc import Iterable
 from pathlib import Path
@@ -9,7 +8,7 @@ from typing import Any
 import polars as pl
 
 from hashweave.features.images.files import names_an_image
-from hashweave.readers.tables import MAX_CELL_LENGTH, Table, open_table
+from hashweave.readers.tables import MAX_CELL_LENGTH, Table, detect_encoding, open_table
 
 FOLDER_COLUMN = "image"
 
@@ -30,12 +29,18 @@ def folder_table(folder: Path) -> Table:
     columns: dict[str, Any] = {
         FOLDER_COLUMN: [p.relative_to(root.parent).as_posix() for p in images]
     }
+    guesses: set[str] = set()
     if not files.isdisjoint(captions.values()):
         columns["caption"] = [
-            _caption(file) if file in files else None for file in captions.values()
+            _caption(file, guesses) if file in files else None for file in captions.values()
         ]
     table = open_table(pl.DataFrame(columns, schema=dict.fromkeys(columns, pl.String)))
     table.name, table.path, table.unit = str(folder), root, "image"
+    if guesses:
+        table.note(
+            f"some captions are not UTF-8, so were read as {' or '.join(sorted(guesses))}. "
+            "If letters look wrong, save them as UTF-8."
+        )
     if others := sorted(files.difference(images, captions.values())):
         listed = ", ".join(repr(str(path.relative_to(root))) for path in others[:5])
         table.note(f"files that are not named as images are left out ({len(others):,}): {listed}.")
@@ -52,13 +57,12 @@ def _is_unicode(path: Path) -> bool:
     return not any("\ud800" <= character <= "\udfff" for character in str(path))
 
 
-def _caption(file: Path) -> str | None:
+def _caption(file: Path, guesses: set[str]) -> str | None:
     if not file.is_file():
         return None
     with file.open("rb") as opened:
         content = opened.read(4 * MAX_CELL_LENGTH + 4)
-    is_wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    try:
-        return content.decode("utf-16" if is_wide else "utf-8-sig").strip()
-    except UnicodeError:
-        return content.decode("cp1252", "replace").strip()
+    encoding = detect_encoding(content)
+    if not (content.isascii() or encoding.startswith("utf")):
+        guesses.add(encoding)
+    return content.decode(encoding, "replace").strip()

@@ -17,11 +17,19 @@ from hashweave.readers.tables.header import name_columns
 from hashweave.readers.tables.json import read_json
 from hashweave.readers.tables.links import links_of_table, links_of_text
 from hashweave.readers.tables.records import from_dicts
-from hashweave.readers.tables.source import Source
+from hashweave.readers.tables.source import Source, detect_encoding
 from hashweave.readers.tables.table import MAX_CELL_LENGTH, MAX_COLUMNS, Batch, Table
 from hashweave.readers.tables.values import as_text
 
-__all__ = ["MAX_CELL_LENGTH", "MAX_COLUMNS", "Batch", "Table", "open_table", "read_links"]
+__all__ = [
+    "MAX_CELL_LENGTH",
+    "MAX_COLUMNS",
+    "Batch",
+    "Table",
+    "detect_encoding",
+    "open_table",
+    "read_links",
+]
 
 _JSON_START = re.compile(rb'\s*(\[\s*)?\{\s*"')
 _OTHER_FORMATS = {
@@ -42,7 +50,7 @@ def open_table(
     separator: str | None = None,
     sheet: str | int | None = None,
 ) -> Table:
-    """Open a path, a pandas or Polars frame, an iterable of dicts or a dict of columns.
+    """Open a path, a pandas or Polars frame or series, an iterable of dicts or a dict of columns.
 
     The encoding and separator of text are worked out unless given. `sheet` is the name of a
     workbook's sheet, or its number from 1.
@@ -55,6 +63,8 @@ def open_table(
     table = Table("the records")
     if isinstance(source, pl.LazyFrame):
         source = source.collect()
+    if isinstance(source, pl.Series) or (hasattr(source, "iloc") and source.ndim == 1):
+        source = source.to_frame()
     if isinstance(source, pl.DataFrame):
         return from_polars(table, source)
     if hasattr(source, "iloc") and hasattr(source, "columns"):

@@ -8,7 +8,6 @@ slower but can say in which line a fault lies.
 import csv
 import io
 from collections.abc import Iterator
-from functools import partial
 from itertools import chain, islice
 from typing import IO
 
@@ -19,7 +18,7 @@ from numpy.typing import NDArray
 from hashweave.errors import shown
 from hashweave.readers.tables.dialect import allow_long_cells, sniff
 from hashweave.readers.tables.header import extent, find_header, name_columns, note_header
-from hashweave.readers.tables.source import Source, Text, read_text
+from hashweave.readers.tables.source import Source, Text
 from hashweave.readers.tables.table import MAX_CELL_LENGTH, MAX_COLUMNS, Batch, Table
 
 BLOCK_LENGTH = 1 << 22
@@ -28,10 +27,8 @@ _QUOTE, _NEWLINE, _RETURN = b'"\n\r'
 
 
 def read_delimited(source: Source, encoding: str | None, separator: str | None) -> Table:
-    return read_text(source, encoding, partial(_read, source, separator))
-
-
-def _read(source: Source, separator: str | None, table: Table, text: Text) -> Table:
+    table = source.table("line")
+    text = Text(source, table, encoding)
     with text.open() as stream:
         start = _read_block(stream, _SAMPLE_LENGTH)
     sample = sniff(start, separator, source.suffix)
@@ -47,7 +44,8 @@ def _read(source: Source, separator: str | None, table: Table, text: Text) -> Ta
     width = min(len(names), max(map(extent, sample.rows[header:])))
     note_header(table, sample.rows, header, sample.first_line(header))
     table.columns = name_columns(table, names[:width])
-    table.estimated_rows = max(0, text.line_count - sample.last_lines[header] - 1)
+    if lines := source.estimated_lines():
+        table.estimated_rows = max(0, lines - sample.last_lines[header])
     # A blank line is how an empty row of one column is written, unless all line ends were doubled.
     blank_rows = width == 1 and "\r\r\n" not in start
     parser = _Parser(table, sample.separator, sample.spaced, names[:width], blank_rows)

@@ -4,7 +4,6 @@ import json
 import re
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import suppress
 from itertools import chain
 from typing import Any
 
@@ -14,7 +13,7 @@ import polars as pl
 from hashweave.errors import shown
 from hashweave.readers.tables.header import name_columns
 from hashweave.readers.tables.records import Chunk, RecordSchema, from_columns, from_dicts
-from hashweave.readers.tables.source import Source, Text, read_text, unchecked_text
+from hashweave.readers.tables.source import Source, Text
 from hashweave.readers.tables.table import MAX_CELL_LENGTH, MAX_LINE_LENGTH, Batch, Table
 from hashweave.readers.tables.values import as_text
 
@@ -43,15 +42,13 @@ _TRUSTING = json.JSONDecoder(strict=False)
 
 def read_json(source: Source, encoding: str | None) -> Table:
     """Read JSON Lines or one JSON document, whichever the file holds despite its name."""
-    if _is_json_lines(source, encoding):
-        return read_text(source, encoding, _read_lines)
     table = source.table("line")
-    longest = MAX_LINE_LENGTH if source.suffix in _LINE_SUFFIXES else MAX_DOCUMENT_LENGTH
-    text = Text(source, table, encoding, longest_line=longest, check_length=_check_document)
-    return _read_document(table, text)
-
-
-def _read_lines(table: Table, text: Text) -> Table:
+    text = Text(source, table, encoding)
+    if source.suffix not in _LINE_SUFFIXES:
+        text.longest_line = MAX_DOCUMENT_LENGTH
+    if not _is_json_lines(text, source.suffix):
+        return _read_document(table, text)
+    text.longest_line = MAX_LINE_LENGTH
     schema = RecordSchema(table, (_decode(table, *block, _CHECKING) for block in _blocks(text)))
     table.pieces = lambda: (
         _decode_natively(table, schema, *block) or schema.batch(*_decode(table, *block, _TRUSTING))
@@ -60,17 +57,17 @@ def _read_lines(table: Table, text: Text) -> Table:
     return table
 
 
-def _is_json_lines(source: Source, encoding: str | None) -> bool:
+def _is_json_lines(text: Text, suffix: str) -> bool:
     lines: list[str] = []
     room = 2 * MAX_LINE_LENGTH
-    with suppress(UnicodeError), unchecked_text(source, encoding) as stream:
+    with text.open() as stream:
         while len(lines) < 2 and (line := stream.readline(min(room, MAX_LINE_LENGTH))):
             room -= len(line)
             lines += filter(None, [line.strip()])
     first, second, *_ = *lines, "", ""
     if not first.startswith("{"):
         return False
-    if source.suffix in _LINE_SUFFIXES:
+    if suffix in _LINE_SUFFIXES:
         return len(first) > 1 and not second.startswith('"')
     return first.endswith("}") and second.startswith("{")
 
@@ -138,18 +135,17 @@ def _invalid(table: Table, error: Exception, line: int | None) -> Exception:
     return table.error(f"not valid JSON: {problem}. Correct it, or export the file again.", line)
 
 
-def _check_document(table: Table, length: int) -> None:
-    if length > MAX_DOCUMENT_LENGTH:
-        raise table.error(
-            f"a JSON document is limited to {MAX_DOCUMENT_LENGTH:,} characters. "
-            "Write it as JSON Lines, one record a line."
-        )
-
-
 def _read_document(table: Table, text: Text) -> Table:
-    with text.open() as stream:
-        content = stream.read()
-    values, index = [], 0
+    chunks = []
+    for chunk in text.chunks():
+        chunks.append(chunk)
+        if sum(map(len, chunks)) > MAX_DOCUMENT_LENGTH:
+            raise table.error(
+                f"a JSON document is limited to {MAX_DOCUMENT_LENGTH:,} characters. "
+                "Write it as JSON Lines, one record a line."
+            )
+    content, values, index = "".join(chunks), [], 0
+    del chunks
     while (index := _SPACE.match(content, index).end()) < len(content):  # type: ignore[union-attr]
         try:
             value, index = _CHECKING.raw_decode(content, index)

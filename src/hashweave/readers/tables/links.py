@@ -2,7 +2,6 @@
 
 import csv
 from collections.abc import Callable, Iterator, Sequence
-from functools import partial
 from itertools import islice
 
 import numpy as np
@@ -10,7 +9,7 @@ import polars as pl
 
 from hashweave.errors import shown
 from hashweave.readers.tables.dialect import allow_long_cells
-from hashweave.readers.tables.source import Source, Text, read_text
+from hashweave.readers.tables.source import Source, Text
 from hashweave.readers.tables.table import MAX_CELL_LENGTH, Batch, Table
 
 LINK_COLUMNS = ["source", "target"]
@@ -68,12 +67,10 @@ def _end_columns(table: Table, names: Sequence[str]) -> tuple[int, int]:
 
 
 def links_of_text(source: Source, is_id: IsId, encoding: str | None) -> Table:
-    return read_text(source, encoding, partial(_read, is_id))
-
-
-def _read(is_id: IsId, table: Table, text: Text) -> Table:
+    table = source.table("line")
+    text = Text(source, table, encoding)
     table.columns = list(LINK_COLUMNS)
-    table.estimated_rows = text.line_count
+    table.estimated_rows = source.estimated_lines()
     allow_long_cells()
     head = [line for _, line in islice(_lines(table, text, is_id), 200)]
     if not head:

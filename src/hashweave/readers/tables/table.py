@@ -98,7 +98,7 @@ class Table:
                     self._note_units(batch)
                 last = batch
                 yield batch
-        self.n_rows = done
+        self.n_rows = self.estimated_rows = done
         if last is not None:
             self._note_totals(last)
 

@@ -4,13 +4,14 @@ import pickle
 import subprocess
 import sys
 import warnings
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-from hashweave.errors import import_extra
+from hashweave.errors import FileError, InputError, import_extra
 from hashweave.readers.matrices.dataset import Dataset
 from hashweave.readers.matrices.opening import reading
 from hashweave.readers.matrices.variables import assemble
@@ -18,37 +19,63 @@ from hashweave.views import checked_csr
 
 _HDF5_MARK = b"\x89HDF\r\n\x1a\n"
 
+# If the file cannot be read whole, and is not cut short, each variable is tried alone.
 _LOADER = """
 import pickle, sys, warnings, scipy.io
-with warnings.catch_warnings(record=True) as caught:
+def load(file):
     try:
-        outcome = scipy.io.loadmat(sys.argv[1])
+        return scipy.io.loadmat(file)
+    except OSError:
+        raise
     except Exception as error:
-        outcome = error
-pickle.dump((outcome, [str(warning.message) for warning in caught]), sys.stdout.buffer, 5)
+        return error
+with warnings.catch_warnings(record=True) as caught, open(sys.argv[1], "rb") as file:
+    if isinstance(found := load(file), Exception) and scipy.io.matlab.matfile_version(file)[0]:
+        parts = {name: load(part) for name, part in scipy.io.matlab.varmats_from_mat(file)}
+        found = {name: x.get(name) if type(x) is dict else x for name, x in parts.items()}
+pickle.dump((found, [str(warning.message) for warning in caught]), sys.stdout.buffer, 5)
 """
 
 
 def read_matlab(path: Path, labels: str | None) -> Dataset:
-    return assemble(read_variables(path), labels, transposable=True)
+    variables = _read_variables(path)
+    faults = {name: x for name, x in variables.items() if isinstance(x, Exception)}
+    notes = tuple(f"Left out {name}, which cannot be read: {x}" for name, x in faults.items())
+    try:
+        sound = {name: x for name, x in variables.items() if name not in faults}
+        dataset = assemble(sound, labels, transposable=True)
+    except InputError as error:
+        if not faults:
+            raise
+        raise FileError(f"Cannot read {path} as a MATLAB file. {error} {notes[0]}") from error
+    dataset.notes += notes
+    return dataset
 
 
-def read_variables(path: Path) -> dict[str, Any]:
+def _read_variables(path: Path) -> dict[str, Any]:
     """Read variables in the shapes that MATLAB shows.
 
     A cell array becomes a list, or an array of text. A struct gives its fields as variables, and
-    anything else, such as an object, is None.
+    anything else, such as an object, is None. What cannot be read is the exception that it raised.
     """
     with reading(path, "a MATLAB file"):
         with path.open("rb") as file:
             head = file.read(520)
         if _HDF5_MARK in (head[:8], head[512:]):
             with import_extra("h5py", "mat").File(path, "r") as file:
-                found = {name: _from_hdf5(file[name]) for name in file if name[0] != "#"}
-        else:
-            loaded = _load_apart(path)
-            found = {name: _from_v5(loaded[name]) for name in loaded if name[:2] != "__"}
-        return _open_structs(found)
+                return _open_structs(_each(_from_hdf5, file))
+        return _open_structs(_each(_from_v5, _load_apart(path)))
+
+
+def _each(convert: Callable[[Any], Any], variables: Any) -> dict[str, Any]:
+    found = {}
+    for name in variables:
+        try:
+            if not name.startswith(("#", "__")):
+                found[name] = convert(variables[name])
+        except Exception as error:
+            found[name] = error
+    return found
 
 
 def _load_apart(path: Path) -> dict[str, Any]:
@@ -87,6 +114,8 @@ def _cell_array(cells: list[Any]) -> Any:
 
 
 def _from_v5(value: Any) -> Any:
+    if isinstance(value, Exception):
+        raise value
     if sparse.issparse(value):
         return checked_csr("a variable", value)
     if type(value) is not np.ndarray or not value.size:
@@ -94,7 +123,7 @@ def _from_v5(value: Any) -> Any:
     if value.dtype.names:
         if value.size != 1:
             return None
-        return {field: _from_v5(value[field].item()) for field in value.dtype.names}
+        return _each(_from_v5, {field: value[field].item() for field in value.dtype.names})
     if value.dtype == object:
         return _cell_array([_from_v5(cell) for cell in value.ravel(order="F")])
     return value
@@ -108,15 +137,15 @@ def _from_hdf5(node: Any) -> Any:
         shape = int(node.attrs["MATLAB_sparse"]), len(starts) - 1
         matrix = sparse.csc_array((values, rows.astype(np.int64), starts), shape=shape)
         return checked_csr("a variable", matrix)
-    if hasattr(node, "keys"):
-        return {field: _from_hdf5(node[field]) for field in node}
     if "MATLAB_empty" in node.attrs or "MATLAB_object_decode" in node.attrs:
         return None
+    if hasattr(node, "keys"):
+        return _each(_from_hdf5, node)
     stored = np.asarray(node[()])
     if stored.dtype == object:
         return _cell_array([_from_hdf5(node.file[reference]) for reference in stored.ravel()])
     # MATLAB stores columns first, so HDF5 shows every array with its axes reversed.
     matrix = stored.T
     if node.attrs.get("MATLAB_class") in (b"char", "char"):
-        return np.array(["".join(map(chr, row)) for row in matrix])
+        return np.array(["".join(map(chr, row)) for row in matrix.reshape(len(matrix), -1)])
     return matrix

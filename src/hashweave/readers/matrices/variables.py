@@ -5,6 +5,7 @@ each variable that it leaves out.
 """
 
 import re
+from string import digits
 from typing import Any
 
 import numpy as np
@@ -45,8 +46,10 @@ def assemble(variables: dict[str, Any], labels: str | None, *, transposable: boo
 
     counts = _count_rows(views, label_parts, transposable)
     if transposable:
-        # A lone variable of another size is some by-product. In a cell array, it is a fault.
-        strangers = [name for name in views if name in stems and not _fits(views[name], counts)]
+        # A variable of another size is some by-product. Beside a cell that fits, it is a fault.
+        owners = {name: name if name in stems else name.rstrip(digits) + "{}" for name in views}
+        fitting = {owners[name] for name in views if _fits(views[name], counts)}
+        strangers = [name for name in views if owners[name] not in fitting]
         if len(strangers) < len(views):
             left_out += strangers
             views = {name: parts for name, parts in views.items() if name not in strangers}
@@ -135,7 +138,7 @@ def _spread_cells(
             numeric = all(
                 part is not None and part.ndim >= 2 and part.dtype.kind in "biuf"
                 for part in view.values()
-            )
+            ) and (keep_vectors or any(part.shape != (1, 1) for part in view.values()))
             if numeric and (keep_vectors or size > 1 or not all(map(_is_vector, view.values()))):
                 views[name] = view
             else:

@@ -12,10 +12,11 @@ from hashweave.errors import FileError, InputError
 from hashweave.readers.tables.delimited import read_delimited
 from hashweave.readers.tables.excel import read_excel
 from hashweave.readers.tables.forking import check_threads
-from hashweave.readers.tables.frames import from_pandas, from_polars, read_parquet, series_of
+from hashweave.readers.tables.frames import from_pandas, from_polars, series_of
 from hashweave.readers.tables.header import name_columns
 from hashweave.readers.tables.json import read_json
 from hashweave.readers.tables.links import links_of_table, links_of_text
+from hashweave.readers.tables.parquet import read_parquet
 from hashweave.readers.tables.records import from_dicts
 from hashweave.readers.tables.source import Source, detect_encoding
 from hashweave.readers.tables.table import MAX_CELL_LENGTH, MAX_COLUMNS, Batch, Table

@@ -8,6 +8,7 @@ slower but can say in which line a fault lies.
 import csv
 import io
 from collections.abc import Iterator
+from dataclasses import dataclass
 from itertools import chain, islice
 from typing import IO
 
@@ -17,7 +18,7 @@ from numpy.typing import NDArray
 
 from hashweave.errors import shown
 from hashweave.readers.tables.dialect import allow_long_cells, sniff
-from hashweave.readers.tables.header import extent, find_header, name_columns, note_header
+from hashweave.readers.tables.header import extent, find_header, name_columns, read_header
 from hashweave.readers.tables.source import Source, Text
 from hashweave.readers.tables.table import MAX_CELL_LENGTH, MAX_COLUMNS, Batch, Table
 
@@ -42,14 +43,16 @@ def read_delimited(source: Source, encoding: str | None, separator: str | None) 
         raise table.long_cell(sample.first_line(header))
     # Separators at the end of every line make no column, unless there are values under them.
     width = min(len(names), max(map(extent, sample.rows[header:])))
-    note_header(table, sample.rows, header, sample.first_line(header))
-    table.columns = name_columns(table, names[:width])
+    named = read_header(table, sample.rows, header, sample.first_line(header))
+    table.columns = name_columns(table, names[:width], named)
+    skipped = sample.first_line(header + named) - 1
     if lines := source.estimated_lines():
-        table.estimated_rows = max(0, lines - sample.last_lines[header])
+        table.estimated_rows = max(0, lines - skipped)
     # A blank line is how an empty row of one column is written, unless all line ends were doubled.
     blank_rows = width == 1 and "\r\r\n" not in start
-    parser = _Parser(table, sample.separator, sample.spaced, names[:width], blank_rows)
-    table.pieces = lambda: parser.read(text, sample.first_line(header))
+    names = names[:width] if named else table.columns
+    parser = _Parser(table, sample.separator, sample.spaced, names, blank_rows, width)
+    table.pieces = lambda: parser.read(text, sample.first_line(header), named)
     return table
 
 
@@ -65,24 +68,23 @@ def _read_block(stream: IO[str], length: int) -> str:
     return "".join(parts)
 
 
+@dataclass
 class _Parser:
-    def __init__(
-        self, table: Table, separator: str, spaced: bool, header: list[str], blank_rows: bool
-    ) -> None:
-        self.table = table
-        self.separator = separator
-        self.spaced = spaced
-        self.header = header
-        self.blank_rows = blank_rows
-        self.width = len(header)
+    table: Table
+    separator: str
+    spaced: bool
+    header: list[str]
+    blank_rows: bool
+    width: int
 
-    def read(self, text: Text, header_line: int) -> Iterator[Batch]:
+    def read(self, text: Text, line: int, named: bool) -> Iterator[Batch]:
         allow_long_cells()
         repeats: list[int] = []
         with text.open() as stream:
-            for _ in islice(stream, header_line - 1):
+            for _ in islice(stream, line - 1):
                 pass
-            _, _, line = self._split_rows([stream.readline()], stream, header_line)
+            if named:
+                _, _, line = self._split_rows([stream.readline()], stream, line)
             while block := _read_block(stream, BLOCK_LENGTH):
                 parsed = self._parse_regular(block, line)
                 batch, line = parsed or self._parse_irregular(block, stream, line)

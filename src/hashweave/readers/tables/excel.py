@@ -4,14 +4,15 @@ import logging
 import re
 import zipfile
 import zlib
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 import polars as pl
 
 from hashweave.errors import HashweaveError, shown, unknown_name
-from hashweave.readers.tables.header import SAMPLE_ROWS, find_header, name_columns, note_header
+from hashweave.readers.tables.header import SAMPLE_ROWS, find_header, name_columns, read_header
 from hashweave.readers.tables.source import Source
 from hashweave.readers.tables.table import Batch, Table
 
@@ -19,6 +20,11 @@ from hashweave.readers.tables.table import Batch, Table
 MAX_SHEET_CELLS = 50_000_000
 MAX_WORKBOOK_BYTES = 2_000_000_000
 _DIMENSION = re.compile(rb'<(?:\w+:)?dimension ref="[A-Z]+\d+:([A-Z]{1,3})(\d{1,9})"')
+_FILLED_CELL = re.compile(rb'\br="([A-Z]{1,3})(\d{1,9})"[^<>/]*>\s*<[^/]')
+_MOMENT = r"^[-+]?\d{4,}-\d\d-\d\d \d\d:"
+_DAY = 86_400_000
+# A workbook stores both dates and durations as days. No duration is taken to last ten years.
+_LONGEST = 3_653 * _DAY
 
 # Without a handler, its remarks on empty columns would be printed.
 logging.getLogger("fastexcel").addHandler(logging.NullHandler())
@@ -36,7 +42,11 @@ def read_excel(source: Source, sheet: str | int | None) -> Table:
         header = find_header(rows)
         if header is None:
             raise table.error(f"the sheet {shown(name)} is empty, or starts too far down.")
-        typed = _load(book, name, skip_rows=header + 1) if header + 1 < cells.height else None
+        named = read_header(table, rows, header, header + 1)
+        used = [index for index, column in enumerate(cells) if column[header:].count()]
+        names = [rows[header][index].removeprefix("1899-12-31 ") for index in used]
+        table.columns = name_columns(table, names, named)
+        columns = _typed_columns(book, name, cells, header + named)
     except HashweaveError:
         raise
     except (
@@ -53,18 +63,8 @@ def read_excel(source: Source, sheet: str | int | None) -> Table:
             f"not a readable workbook ({reason}). If it is a zip archive, unpack it; "
             "if it has a password or is damaged, save it again without one."
         ) from error
-    used = [index for index, column in enumerate(cells) if column[header:].count()]
-    note_header(table, rows, header, header + 1)
-    table.columns = name_columns(table, [rows[header][index] for index in used])
-    body = cells.slice(header + 1)
-    columns = [
-        body.to_series(index)
-        if typed is None
-        else _restore_type(body.to_series(index), typed.to_series(index))
-        for index in used
-    ]
-    frame = pl.DataFrame(dict(zip(table.columns, columns, strict=True)))
-    batch = Batch(frame, np.arange(frame.height, dtype=np.int64) + header + 2)
+    frame = pl.DataFrame(dict(zip(table.columns, (columns[index] for index in used), strict=True)))
+    batch = Batch(frame, np.arange(frame.height, dtype=np.int64) + header + named + 1)
     table.estimated_rows = frame.height
     table.pieces = lambda: [batch]
     return table
@@ -80,18 +80,31 @@ def _check_size(table: Table, path: Path) -> None:
                 "Save the sheet as CSV."
             )
         for part in archive.namelist():
-            if not part.startswith("xl/worksheets/"):
-                continue
-            with archive.open(part) as file:
-                corner = _DIMENSION.search(file.read(4096))
-            if corner is None:
-                continue
-            width = sum((code - 64) * 26**place for place, code in enumerate(corner[1][::-1]))
-            if width * int(corner[2]) > MAX_SHEET_CELLS:
-                raise table.error(
-                    f"a sheet reaches to cell {(corner[1] + corner[2]).decode()}, past the "
-                    f"limit of {MAX_SHEET_CELLS:,} cells. Delete stray cells, or save it as CSV."
-                )
+            if part.startswith("xl/worksheets/"):
+                with archive.open(part) as file:
+                    _check_reach(table, file)
+
+
+def _check_reach(table: Table, sheet: IO[bytes]) -> None:
+    """Believe a declared size that keeps the limit. A larger one may count cells with no value."""
+    xml = sheet.read(4096)
+    corner = _DIMENSION.search(xml)
+    if corner is None or _area(corner[1], int(corner[2])) <= MAX_SHEET_CELLS:
+        return
+    right, bottom = b"", 0
+    while xml:
+        for column, row in _FILLED_CELL.findall(xml):
+            right, bottom = max(right, column.rjust(3)), max(bottom, int(row))
+        if _area(right.strip(), bottom) > MAX_SHEET_CELLS:
+            raise table.error(
+                f"a sheet reaches to cell {right.strip().decode()}{bottom}, past the "
+                f"limit of {MAX_SHEET_CELLS:,} cells. Delete stray cells, or save it as CSV."
+            )
+        xml = (more := sheet.read(1 << 20)) and xml[-200:] + more
+
+
+def _area(column: bytes, row: int) -> int:
+    return row * sum((code - 64) * 26**place for place, code in enumerate(column[::-1]))
 
 
 def _load(book: Any, name: str, *, skip_rows: int = 0, **options: Any) -> pl.DataFrame:
@@ -127,6 +140,52 @@ def _promise(book: Any, name: str) -> tuple[bool, bool, bool]:
     return sheet.total_height > 1, sheet.visible == "visible", sheet.width > 1
 
 
+def _typed_columns(book: Any, name: str, cells: pl.DataFrame, start: int) -> list[pl.Series]:
+    """Load the rows from `start` again, for the types that their text does not show."""
+    import fastexcel
+
+    def has_durations(column: str) -> bool:
+        try:
+            return _load(book, name, skip_rows=start, use_columns=[column]).dtypes == [pl.Duration]
+        except fastexcel.UnsupportedColumnTypeCombinationError:
+            return True  # Every other mixture is read as text.
+
+    body = cells.slice(start)
+    timed = {text.name: "duration" for text in body if text.str.contains(_MOMENT).any()}
+    typed = _load(book, name, skip_rows=start, dtypes=timed) if body.height else body
+    return [
+        _restore_times(text, values.to_physical(), has_durations)
+        if text.name in timed
+        else _restore_type(text, values)
+        for text, values in zip(body, typed, strict=True)
+    ]
+
+
+def _restore_times(
+    text: pl.Series, spans: pl.Series, has_durations: Callable[[str], bool]
+) -> pl.Series:
+    """Write as hours what comes as a moment near the workbook's first day, and is no date."""
+    spans = spans.set(~text.str.contains(_MOMENT).fill_null(False), None)
+    near, hours = spans.is_between(-_LONGEST, _LONGEST), spans.is_between(0, _DAY, closed="left")
+    beside_times = near.all() and (hours & (spans > 0)).any()
+    if beside_times or ((near & ~hours).any() and has_durations(text.name)):
+        hours = near
+    elif not near.all():
+        hours &= text != "1904-01-01 00:00:00"
+    places = hours.arg_true()
+    text = text.clone().scatter(places, pl.Series(map(_clock, spans[places]), dtype=pl.String))
+    dates = text.filter(~hours.fill_null(False)).drop_nulls()
+    if spans.count() == text.count() and dates.str.ends_with(" 00:00:00").all():
+        return text.str.strip_suffix(" 00:00:00")
+    return text
+
+
+def _clock(milliseconds: int) -> str:
+    minutes, rest = divmod(abs(milliseconds), 60_000)
+    text = f"{'-' * (milliseconds < 0)}{minutes // 60:02}:{minutes % 60:02}:{rest / 1000:06.3f}"
+    return text.removesuffix(".000")
+
+
 def _restore_type(text: pl.Series, typed: pl.Series) -> pl.Series:
     """Keep a column's numbers or booleans where all of its cells are of that kind."""
     if typed.dtype == pl.Boolean and typed.count() == text.count():
@@ -135,6 +194,4 @@ def _restore_type(text: pl.Series, typed: pl.Series) -> pl.Series:
         # A workbook has no integers, only floats that happen to be whole.
         whole = ((typed == typed.round()) & (typed.abs() < 2**53)).all()
         return typed.cast(pl.Int64 if whole else pl.Float64)
-    if typed.dtype.is_temporal() and text.drop_nulls().str.ends_with(" 00:00:00").all():
-        return text.str.strip_suffix(" 00:00:00")
     return text

@@ -1,30 +1,32 @@
-"""Tables that come with types: Polars and pandas frames, and Parquet files."""
+"""Tables that come with types: Polars and pandas frames."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator
+from itertools import islice
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from hashweave.readers.tables.header import name_columns
-from hashweave.readers.tables.source import Source
-from hashweave.readers.tables.table import BATCH_BYTES, Batch, Table
+from hashweave.readers.tables.table import Batch, Table
 from hashweave.readers.tables.values import ColumnType, as_text, plain, to_series
 
 _PIECE_ROWS = 100_000
-_FIRST_PARQUET_ROWS = 256
 _WIDE_INTEGERS = {"UInt64", "Int128", "UInt128"}
+_TICKS_A_DAY = {"D": 1, "ms": 864e5, "us": 864e8, "ns": 864e11}
+# Polars writes dates up to some 262,000 years away, and crashes on the rest.
+_FARTHEST_DAY = 95e6
+_AS_PYTHON = "%Y-%m-%d %H:%M:%S%.9f"
 
 
 def from_polars(table: Table, frame: pl.DataFrame) -> Table:
     table.columns = name_columns(table, frame.columns)
     table.estimated_rows = frame.height
-    dtypes = _kept_types(frame.lazy())
+    dtypes = kept_types(frame.lazy())
 
     def pieces() -> Iterator[Batch]:
         for start in range(0, frame.height, _PIECE_ROWS):
-            yield _batch(table, frame.slice(start, _PIECE_ROWS), dtypes, start)
+            yield typed_batch(table, frame.slice(start, _PIECE_ROWS), dtypes, start)
 
     table.pieces = pieces
     return table
@@ -69,46 +71,12 @@ def _are_vectors(cells: list[Any]) -> bool:
     return len({(cell.shape, cell.dtype) for cell in cells}) == 1 and cells[0].size > 0
 
 
-def read_parquet(source: Source) -> Table:
-    table = source.table("row")
-    with _reporting(table):
-        scan = pl.scan_parquet(source.unpacked().resolve(), glob=False, hive_partitioning=False)
-        table.columns = name_columns(table, scan.collect_schema().names())
-        height = table.estimated_rows = scan.select(pl.len()).collect().item()
-        dtypes = _kept_types(scan)
-
-    def pieces() -> Iterator[Batch]:
-        start, length = 0, _FIRST_PARQUET_ROWS
-        while start < height:
-            with _reporting(source.table("row")):
-                frame = scan.slice(start, length).collect()
-            yield _batch(table, frame, dtypes, start)
-            start += length
-            # Every slice decodes its pages anew, so take as many rows as memory allows.
-            fitting = 4 * BATCH_BYTES * length // max(1, int(frame.estimated_size()))
-            length = max(1, min(fitting, 16 * length, 5 * _PIECE_ROWS))
-
-    table.pieces = pieces
-    return table
-
-
-@contextmanager
-def _reporting(table: Table) -> Iterator[None]:
-    try:
-        yield
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
-        reason = str(error).partition("\n")[0]
-        raise table.error(
-            f"not a readable Parquet file ({reason}). It may be cut short: copy or export it again."
-        ) from error
-
-
-def _kept_types(frame: pl.LazyFrame) -> list[pl.DataType]:
+def kept_types(frame: pl.LazyFrame) -> list[pl.DataType]:
     """Choose each column's type in the batches: boolean, integer, float, list or text."""
     kept: list[pl.DataType] = []
-    for index, dtype in enumerate(frame.collect_schema().dtypes()):
+    for index, dtype in enumerate(map(_storage, frame.collect_schema().dtypes())):
         if isinstance(dtype, pl.List | pl.Array):
-            inner = dtype.inner
+            inner = _storage(dtype.inner)
             listed = not inner.is_nested() and inner != pl.Boolean
             kept.append(pl.List(_scalar_type(inner, False)) if listed else pl.String())
             continue
@@ -128,23 +96,70 @@ def _scalar_type(dtype: Any, fits: bool) -> pl.DataType:
     return pl.Boolean() if dtype == pl.Boolean else pl.String()
 
 
-def _batch(table: Table, frame: pl.DataFrame, dtypes: list[pl.DataType], start: int) -> Batch:
+def typed_batch(table: Table, frame: pl.DataFrame, dtypes: list[pl.DataType], start: int) -> Batch:
     columns = {
-        name: _convert(column, dtype)
+        name: convert(column, dtype)
         for name, column, dtype in zip(table.columns, frame, dtypes, strict=True)
     }
     positions = np.arange(start + 1, start + frame.height + 1, dtype=np.int64)
     return Batch(pl.DataFrame(columns), positions)
 
 
-def _convert(column: pl.Series, dtype: pl.DataType) -> pl.Series:
-    source = column.dtype
-    if isinstance(source, pl.List | pl.Array) and isinstance(dtype, pl.List):
-        if source.inner in (pl.Binary, pl.Duration):
-            return to_series(plain(column.to_list()), dtype)
-    elif source.is_nested() or source in (pl.Binary, pl.Duration, pl.Object):
-        return to_series(plain(column.to_list()), dtype)
-    column = column.alias("").cast(dtype)
-    if source == pl.Datetime:
-        return column.str.replace(r"\.0+($|[-+Z])", "${1}")
-    return column.fill_nan(None) if dtype.is_float() else column
+def _storage(dtype: Any) -> Any:
+    """An extension type, such as a geometry, is read as the type that it is stored in."""
+    return dtype.ext_storage() if hasattr(dtype, "ext_storage") else dtype
+
+
+def convert(column: pl.Series, dtype: pl.DataType) -> pl.Series:
+    column = column.alias("")
+    if _storage(column.dtype) != column.dtype:
+        column = column.ext.storage()
+    if column.dtype in (pl.Date, pl.Datetime):
+        return _moments(column).str.replace(r"\.0+($|[-+Z])", "${1}")
+    listed = isinstance(dtype, pl.List)
+    item = column.dtype.inner if listed else column.dtype  # type: ignore[attr-defined]
+    if item.is_numeric() or item in (pl.String, pl.Boolean, pl.Categorical, pl.Enum):
+        column = column.cast(dtype)
+        return column.fill_nan(None) if dtype.is_float() else column
+    return to_series(plain(_values(column, None if listed else _AS_PYTHON)), dtype)
+
+
+def _values(column: pl.Series, form: str | None) -> list[Any]:
+    """Give Python values. Dates at any depth are text, for Python's own end with the year 9999."""
+    dtype = column.dtype
+    if _storage(dtype) != dtype:
+        return _values(column.ext.storage(), form)
+    if dtype in (pl.Date, pl.Datetime, pl.Duration):
+        return _moments(column, form).to_list()
+    if not dtype.is_nested():
+        return column.to_list()
+    values: Iterable[Any]
+    if isinstance(dtype, pl.Struct):
+        fields = {field.name: _values(field, form) for field in column.struct.unnest()}
+        values = (
+            {name: cells[row] for name, cells in fields.items()} for row in range(len(column))
+        )
+    elif isinstance(dtype, pl.List | pl.Array):
+        lists = column.alias("").cast(pl.List(dtype.inner))
+        sizes = lists.list.len().fill_null(0)
+        items = iter(_values(lists.filter(sizes > 0).explode(), form))
+        values = (list(islice(items, size)) for size in sizes)
+    else:
+        entries = _values(column.map.entries(), form)
+        values = ({as_text(x["key"]): x["value"] for x in cell or ()} for cell in entries)
+    return [None if null else x for x, null in zip(values, column.is_null(), strict=True)]
+
+
+def _moments(column: pl.Series, form: str | None = None) -> pl.Series:
+    """Write dates, timestamps or durations as text, however far off they are."""
+    days = column.to_physical() / _TICKS_A_DAY[getattr(column.dtype, "time_unit", "D")]
+    far = (days.abs() > _FARTHEST_DAY).arg_true()
+    near = column.clone().scatter(far, None)
+    if column.dtype == pl.Duration:
+        text = to_series(near.to_list(), pl.String())
+    elif form and isinstance(column.dtype, pl.Datetime):
+        text = near.dt.to_string(form + "%:z" * bool(column.dtype.time_zone))
+        text = text.str.replace(r"(\.0{9}|(\.\d{6})000)($|[-+])", "${2}${3}")
+    else:
+        text = near.cast(pl.String)
+    return text.scatter(far, pl.Series(map(str, column[far].to_numpy()), dtype=pl.String))

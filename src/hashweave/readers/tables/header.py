@@ -2,15 +2,24 @@
 
 import re
 from collections.abc import Sequence
-from statistics import median_high
+from statistics import fmean, median_high
 
 from hashweave.errors import shown
 from hashweave.readers.tables.table import Table
 
 SAMPLE_ROWS = 200
 _MOST_TITLE_ROWS = 30
+_COLUMNS_COMPARED = 50
 _NUMBER = re.compile(r"[-+]?\d+([.,]\d+)?")
 _NAME = re.compile(r"(?i)^\s*(?!(na|nan|null|none|unknown)\s*$)[^\W\d]{2}")
+_VALUE = re.compile(r"\d|\w@\w|://")
+# A value that is seldom a column's name: an address, a date, a telephone number, a code.
+_TELLING = re.compile(r"\w@\w|://|^(?![-+]?(0|[1-9]\d{0,5})([.,]\d+)?$)(\D*\d){3}")
+_USUAL_NAME = re.compile(
+    r"(?i)(\w+[ _])?(id|(first|last|sur)?name|title|description|e-?mail|phone|address|city|country"
+    r"|born|sku|product|item|price|amount|quantity|customer|company)"
+)
+_USUAL_DETAIL = re.compile(r"(?i)report|export|generated|created|printed|updated|period|as of")
 
 Row = Sequence[str]
 
@@ -34,21 +43,18 @@ def find_header(rows: Sequence[Row]) -> int | None:
     margin = min(cells[0] for _, cells in used)
     # The later half of the sample is data even under a long preamble.
     width = median_high(cells[-1] + 1 - margin for _, cells in used[len(used) // 2 :])
-    if (below_gap := _names_over_numbers(rows, [index for index, _ in used], width)) is not None:
-        return below_gap
     for order, (index, cells) in enumerate(used[: min(_MOST_TITLE_ROWS, len(used) - 1) + 1]):
         reach = cells[-1] + 1 - margin
         first = rows[index][cells[0]].lstrip()
         if first.startswith("# ") and reach != width:
             continue
-        if reach >= width and (len(cells) > 1 or width <= 2):
-            return index
         # A header may leave its last columns unnamed, so a short row needs a sign of being a title.
         set_apart = any(not _filled(row) for row in rows[index + 1 : index + 5])
         above_names = any(_all_names(rows[later], width) for later, _ in used[order + 1 :][:5])
         titled = set_apart or 2 * len(cells) <= width or first.endswith(":")
-        if len(cells) > 1 and not (titled and above_names):
-            return index
+        whole = reach >= width and (len(cells) > 1 or width <= 2)
+        if whole or (len(cells) > 1 and not (titled and above_names)):
+            return _below_details(rows, [later for later, _ in used[order:]], width)
     return used[0][0]
 
 
@@ -59,50 +65,137 @@ def _name_over_prose(rows: Sequence[Row]) -> bool:
     return rows[0][0].isidentifier() and rows[1][1].startswith(" ")
 
 
-def _names_over_numbers(rows: Sequence[Row], used: list[int], width: int) -> int | None:
-    """Find a header that only an empty row sets apart from a preamble as wide as the table."""
-    order = next((at for at in range(1, min(len(used), 8)) if used[at] > used[at - 1] + 1), None)
-    if order is None or len(used) < order + 3 or not _all_names(rows[used[order]], width):
-        return None
-
-    def numeric(indexes: list[int], column: int) -> list[bool]:
-        cells = ("".join(rows[index][column : column + 1]).strip() for index in indexes)
-        return [bool(_NUMBER.fullmatch(cell)) for cell in cells]
-
-    for column, name in enumerate(rows[used[order]]):
-        if (
+def _below_details(rows: Sequence[Row], used: list[int], width: int) -> int:
+    """Choose between the first row and a row of names below it, which needs two signs to win."""
+    top = _cells(rows[used[0]])
+    dated = any(map(_TELLING.search, top)) and not _usual_names(top[:1])
+    best, most = used[0], 1
+    for order, index in enumerate(used[1:-1][:_MOST_TITLE_ROWS], 1):
+        names = _cells(rows[index])
+        if not _all_names(names, width) or any(map(_TELLING.search, names)) or _is_label(names):
+            continue
+        above = [rows[each] for each in used[:order]]
+        columns = _columns(rows[index], [rows[each] for each in used[order + 1 :][:20]])
+        over_values = any(
             _NAME.search(name)
-            and all(numeric(used[order + 1 :][:20], column))
-            and not any(numeric(used[:order], column))
-        ):
-            return used[order]
-    return None
+            and len(cells) > 1
+            and all(map(_VALUE.search, cells))
+            and set(map(_shape, cells)).isdisjoint(map(_shape, earlier))
+            for (name, cells), (_, earlier) in zip(
+                columns, _columns(rows[index], above), strict=True
+            )
+        )
+        short = all(len(_cells(row)) < width for row in above)
+        signs = (
+            over_values,
+            order < 8 and index > used[order - 1] + 1 and used[order + 1] == index + 1,
+            min(2, max(0, _usual_names(names) - _usual_names(top))),
+            2 * all(_is_label(_cells(row)) for row in above),
+            short or dated or ": " in top[0],
+            (short and any(map(_VALUE.search, top[1:])))
+            or (dated and bool(_USUAL_DETAIL.search(top[0]))),
+        )
+        if sum(signs) > most:
+            best, most = index, sum(signs)
+    return best
+
+
+def _cells(row: Row) -> list[str]:
+    return [cell.strip() for cell in row if cell.strip()]
+
+
+def _columns(top: Row, rows: Sequence[Row]) -> list[tuple[str, list[str]]]:
+    """Pair each of a row's first cells with what `rows` hold in its column."""
+    return [
+        (cell.strip(), _cells([row[place] for row in rows if place < len(row)]))
+        for place, cell in enumerate(top[:_COLUMNS_COMPARED])
+    ]
+
+
+def _shape(cell: str) -> str:
+    """Reduce a cell to what its fellows share: 2024-01-31 becomes 9-9-9."""
+    if mark := re.search(r"@|://", cell):
+        return mark[0]
+    return "9" if _NUMBER.fullmatch(cell) else re.sub(r"[^\W\d]+", "a", re.sub(r"\d+", "9", cell))
+
+
+def _is_label(cells: list[str]) -> bool:
+    return cells[0].endswith(":") and (len(cells) == 1 or not cells[1].endswith(":"))
+
+
+def _usual_names(cells: list[str]) -> int:
+    return sum(bool(_USUAL_NAME.fullmatch(cell)) for cell in cells[:_COLUMNS_COMPARED])
 
 
 def _all_names(row: Row, width: int) -> bool:
-    cells = [cell.strip() for cell in row if cell.strip()]
-    return len(cells) >= width and not any(_NUMBER.fullmatch(cell) for cell in cells)
+    cells = _cells(row)
+    return len(cells) >= width and not any(map(_NUMBER.fullmatch, cells))
 
 
-def note_header(table: Table, rows: Sequence[Row], header: int, position: int) -> None:
-    """Say what was skipped above the header, and warn of a header that looks like a record."""
-    above = [cells for row in rows[:header] if (cells := [cell for cell in row if cell.strip()])]
-    if above:
-        table.note(
-            f"the header is in {table.unit} {position}; "
-            f"skipped the text above it, from {shown(' '.join(above[0]))}."
+def _is_record(top: Row, rows: Sequence[Row]) -> bool:
+    """Tell whether some cell is plainly like those below it, and none is unlike them."""
+    if _usual_names(_cells(top)) or _cells(top) == list(map(str, range(len(_cells(top))))):
+        return False
+    is_like = False
+    for place, (cell, below) in enumerate(_columns(top, rows)):
+        if not below or not (_NAME.search(cell) or _VALUE.search(cell)):
+            continue
+        shapes, share = set(map(_shape, below)), fmean(map(bool, map(_VALUE.search, below)))
+        is_value = bool(_VALUE.search(cell))
+        if _shape(cell) in shapes and is_value and share > 0.5:
+            is_like |= bool(_TELLING.search(cell)) or (not place and _counts_on([cell, *below[:3]]))
+        # Streets and titles take so many shapes that a new one says nothing.
+        elif (share > 0.9 and not is_value) or (
+            is_value and _shape(cell) not in shapes and len(shapes) < 3
+        ):
+            return False
+    return is_like
+
+
+def _counts_on(cells: list[str]) -> bool:
+    """Tell whether these are ids such as 7, 8, 9 or C01, C02, C03."""
+    first = re.fullmatch(r"(\D*)(\d{1,18})", cells[0])
+    return (
+        len(cells) > 2
+        and first is not None
+        and all(
+            cell == first[1] + str(number).zfill(len(first[2]))
+            for number, cell in enumerate(cells, int(first[2]))
         )
-    number = next((cell for cell in rows[header] if _NUMBER.fullmatch(cell.strip())), None)
-    if number is not None:
+    )
+
+
+def read_header(table: Table, rows: Sequence[Row], top: int, position: int) -> bool:
+    """Tell whether the table's first row holds names, and say what was skipped or is in doubt."""
+    where = f"{table.unit} {position}"
+    below = [row for row in rows[top + 1 :][:SAMPLE_ROWS] if row != rows[top]]
+    named = not _is_record(rows[top], below)
+    if above := next(filter(None, map(_cells, rows[:top])), None):
         table.note(
-            f"took {table.unit} {position} as the header although it holds the number "
-            f"{shown(number)}. If it is a record, add a header above it."
+            f"the {'header' if named else 'first record'} is in {where}; "
+            f"skipped the text above it, from {shown(' '.join(above))}."
         )
+    number = next(filter(_NUMBER.fullmatch, _cells(rows[top])), None)
+    again = next((cell for cell, cells in _columns(rows[top], below) if cell in cells), None)
+    if not named:
+        table.note(
+            f"{where} is like the rows below it, so it is read as a record, and the columns are "
+            "called column_1 and so on. To name them, add a header above it."
+        )
+    elif number or (again and not _usual_names(_cells(rows[top]))):
+        doubt = f"the number {shown(number)}" if number else f"{shown(again)}, as a later row does"
+        table.note(
+            f"took {where} as the header although it holds {doubt}. "
+            "If it is a record, add a header above it."
+        )
+    return named
 
 
-def name_columns(table: Table, header: Row) -> list[str]:
+def name_columns(table: Table, header: Row, named: bool = True) -> list[str]:
     """Make the names distinct and non-empty, and say which were changed."""
     table.check_width(len(header))
+    if not named:
+        return [f"column_{number}" for number in range(1, len(header) + 1)]
     wanted = [cell.lstrip("\ufeff").strip() for cell in header]
     reserved = set(wanted)
     names: dict[str, None] = {}

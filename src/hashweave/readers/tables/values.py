@@ -127,7 +127,7 @@ def as_text(value: Any) -> str:
         return json.dumps(_for_json(value), ensure_ascii=False, default=as_text)
     if isinstance(value, bytes | bytearray):
         try:
-            return value.decode()
+            return value.hex() if 0 in value else value.decode()
         except UnicodeDecodeError:
             return value.hex()
     return str.__str__(value) if isinstance(value, str) else str(value)

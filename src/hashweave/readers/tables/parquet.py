@@ -1,0 +1,149 @@
+"""Parquet files, streamed by Polars."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from hashweave.errors import MissingExtraError, import_extra, shown
+from hashweave.readers.tables.frames import convert, kept_types, typed_batch
+from hashweave.readers.tables.header import name_columns
+from hashweave.readers.tables.source import Source
+from hashweave.readers.tables.table import BATCH_BYTES, Batch, Table
+
+_FIRST_ROWS, _MOST_ROWS = 256, 500_000
+_FAILURES = (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError)
+# Spark's INT96 timestamps are read as nanoseconds, and those that do not fit all become this one.
+_OVERFLOW = "2262-04-11 23:47:16.854775807"
+
+
+def read_parquet(source: Source) -> Table:
+    table, path = source.table("row"), source.unpacked().resolve()
+    with path.open("rb") as file:
+        file.seek(max(0, path.stat().st_size - 4))
+        if (end := file.read()) != b"PAR1":
+            why = (
+                "encrypted: export it without a key"
+                if end == b"PARE"
+                else "cut short: copy it again"
+            )
+            raise table.error(f"not a readable Parquet file. It is of another format, or {why}.")
+    try:
+        schema = _scan(path).collect_schema()
+    except _FAILURES:
+        path = _plain_copy(table, path, source.scratch())
+        with _reporting(table):
+            schema = _scan(path).collect_schema()
+    with _reporting(table):
+        kept = pl.nth(_readable(table, _scan(path)))
+        scan = _scan(path).select(kept)
+        table.columns = name_columns(table, scan.collect_schema().names())
+        height = table.estimated_rows = scan.select(pl.len()).collect().item()
+        dtypes = kept_types(scan)
+
+    def pieces() -> Iterator[Batch]:
+        start, length = 0, _FIRST_ROWS
+        while start < height:
+            with _reporting(source.table("row")):
+                frame = scan.slice(start, length).collect()
+                batch = typed_batch(table, frame, dtypes, start)
+                for place, stored in enumerate(frame):
+                    if (coarse := _in_microseconds(stored.dtype)) != stored.dtype:
+                        again = _scan(path, {**schema, stored.name: coarse}).select(kept)
+                        _mend_overflow(batch, place, again.slice(start, length))
+            yield batch
+            start += length
+            # Every slice decodes its pages anew, so take as many rows as memory allows.
+            fitting = 4 * BATCH_BYTES * length // max(1, int(frame.estimated_size()))
+            length = max(1, min(fitting, 16 * length, _MOST_ROWS))
+
+    table.pieces = pieces
+    return table
+
+
+def _scan(path: Path, schema: Any = None) -> pl.LazyFrame:
+    return pl.scan_parquet(path, glob=False, hive_partitioning=False, schema=schema)
+
+
+@contextmanager
+def _reporting(table: Table, *failures: type[Exception]) -> Iterator[None]:
+    try:
+        yield
+    except (*_FAILURES, *failures) as error:
+        raise table.error(
+            f"not a readable Parquet file ({_reason(error)}). Copy or export it again."
+        ) from error
+
+
+def _reason(error: BaseException) -> str:
+    return str(error).partition("\n")[0]
+
+
+def _readable(table: Table, scan: pl.LazyFrame) -> list[int]:
+    """List the columns whose first rows can be read, and note the others."""
+    names = scan.collect_schema().names()
+    table.check_width(len(names))
+    places = list(range(len(names)))
+    try:
+        scan.head(_FIRST_ROWS).collect()
+    except _FAILURES:
+        for place, name in enumerate(names):
+            try:
+                scan.select(pl.nth(place)).head(_FIRST_ROWS).collect()
+            except _FAILURES as error:
+                places.remove(place)
+                if not places:
+                    raise
+                table.note(
+                    f"left out the column {shown(name)}, which cannot be read ({_reason(error)}). "
+                    "To keep it, export it as text."
+                )
+    return places
+
+
+def _plain_copy(table: Table, path: Path, copy: Path) -> Path:
+    """Polars refuses a whole file for one type that it does not know, such as a geometry."""
+    try:
+        pa, pq = (import_extra(name, "parquet") for name in ("pyarrow", "pyarrow.parquet"))
+    except MissingExtraError as error:
+        raise table.error(f"Polars does not know a type in it, or it is damaged. {error}") from None
+    options = {"coerce_int96_timestamp_unit": "us", "arrow_extensions_enabled": False}
+    with (
+        _reporting(table, pa.ArrowException, UnicodeError),
+        pq.ParquetFile(path, **options) as file,
+    ):
+        names = name_columns(table, file.schema_arrow.names)
+        schema = pa.schema(zip(names, file.schema_arrow.types, strict=True))
+        with pq.ParquetWriter(copy, schema, store_schema=False) as writer:
+            for batch in file.iter_batches(16 * _FIRST_ROWS):
+                writer.write(pa.record_batch(batch.columns, schema))
+    table.note(
+        "it has types that Polars does not know, so columns are read as they are stored: "
+        "a geometry as hexadecimal WKB, a time with a zone in UTC, a duration as a count."
+    )
+    return copy
+
+
+def _in_microseconds(dtype: Any) -> Any:
+    if dtype == pl.Datetime("ns"):
+        return pl.Datetime("us")
+    if isinstance(dtype, pl.Struct):
+        return pl.Struct({name: _in_microseconds(inner) for name, inner in dtype})
+    if hasattr(dtype, "key"):
+        return type(dtype)(_in_microseconds(dtype.key), _in_microseconds(dtype.value))
+    return pl.List(_in_microseconds(dtype.inner)) if isinstance(dtype, pl.List) else dtype
+
+
+def _mend_overflow(batch: Batch, place: int, again: pl.LazyFrame) -> None:
+    """Take the cells that nanoseconds cannot hold from the same rows in microseconds."""
+    column = batch.frame.to_series(place).alias("")
+    text = column.list.join(" ") if column.dtype == pl.List else column
+    if (lost := text.str.contains(_OVERFLOW, literal=True).fill_null(False)).any():
+        # Only INT96 can be read in another unit. In any other type that value is the true one.
+        with suppress(pl.exceptions.SchemaError):
+            wide = convert(again.select(pl.nth(place)).collect().to_series(), column.dtype)
+            batch.frame.replace_column(
+                place, column.zip_with(~lost, wide).alias(batch.frame.columns[place])
+            )

@@ -94,8 +94,12 @@ def test_a_folder_is_built_searched_added_to_and_matched(cli, few, tmp_path):
 @pytest.mark.filterwarnings("ignore:Words will find")
 def test_a_text_file_beside_a_picture_is_its_caption(few):
     (few / "images/0-1.txt").write_text("Café rouge\n", "cp1252")
-    collection = Collection.build(few / "c.hw", few / "images")
-    assert collection.get("images/0-1.png")["caption"] == "Café rouge"
+    (few / "images/0-2.txt").write_text("Красный круг на белом фоне", "cp1251")
+    (few / "images/0-3.txt").write_text("Café vert", "utf-16")
+    with pytest.warns(UserWarning, match="captions are not UTF-8"):
+        collection = Collection.build(few / "c.hw", few / "images")
+    captions = [collection.get(f"images/0-{n}.png")["caption"] for n in (1, 2, 3)]
+    assert captions == ["Café rouge", "Красный круг на белом фоне", "Café vert"]
     assert collection.get("images/0-0.png")["caption"] is None
 
 

@@ -142,6 +142,37 @@ def test_what_is_left_out_is_reported(read):
     assert all(name in dataset.notes[0] for name in ("k", "about", "centres"))
 
 
+@pytest.mark.parametrize(
+    "other",
+    [[1.0, 2.0], ["text", np.eye(2)], {"k": 3.0}, A * 1j, sparse.csc_array(np.eye(2, dtype=bool))],
+)
+def test_a_variable_of_another_class_is_left_out(read, other):
+    dataset = read({"X": A, "gnd": LABELS, "other": other})
+    assert_views(dataset, X=A)
+    assert "other" in dataset.notes[0]
+
+
+def test_v73_text_of_three_dimensions_and_a_broken_variable(tmp_path):
+    save_v73(path := tmp_path / "data.mat", {"X": A, "S": sparse.csc_array(B)})
+    with h5py.File(path, "r+") as file:
+        file["pages"] = np.full((2, 5, 3), ord("x"), "u2")
+        file["pages"].attrs["MATLAB_class"] = np.bytes_("char")
+        del file["S/jc"]
+    dataset = read_matrices(path)
+    assert_views(dataset, X=A)
+    assert "pages" in dataset.notes[0]
+    assert "Left out S, which cannot be read" in dataset.notes[1]
+
+
+def test_a_v5_variable_that_scipy_refuses(tmp_path):
+    savemat(path := tmp_path / "data.mat", {"about": "abcdef", "X": A})
+    # Six characters are declared, and the bytes now spell three.
+    path.write_bytes(path.read_bytes().replace(b"abcdef", "ééé".encode()))
+    dataset = read_matrices(path)
+    assert_views(dataset, X=A)
+    assert "Left out about, which cannot be read" in dataset.notes[0]
+
+
 def test_labels_can_be_named(read):
     assert read({"X": A, "kind": LABELS}, labels="kind").labels[2] == 3
     with pytest.raises(HashweaveError, match="Did you mean 'kind'"):

@@ -186,6 +186,14 @@ def test_legacy_encodings_are_recognised_even_late_in_a_file(read, encoding, tex
     assert read(content.encode(encoding))[1][-1] == ("2", text)
 
 
+@pytest.mark.parametrize("symbol", "®©°½£€™")
+def test_a_rare_symbol_among_english_words(read, symbol):
+    names = ["steel kettle", "desk lamp", "garden hose"] * 100
+    names[40::90] = [f"Brightline{symbol} reading light", f"oak shelf 3{symbol}", f"mug {symbol}"]
+    content = "id,name\n" + "".join(f"{row},{name}\n" for row, name in enumerate(names))
+    assert [name for _, name in read(content.encode("cp1252"))[1]] == names
+
+
 def test_options_overrule_guesses(read):
     content = "id:name\n1:żółć\n".encode("iso8859-2")
     assert read(content, encoding="latin2", separator=":")[1] == [("1", "żółć")]

@@ -120,6 +120,21 @@ def test_parquet_rows_are_numbered_across_slices(tmp_path):
     assert all(batch.frame["n"].to_list() == batch.positions.tolist() for batch in batches)
 
 
+@pytest.mark.parametrize(
+    ("series", "name"),
+    [
+        (pd.Series(["a", None, "b"], name="word"), "word"),
+        (pd.Series(["a", None, "b"], name=3), "3"),
+        (pd.Series(["a", None, "b"]), "0"),
+        (pl.Series("word", ["a", None, "b"]), "word"),
+        (pl.Series(["a", None, "b"]), "column_1"),
+    ],
+)
+def test_a_series_is_a_table_of_one_column(series, name):
+    assert whole(series).to_dict(as_series=False) == {name: ["a", "b"]}
+    assert positions(open_table(series)) == [1, 3]
+
+
 def test_a_generator_may_reuse_its_dict():
     def records():
         record = {}
@@ -170,6 +185,10 @@ def test_shapes_of_json(tmp_path, content):
         ("t.json", '{"a": [{"x": 1}], "b": [{"x": 1}]}', "several lists"),
         ("t.json", json.dumps([{f"k{i}": 1} for i in range(2_001)]), "the limit is 2,000"),
         ("t.json", "", "empty"),
+        ("t.json", '{"a": [1], "b": [1, 2]}', "'b' has 2 values"),
+        ("t.json", '{"a": ["x", "\\ud800"]}', "surrogate"),
+        ("t.json", '{"a": ["\\ud800", "x"]}', "surrogate"),
+        ("t.json", '{"a": [["x"], ["\\ud800"]]}', "surrogate"),
         ("t.parquet", "PAR1 and no more", "not a readable Parquet"),
         ("t.xlsx", "PK\x03\x04 and no more", "not a readable workbook"),
     ],

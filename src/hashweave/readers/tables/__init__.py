@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Iterable, Mapping, Sized
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -12,15 +12,13 @@ from hashweave.errors import FileError, InputError
 from hashweave.readers.tables.delimited import read_delimited
 from hashweave.readers.tables.excel import read_excel
 from hashweave.readers.tables.forking import check_threads
-from hashweave.readers.tables.frames import from_pandas, from_polars, series_of
-from hashweave.readers.tables.header import name_columns
+from hashweave.readers.tables.frames import from_columns, from_pandas, from_polars
 from hashweave.readers.tables.json import read_json
 from hashweave.readers.tables.links import links_of_table, links_of_text
 from hashweave.readers.tables.parquet import read_parquet
 from hashweave.readers.tables.records import from_dicts
 from hashweave.readers.tables.source import Source, detect_encoding
 from hashweave.readers.tables.table import MAX_CELL_LENGTH, MAX_COLUMNS, Batch, Table
-from hashweave.readers.tables.values import as_text
 
 __all__ = [
     "MAX_CELL_LENGTH",
@@ -71,7 +69,7 @@ def open_table(
     if hasattr(source, "iloc") and hasattr(source, "columns"):
         return from_pandas(table, source)
     if isinstance(source, Mapping):
-        return _from_mapping(table, source)
+        return from_columns(table, source)
     if isinstance(source, Iterable) and not isinstance(source, bytes):
         return from_dicts(table, source)
     raise InputError(
@@ -145,21 +143,3 @@ def _unreadable(source: Source, what: str) -> FileError:
     return FileError(
         f"{source.name} is {what}. A table must be CSV, TSV, Parquet, JSON, JSON Lines or Excel."
     )
-
-
-def _from_mapping(table: Table, columns: Mapping[Any, Any]) -> Table:
-    names = name_columns(table, [as_text(name) for name in columns])
-    series = {}
-    for name, values in zip(names, columns.values(), strict=True):
-        if isinstance(values, str | bytes | Mapping) or not isinstance(values, Iterable):
-            raise InputError(
-                f"A dict is read as columns, but {name!r} holds a single value. "
-                "To give one record, put it in a list: [{...}]."
-            )
-        series[name] = series_of(table, values if isinstance(values, Sized) else list(values))
-        if len(series[name]) != len(series[names[0]]):
-            raise InputError(
-                f"Column {name!r} has {len(series[name])} values but {names[0]!r} has "
-                f"{len(series[names[0]])}. Give one value a row, with None for a missing one."
-            )
-    return from_polars(table, pl.DataFrame(series))

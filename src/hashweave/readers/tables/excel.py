@@ -3,7 +3,6 @@
 import logging
 import re
 import zipfile
-import zlib
 from collections.abc import Callable
 from pathlib import Path
 from typing import IO, Any
@@ -11,7 +10,7 @@ from typing import IO, Any
 import numpy as np
 import polars as pl
 
-from hashweave.errors import HashweaveError, shown, unknown_name
+from hashweave.errors import shown, unknown_name
 from hashweave.readers.tables.header import SAMPLE_ROWS, find_header, name_columns, read_header
 from hashweave.readers.tables.source import Source
 from hashweave.readers.tables.table import Batch, Table
@@ -19,6 +18,7 @@ from hashweave.readers.tables.table import Batch, Table
 # A sheet is held in memory whole, empty cells included.
 MAX_SHEET_CELLS = 50_000_000
 MAX_WORKBOOK_BYTES = 2_000_000_000
+_REMEDY = "If it is a zip archive, unpack it; otherwise save it again, with no password."
 _DIMENSION = re.compile(rb'<(?:\w+:)?dimension ref="[A-Z]+\d+:([A-Z]{1,3})(\d{1,9})"')
 _FILLED_CELL = re.compile(rb'\br="([A-Z]{1,3})(\d{1,9})"[^<>/]*>\s*<[^/]')
 _MOMENT = r"^[-+]?\d{4,}-\d\d-\d\d \d\d:"
@@ -34,7 +34,7 @@ def read_excel(source: Source, sheet: str | int | None) -> Table:
     import fastexcel
 
     table = source.table("row")
-    try:
+    with table.reporting("workbook", _REMEDY):
         _check_size(table, source.unpacked())
         book = fastexcel.read_excel(source.unpacked().read_bytes())
         name, cells = _choose_sheet(table, book, sheet)
@@ -47,22 +47,6 @@ def read_excel(source: Source, sheet: str | int | None) -> Table:
         names = [rows[header][index].removeprefix("1899-12-31 ") for index in used]
         table.columns = name_columns(table, names, named)
         columns = _typed_columns(book, name, cells, header + named)
-    except HashweaveError:
-        raise
-    except (
-        fastexcel.FastExcelError,
-        zipfile.BadZipFile,
-        zlib.error,
-        EOFError,
-        OSError,
-        RuntimeError,
-        pl.exceptions.PanicException,
-    ) as error:
-        reason = str(error).partition("\n")[0]
-        raise table.error(
-            f"not a readable workbook ({reason}). If it is a zip archive, unpack it; "
-            "if it has a password or is damaged, save it again without one."
-        ) from error
     frame = pl.DataFrame(dict(zip(table.columns, (columns[index] for index in used), strict=True)))
     batch = Batch(frame, np.arange(frame.height, dtype=np.int64) + header + named + 1)
     table.estimated_rows = frame.height
@@ -171,6 +155,7 @@ def _restore_times(
     if beside_times or ((near & ~hours).any() and has_durations(text.name)):
         hours = near
     elif not near.all():
+        # Among dates, day 0 of a workbook that counts from 1904 is a true date.
         hours &= text != "1904-01-01 00:00:00"
     places = hours.arg_true()
     text = text.clone().scatter(places, pl.Series(map(_clock, spans[places]), dtype=pl.String))

@@ -1,6 +1,6 @@
-"""Tables that come with types: Polars and pandas frames."""
+"""Tables that come with types: Polars and pandas frames, and dicts of columns."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sized
 from itertools import islice
 from typing import Any
 
@@ -46,6 +46,24 @@ def from_pandas(table: Table, frame: Any) -> Table:
     return from_polars(table, pl.DataFrame(dict(zip(names, series, strict=True))))
 
 
+def from_columns(table: Table, columns: Mapping[Any, Any]) -> Table:
+    names = name_columns(table, [as_text(name) for name in columns])
+    series = {}
+    for name, values in zip(names, columns.values(), strict=True):
+        if isinstance(values, str | bytes | Mapping) or not isinstance(values, Iterable):
+            raise table.error(
+                f"a dict is read as columns, but {name!r} holds a single value. "
+                "To give one record, put it in a list: [{...}]."
+            )
+        series[name] = series_of(table, values if isinstance(values, Sized) else list(values))
+        if len(series[name]) != len(series[names[0]]):
+            raise table.error(
+                f"column {name!r} has {len(series[name])} values but {names[0]!r} has "
+                f"{len(series[names[0]])}. Give one value a row, with None for a missing one."
+            )
+    return from_polars(table, pl.DataFrame(series))
+
+
 def series_of(table: Table, values: Any) -> pl.Series:
     """Make a Polars column from an array, a pandas column or any sequence."""
     if isinstance(values, pl.Series):
@@ -58,9 +76,11 @@ def series_of(table: Table, values: Any) -> pl.Series:
     cells = values.tolist() if hasattr(values, "iloc") else list(values)
     if _are_vectors(cells):
         return series_of(table, np.stack(cells))
-    cells = plain(cells)
     try:
+        cells = plain(cells)
         return to_series(cells, ColumnType().see(cells).dtype)
+    except RecursionError:
+        raise table.error("a value is nested too deeply. Flatten it.") from None
     except UnicodeError as error:
         raise table.error(f"a cell is not valid Unicode ({error}). Decode it again.") from None
 

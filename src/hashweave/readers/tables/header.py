@@ -6,6 +6,7 @@ from statistics import fmean, median_high
 
 from hashweave.errors import shown
 from hashweave.readers.tables.table import Table
+from hashweave.readers.tables.values import storable
 
 SAMPLE_ROWS = 200
 _MOST_TITLE_ROWS = 30
@@ -16,10 +17,10 @@ _VALUE = re.compile(r"\d|\w@\w|://")
 # A value that is seldom a column's name: an address, a date, a telephone number, a code.
 _TELLING = re.compile(r"\w@\w|://|^(?![-+]?(0|[1-9]\d{0,5})([.,]\d+)?$)(\D*\d){3}")
 _USUAL_NAME = re.compile(
-    r"(?i)(\w+[ _])?(id|(first|last|sur)?name|title|description|e-?mail|phone|address|city|country"
-    r"|born|sku|product|item|price|amount|quantity|customer|company)"
+    r"(?i)\w* ?name|\w+ id|(\w+_)?(id|title|description|e-?mail|phone|address|city|country|born"
+    r"|sku|product|item|price|amount|quantity|customer|company)"
 )
-_USUAL_DETAIL = re.compile(r"(?i)report|export|generated|created|printed|updated|period|as of")
+_USUAL_DETAIL = re.compile(r"(?i)\b(report|export(ed)?|generated|created|printed|updated|as of)\b")
 
 Row = Sequence[str]
 
@@ -71,45 +72,42 @@ def _below_details(rows: Sequence[Row], used: list[int], width: int) -> int:
     dated = any(map(_TELLING.search, top)) and not _usual_names(top[:1])
     best, most = used[0], 1
     for order, index in enumerate(used[1:-1][:_MOST_TITLE_ROWS], 1):
-        names = _cells(rows[index])
-        if not _all_names(names, width) or any(map(_TELLING.search, names)) or _is_label(names):
+        row, names = rows[index], _cells(rows[index])
+        is_detail = _is_label(row) or names[0].lower().endswith(" by")
+        if is_detail or not _all_names(row, width) or any(map(_TELLING.search, names)):
             continue
-        above = [rows[each] for each in used[:order]]
-        columns = _columns(rows[index], [rows[each] for each in used[order + 1 :][:20]])
-        over_values = any(
-            _NAME.search(name)
-            and len(cells) > 1
-            and all(map(_VALUE.search, cells))
-            and set(map(_shape, cells)).isdisjoint(map(_shape, earlier))
-            for (name, cells), (_, earlier) in zip(
-                columns, _columns(rows[index], above), strict=True
-            )
+        above, below = (
+            [rows[at] for at in part] for part in (used[:order], used[order + 1 :][:20])
         )
-        short = all(len(_cells(row)) < width for row in above)
+        short = all(len(_cells(each)) < width for each in above)
         signs = (
-            over_values,
-            order < 8 and index > used[order - 1] + 1 and used[order + 1] == index + 1,
-            min(2, max(0, _usual_names(names) - _usual_names(top))),
-            2 * all(_is_label(_cells(row)) for row in above),
+            any(map(_heads_values, row, _columns(row, above), _columns(row, below))),
+            order < 8 and used[order - 1] + 1 < index == used[order + 1] - 1,
+            min(2, max(0, _usual_names(names) - sum(map(_usual_names, [top, *below])))),
+            2 * all(map(_is_label, above)),
             short or dated or ": " in top[0],
-            (short and any(map(_VALUE.search, top[1:])))
-            or (dated and bool(_USUAL_DETAIL.search(top[0]))),
+            short and any(cell[0].isdigit() for each in above for cell in _cells(each)),
+            dated and bool(_USUAL_DETAIL.search(top[0])),
         )
         if sum(signs) > most:
             best, most = index, sum(signs)
     return best
 
 
+def _heads_values(name: str, above: list[str], below: list[str]) -> bool:
+    """Tell whether a word stands over numbers, dates or the like, with none such above it."""
+    fits = bool(_NAME.search(name)) and len(below) > 1 and all(map(_VALUE.search, below))
+    return fits and set(map(_shape, below)).isdisjoint(map(_shape, [name, *above]))
+
+
 def _cells(row: Row) -> list[str]:
     return [cell.strip() for cell in row if cell.strip()]
 
 
-def _columns(top: Row, rows: Sequence[Row]) -> list[tuple[str, list[str]]]:
-    """Pair each of a row's first cells with what `rows` hold in its column."""
-    return [
-        (cell.strip(), _cells([row[place] for row in rows if place < len(row)]))
-        for place, cell in enumerate(top[:_COLUMNS_COMPARED])
-    ]
+def _columns(top: Row, rows: Sequence[Row]) -> list[list[str]]:
+    """List what `rows` hold in each of the first columns of `top`."""
+    places = range(min(len(top), _COLUMNS_COMPARED))
+    return [_cells([row[place] for row in rows if place < len(row)]) for place in places]
 
 
 def _shape(cell: str) -> str:
@@ -119,12 +117,12 @@ def _shape(cell: str) -> str:
     return "9" if _NUMBER.fullmatch(cell) else re.sub(r"[^\W\d]+", "a", re.sub(r"\d+", "9", cell))
 
 
-def _is_label(cells: list[str]) -> bool:
-    return cells[0].endswith(":") and (len(cells) == 1 or not cells[1].endswith(":"))
+def _is_label(row: Row) -> bool:
+    return [cell.endswith(":") for cell in _cells(row)[:2]] in ([True], [True, False])
 
 
-def _usual_names(cells: list[str]) -> int:
-    return sum(bool(_USUAL_NAME.fullmatch(cell)) for cell in cells[:_COLUMNS_COMPARED])
+def _usual_names(row: Row) -> int:
+    return sum(bool(_USUAL_NAME.fullmatch(cell.strip())) for cell in row[:_COLUMNS_COMPARED])
 
 
 def _all_names(row: Row, width: int) -> bool:
@@ -132,58 +130,52 @@ def _all_names(row: Row, width: int) -> bool:
     return len(cells) >= width and not any(map(_NUMBER.fullmatch, cells))
 
 
-def _is_record(top: Row, rows: Sequence[Row]) -> bool:
-    """Tell whether some cell is plainly like those below it, and none is unlike them."""
-    if _usual_names(_cells(top)) or _cells(top) == list(map(str, range(len(_cells(top))))):
-        return False
-    is_like = False
-    for place, (cell, below) in enumerate(_columns(top, rows)):
-        if not below or not (_NAME.search(cell) or _VALUE.search(cell)):
-            continue
-        shapes, share = set(map(_shape, below)), fmean(map(bool, map(_VALUE.search, below)))
-        is_value = bool(_VALUE.search(cell))
-        if _shape(cell) in shapes and is_value and share > 0.5:
-            is_like |= bool(_TELLING.search(cell)) or (not place and _counts_on([cell, *below[:3]]))
+def _likeness(cell: str, below: list[str]) -> str:
+    """Say whether a column's first cell is a "name" or a "value", "maybe" one, or either."""
+    if not below or not (_NAME.search(cell) or _VALUE.search(cell)):
+        return "either"
+    shapes, share = set(map(_shape, below)), fmean(map(bool, map(_VALUE.search, below)))
+    if not _VALUE.search(cell):
+        if cell in below:
+            return "either" if _usual_names([cell]) else "maybe"
+        return "name" if share > 0.9 or _usual_names([cell]) else "either"
+    if _shape(cell) not in shapes:
         # Streets and titles take so many shapes that a new one says nothing.
-        elif (share > 0.9 and not is_value) or (
-            is_value and _shape(cell) not in shapes and len(shapes) < 3
-        ):
-            return False
-    return is_like
+        return "name" if len(shapes) < 3 else "either"
+    return "value" if share > 0.5 and _TELLING.search(cell) else "either"
 
 
-def _counts_on(cells: list[str]) -> bool:
-    """Tell whether these are ids such as 7, 8, 9 or C01, C02, C03."""
-    first = re.fullmatch(r"(\D*)(\d{1,18})", cells[0])
-    return (
-        len(cells) > 2
-        and first is not None
-        and all(
-            cell == first[1] + str(number).zfill(len(first[2]))
-            for number, cell in enumerate(cells, int(first[2]))
-        )
-    )
+def _counts_on(cells: Row) -> bool:
+    """Tell whether these are such as 7, 8, 9 or C01, C02, C03."""
+    if not (first := re.fullmatch(r"(\D*)(\d{1,18})", cells[0])):
+        return False
+    numbers = range(int(first[2]), int(first[2]) + len(cells))
+    return list(cells) == [first[1] + str(number).zfill(len(first[2])) for number in numbers]
 
 
-def read_header(table: Table, rows: Sequence[Row], top: int, position: int) -> bool:
+def read_header(table: Table, rows: Sequence[Row], start: int, position: int) -> bool:
     """Tell whether the table's first row holds names, and say what was skipped or is in doubt."""
-    where = f"{table.unit} {position}"
-    below = [row for row in rows[top + 1 :][:SAMPLE_ROWS] if row != rows[top]]
-    named = not _is_record(rows[top], below)
-    if above := next(filter(None, map(_cells, rows[:top])), None):
+    where, top = f"{table.unit} {position}", [cell.strip() for cell in rows[start]]
+    columns = _columns(top, [row for row in rows[start:][:SAMPLE_ROWS] if row != rows[start]])
+    verdicts = dict(zip(map(_likeness, top, columns), top, strict=False))
+    # Ids count on downwards, and the names of numbered columns across.
+    has_ids = len(columns[0]) > 1 and _counts_on([top[0], *columns[0][:3]])
+    numbered = _counts_on(_cells(top)) and (len(_cells(top)) > 1 or top[0] == "0")
+    named = numbered or "name" in verdicts or not (has_ids or "value" in verdicts)
+    if above := next(filter(None, map(_cells, rows[:start])), None):
         table.note(
             f"the {'header' if named else 'first record'} is in {where}; "
             f"skipped the text above it, from {shown(' '.join(above))}."
         )
-    number = next(filter(_NUMBER.fullmatch, _cells(rows[top])), None)
-    again = next((cell for cell, cells in _columns(rows[top], below) if cell in cells), None)
+    number = next(filter(_NUMBER.fullmatch, top), None)
+    alike = verdicts.get("value") or ("name" not in verdicts and verdicts.get("maybe"))
     if not named:
         table.note(
             f"{where} is like the rows below it, so it is read as a record, and the columns are "
             "called column_1 and so on. To name them, add a header above it."
         )
-    elif number or (again and not _usual_names(_cells(rows[top]))):
-        doubt = f"the number {shown(number)}" if number else f"{shown(again)}, as a later row does"
+    elif number or alike:
+        doubt = f"the number {shown(number)}" if number else f"{shown(alike)}, like the rows below"
         table.note(
             f"took {where} as the header although it holds {doubt}. "
             "If it is a record, add a header above it."
@@ -196,7 +188,7 @@ def name_columns(table: Table, header: Row, named: bool = True) -> list[str]:
     table.check_width(len(header))
     if not named:
         return [f"column_{number}" for number in range(1, len(header) + 1)]
-    wanted = [cell.lstrip("\ufeff").strip() for cell in header]
+    wanted = [storable(cell).lstrip("\ufeff").strip() for cell in header]
     reserved = set(wanted)
     names: dict[str, None] = {}
     changes = []

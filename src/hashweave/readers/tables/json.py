@@ -11,8 +11,9 @@ import numpy as np
 import polars as pl
 
 from hashweave.errors import shown
+from hashweave.readers.tables.frames import from_columns
 from hashweave.readers.tables.header import name_columns
-from hashweave.readers.tables.records import Chunk, RecordSchema, from_columns, from_dicts
+from hashweave.readers.tables.records import Chunk, RecordSchema, from_dicts
 from hashweave.readers.tables.source import Source, Text
 from hashweave.readers.tables.table import MAX_CELL_LENGTH, MAX_LINE_LENGTH, Batch, Table
 from hashweave.readers.tables.values import as_text

@@ -1,7 +1,7 @@
 """Parquet files, streamed by Polars."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +14,7 @@ from hashweave.readers.tables.source import Source
 from hashweave.readers.tables.table import BATCH_BYTES, Batch, Table
 
 _FIRST_ROWS, _MOST_ROWS = 256, 500_000
+_BLAME = ("Parquet file", "Copy or export it again.")
 _FAILURES = (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError)
 # Spark's INT96 timestamps are read as nanoseconds, and those that do not fit all become this one.
 _OVERFLOW = "2262-04-11 23:47:16.854775807"
@@ -21,23 +22,19 @@ _OVERFLOW = "2262-04-11 23:47:16.854775807"
 
 def read_parquet(source: Source) -> Table:
     table, path = source.table("row"), source.unpacked().resolve()
-    with path.open("rb") as file:
+    with table.reporting(*_BLAME), path.open("rb") as file:
         file.seek(max(0, path.stat().st_size - 4))
-        if (end := file.read()) != b"PAR1":
-            why = (
-                "encrypted: export it without a key"
-                if end == b"PARE"
-                else "cut short: copy it again"
-            )
-            raise table.error(f"not a readable Parquet file. It is of another format, or {why}.")
-    try:
-        schema = _scan(path).collect_schema()
-    except _FAILURES:
-        path = _plain_copy(table, path, source.scratch())
-        with _reporting(table):
+        if (end := file.read()) == b"PARE":
+            raise table.error("the file is encrypted. Export it again without a key.")
+        if end != b"PAR1":
+            raise ValueError("it is cut short, or of another format")
+        try:
             schema = _scan(path).collect_schema()
-    with _reporting(table):
-        kept = pl.nth(_readable(table, _scan(path)))
+        except _FAILURES:
+            path = _plain_copy(table, path, source.scratch())
+            schema = _scan(path).collect_schema()
+        table.check_width(len(schema))
+        kept = pl.nth(_readable(table, _scan(path), schema.names()))
         scan = _scan(path).select(kept)
         table.columns = name_columns(table, scan.collect_schema().names())
         height = table.estimated_rows = scan.select(pl.len()).collect().item()
@@ -46,13 +43,14 @@ def read_parquet(source: Source) -> Table:
     def pieces() -> Iterator[Batch]:
         start, length = 0, _FIRST_ROWS
         while start < height:
-            with _reporting(source.table("row")):
+            # To hold the source is to keep its temporary copy.
+            with source.table("row").reporting(*_BLAME):
                 frame = scan.slice(start, length).collect()
                 batch = typed_batch(table, frame, dtypes, start)
                 for place, stored in enumerate(frame):
-                    if (coarse := _in_microseconds(stored.dtype)) != stored.dtype:
-                        again = _scan(path, {**schema, stored.name: coarse}).select(kept)
-                        _mend_overflow(batch, place, again.slice(start, length))
+                    if "time_unit='ns'" in repr(stored.dtype):
+                        again = _scan(path, {**schema, stored.name: _coarser(stored.dtype)})
+                        _mend_overflow(table, batch, place, again.select(kept).slice(start, length))
             yield batch
             start += length
             # Every slice decodes its pages anew, so take as many rows as memory allows.
@@ -67,39 +65,23 @@ def _scan(path: Path, schema: Any = None) -> pl.LazyFrame:
     return pl.scan_parquet(path, glob=False, hive_partitioning=False, schema=schema)
 
 
-@contextmanager
-def _reporting(table: Table, *failures: type[Exception]) -> Iterator[None]:
-    try:
-        yield
-    except (*_FAILURES, *failures) as error:
-        raise table.error(
-            f"not a readable Parquet file ({_reason(error)}). Copy or export it again."
-        ) from error
-
-
-def _reason(error: BaseException) -> str:
-    return str(error).partition("\n")[0]
-
-
-def _readable(table: Table, scan: pl.LazyFrame) -> list[int]:
+def _readable(table: Table, scan: pl.LazyFrame, names: list[str]) -> list[int]:
     """List the columns whose first rows can be read, and note the others."""
-    names = scan.collect_schema().names()
-    table.check_width(len(names))
     places = list(range(len(names)))
-    try:
+    with suppress(*_FAILURES):
         scan.head(_FIRST_ROWS).collect()
-    except _FAILURES:
-        for place, name in enumerate(names):
-            try:
-                scan.select(pl.nth(place)).head(_FIRST_ROWS).collect()
-            except _FAILURES as error:
-                places.remove(place)
-                if not places:
-                    raise
-                table.note(
-                    f"left out the column {shown(name)}, which cannot be read ({_reason(error)}). "
-                    "To keep it, export it as text."
-                )
+        return places
+    for place, name in enumerate(names):
+        try:
+            scan.select(pl.nth(place)).head(_FIRST_ROWS).collect()
+        except _FAILURES as error:
+            places.remove(place)
+            if not places:
+                raise
+            table.note(
+                f"left out the column {shown(name)}, which cannot be read "
+                f"({str(error).splitlines()[0]}). To keep it, export it again as text."
+            )
     return places
 
 
@@ -109,11 +91,9 @@ def _plain_copy(table: Table, path: Path, copy: Path) -> Path:
         pa, pq = (import_extra(name, "parquet") for name in ("pyarrow", "pyarrow.parquet"))
     except MissingExtraError as error:
         raise table.error(f"Polars does not know a type in it, or it is damaged. {error}") from None
-    options = {"coerce_int96_timestamp_unit": "us", "arrow_extensions_enabled": False}
-    with (
-        _reporting(table, pa.ArrowException, UnicodeError),
-        pq.ParquetFile(path, **options) as file,
-    ):
+    with pq.ParquetFile(
+        path, coerce_int96_timestamp_unit="us", arrow_extensions_enabled=False
+    ) as file:
         names = name_columns(table, file.schema_arrow.names)
         schema = pa.schema(zip(names, file.schema_arrow.types, strict=True))
         with pq.ParquetWriter(copy, schema, store_schema=False) as writer:
@@ -126,24 +106,26 @@ def _plain_copy(table: Table, path: Path, copy: Path) -> Path:
     return copy
 
 
-def _in_microseconds(dtype: Any) -> Any:
-    if dtype == pl.Datetime("ns"):
-        return pl.Datetime("us")
+def _coarser(dtype: Any) -> Any:
+    """Give the type with microseconds for nanoseconds, at any depth."""
     if isinstance(dtype, pl.Struct):
-        return pl.Struct({name: _in_microseconds(inner) for name, inner in dtype})
+        return pl.Struct({name: _coarser(inner) for name, inner in dtype})
+    if isinstance(dtype, pl.List):
+        return pl.List(_coarser(dtype.inner))
     if hasattr(dtype, "key"):
-        return type(dtype)(_in_microseconds(dtype.key), _in_microseconds(dtype.value))
-    return pl.List(_in_microseconds(dtype.inner)) if isinstance(dtype, pl.List) else dtype
+        return _coarser(pl.List(pl.Struct({"key": dtype.key, "value": dtype.value})))
+    return pl.Datetime("us") if dtype == pl.Datetime("ns") else dtype
 
 
-def _mend_overflow(batch: Batch, place: int, again: pl.LazyFrame) -> None:
+def _mend_overflow(table: Table, batch: Batch, place: int, again: pl.LazyFrame) -> None:
     """Take the cells that nanoseconds cannot hold from the same rows in microseconds."""
-    column = batch.frame.to_series(place).alias("")
+    name, column = table.columns[place], batch.frame.to_series(place).alias("")
     text = column.list.join(" ") if column.dtype == pl.List else column
     if (lost := text.str.contains(_OVERFLOW, literal=True).fill_null(False)).any():
-        # Only INT96 can be read in another unit. In any other type that value is the true one.
-        with suppress(pl.exceptions.SchemaError):
+        try:
             wide = convert(again.select(pl.nth(place)).collect().to_series(), column.dtype)
-            batch.frame.replace_column(
-                place, column.zip_with(~lost, wide).alias(batch.frame.columns[place])
+            batch.frame.replace_column(place, column.zip_with(~lost, wide).alias(name))
+        except pl.exceptions.SchemaError:
+            table.note(
+                f"in {shown(name)}, {_OVERFLOW} may stand for any date that is out of range."
             )

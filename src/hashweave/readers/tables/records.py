@@ -10,7 +10,7 @@ import polars as pl
 from hashweave.errors import shown
 from hashweave.readers.tables.header import name_columns
 from hashweave.readers.tables.table import Batch, Table
-from hashweave.readers.tables.values import ColumnType, as_text, plain, to_series
+from hashweave.readers.tables.values import ColumnType, as_text, plain, storable, to_series
 
 _CHUNK_ROWS = 10_000
 
@@ -27,7 +27,7 @@ class RecordSchema:
         for records, positions in chunks:
             self._see(records, positions)
             count += len(records)
-        table.columns = name_columns(table, [_storable(as_text(key)) for key in self.types])
+        table.columns = name_columns(table, [as_text(key) for key in self.types])
         table.estimated_rows = count
 
     def _see(self, records: list[Any], positions: Sequence[int]) -> None:
@@ -66,20 +66,6 @@ def from_dicts(table: Table, records: Iterable[Any]) -> Table:
     return table
 
 
-def from_columns(table: Table, columns: Mapping[Any, list[Any]]) -> Table:
-    lengths = {name: len(values) for name, values in columns.items()}
-    if len(set(lengths.values())) > 1:
-        short, long = min(lengths, key=lengths.__getitem__), max(lengths, key=lengths.__getitem__)
-        raise table.error(
-            f"column {long!r} has {lengths[long]} values but {short!r} has {lengths[short]}. "
-            "Give every column one value a row, with null for a missing one."
-        )
-    rows = zip(*columns.values(), strict=True)
-    from_dicts(table, (dict(zip(columns, row, strict=True)) for row in rows))
-    table.columns = table.columns or name_columns(table, [as_text(name) for name in columns])
-    return table
-
-
 def _cells(table: Table, records: list[dict[Any, Any]], key: Any) -> list[Any]:
     try:
         return plain([record.get(key) for record in records])
@@ -96,14 +82,10 @@ def _column(
         raise table.error("a value is nested too deeply. Flatten it.") from None
     except (UnicodeError, TypeError, ValueError):
         for cell, position in zip(cells, positions, strict=True):
-            if (text := as_text(cell)) != _storable(text):
+            if (text := as_text(cell)) != storable(text):
                 raise table.error(
                     f"{shown(text)} holds half of a surrogate pair, which is no character. "
                     "Remove or complete the \\ud800-\\udfff escape.",
                     position,
                 ) from None
         raise
-
-
-def _storable(text: str) -> str:
-    return text.encode(errors="backslashreplace").decode()

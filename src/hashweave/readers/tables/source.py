@@ -97,7 +97,7 @@ class Source:
 
 
 def detect_encoding(data: bytes) -> str:
-    """Name the codec that reads these bytes best. What looks like no text at all counts as UTF-8."""
+    """Name the codec that reads these bytes best, or UTF-8 if they look like no text."""
     import chardet
 
     era = chardet.EncodingEra.MODERN_WEB
@@ -165,7 +165,7 @@ class Text:
         yield decoder.decode(b"", True) if decoder else ""
 
     def _choose(self, start: int) -> str:
-        """Choose by the lines from `start` on that are not ASCII: among the rest they would drown."""
+        """Choose by the next lines that are not ASCII: among the rest they would drown."""
         sample = b""
         with self._source.open() as file:
             file.seek(start)
@@ -188,6 +188,8 @@ class Text:
 
 class _Bytes(io.BufferedIOBase):
     """Chunks of text as a stream, for `TextIOWrapper` to cut into lines."""
+
+    name = "text"
 
     def __init__(self, chunks: Generator[str, None, None]) -> None:
         self._chunks = chunks

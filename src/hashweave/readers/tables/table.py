@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -112,6 +113,17 @@ class Table:
         """Build the error for a fault in this table."""
         where = self.name if position is None else self.locate(position)
         return (FileError if self.path else InputError)(f"{where}: {problem}")
+
+    @contextmanager
+    def reporting(self, kind: str, remedy: str) -> Iterator[None]:
+        """Name the file in a parser's failure, which may be of a dozen types."""
+        try:
+            yield
+        except (HashweaveError, MemoryError):
+            raise
+        except (Exception, pl.exceptions.PanicException) as error:
+            reason = str(error).partition("\n")[0]
+            raise self.error(f"not a readable {kind} ({reason}). {remedy}") from error
 
     def check_width(self, count: int) -> None:
         if count > MAX_COLUMNS:

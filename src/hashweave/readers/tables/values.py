@@ -138,3 +138,7 @@ def _for_json(value: Any) -> Any:
     if isinstance(value, Mapping):
         return {as_text(key): _for_json(item) for key, item in value.items()}
     return [_for_json(item) for item in value] if isinstance(value, list) else value
+
+
+def storable(text: str) -> str:
+    return text.encode(errors="backslashreplace").decode()

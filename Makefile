@@ -3,7 +3,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
-EXTRAS := cluster,deep,embed,faiss,images,mat,pgvector,plot,server
+EXTRAS := cluster,deep,embed,faiss,images,mat,parquet,pgvector,plot,server
 NATIVE := CMakeLists.txt $(shell find native -name '*.cpp' -o -name '*.h')
 
 .PHONY: demo test lint format dev clean

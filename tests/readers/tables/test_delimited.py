@@ -135,7 +135,6 @@ def test_awkward_tables(read, content, columns, rows):
         ("id,name\n1,a,b\n2,c,d\n", "line 2: the row has 3 cells"),
         (CLEAN + '4,"open,1\n5,b,2\n', "line 5: a quote is not closed"),
         (CLEAN + '4,"open,1\n5,"b",2\n', "line 5: a quoted cell"),
-        (CLEAN.encode() + b"4,\xff,1\n", "line 5: the text is not valid utf-8"),
         (gzip.compress(CLEAN.encode())[:-12], "cut short"),
         ("name\nSmith, John\nDoe, Jane\n", "line 2: the row has 2 cells"),
         ("", "empty"),

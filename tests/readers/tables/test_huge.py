@@ -69,12 +69,6 @@ def test_cells_and_characters_may_span_chunks(tmp_path, encoding):
     assert [name == cell for batch in batches for name in batch.frame["name"]] == [True] * 20
 
 
-def test_a_stray_byte_long_before_the_first_accent_is_still_one(tmp_path):
-    (tmp_path / "a.csv").write_bytes(b"id,name\n0,\xe9\n" + ROW * 750_000 + "1,éèà\n".encode())
-    with pytest.raises(HashweaveError, match="line 2: the text is not valid utf-8"):
-        read(tmp_path / "a.csv")
-
-
 @pytest.mark.parametrize(
     ("encoding", "name"), [("utf-8", "Zoë"), ("cp1252", "Zoë Müller"), ("cp1251", "Иван Орлов")]
 )

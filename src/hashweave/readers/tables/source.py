@@ -9,7 +9,6 @@ import re
 import shutil
 import tempfile
 import zlib
-from collections import deque
 from collections.abc import Callable, Generator, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -19,7 +18,6 @@ from hashweave.errors import FileError, InputError
 from hashweave.readers.tables.table import MAX_CELL_LENGTH, MAX_LINE_LENGTH, Table
 
 _CHUNK = 1 << 20
-_SAMPLE_BYTES, _SAMPLE_CHUNKS = 1 << 17, 8
 _COMPRESSED_SUFFIXES = {".gz", ".gzip", ".bz2", ".xz"}
 _OPENERS: dict[bytes, Callable[..., Any]] = {
     rb"\x1f\x8b": gzip.open,
@@ -101,7 +99,7 @@ def detect_encoding(data: bytes) -> str:
     import chardet
 
     era = chardet.EncodingEra.MODERN_WEB
-    found = chardet.detect(data, encoding_era=era, prefer_superset=True, max_bytes=len(data) + 1)
+    found = chardet.detect(data, encoding_era=era, prefer_superset=True)
     return _codec(found["encoding"] or "utf-8")
 
 
@@ -111,12 +109,7 @@ class Text:
     def __init__(self, source: Source, table: Table, encoding: str | None) -> None:
         self._source, self._table = source, table
         self.longest_line = MAX_LINE_LENGTH
-        # ASCII reads the same in most encodings, so the choice waits for another byte.
         self._encoding = _codec(encoding) if encoding else None
-        self._is_guess = False
-        if not encoding and b"\0" in source.head:
-            wide = detect_encoding(source.head)
-            self._encoding = wide if wide.startswith(("utf-16", "utf-32")) else None
 
     def open(self) -> IO[str]:
         """Open the text, with its line ends as they are."""
@@ -147,43 +140,27 @@ class Text:
             ) from None
 
     def _decode(self) -> Iterator[str]:
-        decoder, surplus = None, 0
+        """ASCII reads the same in most encodings, so the choice waits for another byte."""
+        decoder = None
         with self._source.open() as file:
             while data := file.read(_CHUNK):
-                if not self._encoding and data.isascii():
-                    yield data.decode()
-                    continue
-                self._encoding = self._encoding or self._choose(file.tell() - len(data))
-                if self._is_guess and not data.isascii():
-                    surplus += _utf8_surplus(data)
-                    if surplus >= 0:
-                        # The guess rested on a stray byte, at which UTF-8 will now stop.
-                        self._encoding, self._is_guess = "utf-8-sig", False
-                        deque(self.chunks(), 0)
-                decoder = decoder or codecs.getincrementaldecoder(self._encoding)()
-                yield decoder.decode(data)
+                if not self._encoding and not (data.isascii() and 0 not in data):
+                    data += file.readline(_CHUNK)
+                    self._choose(data)
+                if self._encoding and not decoder:
+                    decoder = codecs.getincrementaldecoder(self._encoding)()
+                yield decoder.decode(data) if decoder else data.decode()
         yield decoder.decode(b"", True) if decoder else ""
 
-    def _choose(self, start: int) -> str:
-        """Choose by the next lines that are not ASCII: among the rest they would drown."""
-        sample = b""
-        with self._source.open() as file:
-            file.seek(start)
-            for _ in range(_SAMPLE_CHUNKS):
-                if len(sample) < _SAMPLE_BYTES:
-                    lines = (file.read(_CHUNK) + file.readline(_CHUNK)).splitlines(keepends=True)
-                    sample += b"".join(line for line in lines if not line.isascii())
-        # One stray byte must not turn every accent of a UTF-8 file into two wrong letters.
-        if _utf8_surplus(sample) >= 0:
-            return "utf-8-sig"
-        # A few plain lines show the language. Control characters would pass for binary data.
-        lines = self._source.head.splitlines()[:-1][:4] + sample[:_SAMPLE_BYTES].splitlines()
-        guess = detect_encoding(
-            re.sub(rb"[\0-\x08\x0e-\x1f]", b"", b"\n".join(dict.fromkeys(lines)))
-        )
-        self._is_guess = True
-        self._table.note(f"not UTF-8, so read as {guess}. If letters look wrong, give --encoding.")
-        return guess
+    def _choose(self, data: bytes) -> None:
+        if 0 not in data:
+            # Among many plain lines the others would drown, but a few show the language.
+            others = (line for line in data.splitlines() if not line.isascii())
+            data = b"\n".join(dict.fromkeys([*self._source.head.splitlines()[:-1][:4], *others]))
+        self._encoding = guess = detect_encoding(data)
+        if not guess.startswith("utf"):
+            note = f"not UTF-8, so read as {guess}. If letters look wrong, give --encoding."
+            self._table.note(note)
 
 
 class _Bytes(io.BufferedIOBase):
@@ -202,12 +179,6 @@ class _Bytes(io.BufferedIOBase):
 
     def close(self) -> None:
         self._chunks.close()
-
-
-def _utf8_surplus(data: bytes) -> int:
-    """Count the characters beyond ASCII that are sound UTF-8, less the faults."""
-    text = data.decode("utf-8", "replace")
-    return len(text) - len(text.encode("ascii", "ignore")) - 2 * text.count("\ufffd")
 
 
 def _codec(encoding: str) -> str:

@@ -16,6 +16,9 @@ from hashweave.collection import Collection, CollectionWarning
 MATCHING = [
     ("abt_buy", "Abt.csv", "Buy.csv", "truth_abt_buy.csv"),
     ("dblp_acm", "DBLP.csv", "ACM.csv", "truth_ACM_DBLP.csv"),
+    ("walmart_amazon", "left.csv", "right.csv", "truth.csv"),
+    ("fodors_zagat", "left.csv", "right.csv", "truth.csv"),
+    ("febrl4", "left.csv", "right.csv", "truth.csv"),
 ]
 
 
@@ -31,10 +34,11 @@ def matching(data: Path, scratch: Path) -> None:
         pairs = pl.read_csv(data / name / truth_file, infer_schema=False).rows()
         directions = [(left, right, set(pairs)), (right, left, {(b, a) for a, b in pairs})]
         for queries, stored, truth in directions:
-            collection = Collection.build(scratch / f"{stored}.hw", data / name / stored, id="id")
-            line = f"  {name}: {queries} against {stored}:"
+            queries, stored = (next((data / name).glob(f"{file}*")) for file in (queries, stored))
+            collection = Collection.build(scratch / "matched.hw", stored, id="id", force=True)
+            line = f"  {name}: {queries.name} against {stored.name}:"
             for label, rerank in [("default", None), ("codes alone", False)]:
-                hits = collection.match(data / name / queries, k=10, rerank=rerank)
+                hits = collection.match(queries, k=10, rerank=rerank)
                 first, ten = (found_within(hits, truth, k) for k in (1, 10))
                 line += f"  {label} {first:.3f} / {ten:.3f}"
             print(line, flush=True)

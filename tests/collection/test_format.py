@@ -63,6 +63,10 @@ def freeze(goal, method, folder):
             "colour": ["red", "Blue", "A+"][row % 3],
             "price": f"${row * 4}.50",
             "place": [row % 3, row % 5 / 2, row / 7],
+            "made": f"{row + 1}/{row % 12 + 1}/19{row + 50}",
+            "phone": f"+44 20 7946 0{row * 37 + 100}",
+            "lat": 50 + row / 9,
+            "lon": row % 7 / 3 - 1,
         }
         for row in range(24)
     ]

@@ -6,9 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hashweave.features import tokens
-from hashweave.features.cleaning import as_label, as_text, code_points
+from hashweave.features.cleaning import as_text
+from hashweave.features.kinds.first_versions import FirstShortText
 from hashweave.features.kinds.long_text import LongText
-from hashweave.features.kinds.short_text import ShortText
+from hashweave.features.text.first_rules import as_label, code_points
 
 WORD = 2**32
 
@@ -37,7 +38,7 @@ def cleaned(*values):
         (7.0, "7"),
     ],
 )
-def test_cleaning(typed, expected):
+def test_the_first_rules_of_cleaning(typed, expected):
     assert cleaned(typed) == [expected]
     assert cleaned("plain text", typed, None, "é") == ["plain text", expected, "", "e"]
 
@@ -68,7 +69,7 @@ def literal_counts(text):
 
 @given(st.lists(st.text("abж1 ", max_size=80), max_size=6))
 def test_counts_equal_a_literal_loop(texts):
-    matrix = ShortText(grams=True).transform(texts, 0)[""]
+    matrix = FirstShortText(grams=True).transform(texts, 0)[""]
     assert matrix.shape[0] == len(texts)
     for row, text in enumerate(texts):
         entries = slice(*matrix.indptr[row : row + 2])

@@ -91,7 +91,7 @@ def test_a_damaged_or_other_model_is_refused(shop, tmp_path):
             whole[:middle] + whole[middle : middle + 40].swapcase() + whole[middle + 40 :],
             "checksum",
         ),
-        (whole.replace(b'format\\": 1', b'format\\": 2'), "newer"),
+        (whole.replace(b'format\\": 2', b'format\\": 9'), "newer"),
         ((tmp_path / "bare").read_bytes(), "no featurisers"),
         (b"id\n1\n", "not a hashweave model"),
     ]:

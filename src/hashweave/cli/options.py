@@ -38,8 +38,8 @@ Kinds = Annotated[
     _option(
         "--kind",
         "COL KIND",
-        "Read a column as short-text, long-text, tags, category, number, vector, links, "
-        "image, text-embedding, image-embedding or ignored.",
+        "Read a column as short-text, long-text, tags, category, code, date, place, number, "
+        "vector, links, image, text-embedding, image-embedding or ignored.",
         _SOURCES,
     ),
 ]

@@ -17,7 +17,7 @@ from hashweave.collection.reports import Progress, no_progress, warn
 from hashweave.collection.search import matching, questions
 from hashweave.collection.search.duplicates import MIN_SCORE, duplicates
 from hashweave.collection.search.request import Request
-from hashweave.collection.settings import Settings
+from hashweave.collection.settings import Settings, column_names
 from hashweave.collection.shards.build import build_shards
 from hashweave.collection.shards.folder import ShardedFolder
 from hashweave.collection.shards.inputs import names_several
@@ -264,7 +264,7 @@ class Collection:
         """
         reading = Reading(encoding, separator, sheet, decimal)
         job = Job(records, reading, links, views, progress or no_progress)
-        return self._backend.upsert(job, [ignore] if isinstance(ignore, str) else ignore)
+        return self._backend.upsert(job, column_names(ignore))
 
     def delete(self, ids: Iterable[str | int] | str | int) -> int:
         """Delete records, and return how many there were. An unknown id gives a warning."""

@@ -106,11 +106,11 @@ def embedding_name(column: str) -> str:
 
 
 def _embed(value: Any) -> dict[str, str]:
-    models = value if isinstance(value, Mapping) else dict.fromkeys(_names(value))
+    models = value if isinstance(value, Mapping) else dict.fromkeys(column_names(value))
     for model in models.values():
         if not isinstance(model, str | os.PathLike | None):
             raise InputError(f"A model is a name on the hub, a folder or None, not {model!r}.")
-    return {column: os.fspath(model or "") for column, model in models.items()}
+    return {str(column): os.fspath(model or "") for column, model in models.items()}
 
 
 def _goal(value: Any) -> str:
@@ -128,14 +128,15 @@ def _method(value: Any) -> str:
     return value
 
 
-def _names(value: Any) -> list[str]:
-    return list(value) if isinstance(value, Iterable) and not isinstance(value, str) else [value]
+def column_names(value: Any) -> list[str]:
+    several = isinstance(value, Iterable) and not isinstance(value, str)
+    return [str(name) for name in (value if several else [value])]
 
 
 def _by_column(option: str, value: Any) -> Mapping[str, Any]:
     if not isinstance(value, Mapping):
         raise InputError(f"{option} must be a dict by column name, not {value!r}.")
-    return value
+    return {str(name): one for name, one in value.items()}
 
 
 def _kinds(value: Any) -> dict[str, str]:
@@ -153,18 +154,18 @@ def _weights(value: Any) -> dict[str, float]:
                 f"The weight of {name!r} must be 0, or a number from 0.000001 to 1,000,000, "
                 f"not {weight!r}. An average source has 1."
             )
-    return {name: float(weight) for name, weight in value.items()}
+    return {str(name): float(weight) for name, weight in value.items()}
 
 
 _CHECKS: dict[str, Any] = {
     "goal": _goal,
     "bits": lambda value: check_integer("bits", value, 1, MAX_BITS),
     "method": _method,
-    "sources": _names,
-    "ignore": _names,
+    "sources": column_names,
+    "ignore": column_names,
     "kinds": _kinds,
     "weights": _weights,
     "embed": _embed,
-    "labels": lambda value: value,
+    "labels": str,
     "seed": lambda value: check_integer("seed", value, 0, 2**63 - 1),
 }

@@ -12,7 +12,6 @@ from hashweave.collection.model.model import Model
 from hashweave.collection.records.attachments import attach
 from hashweave.collection.records.column_types import check_table
 from hashweave.collection.records.ids import choose_id
-from hashweave.collection.records.intake import Intake
 from hashweave.collection.records.sample import draw_sample, sample_size
 from hashweave.collection.records.schema import find_column
 from hashweave.collection.reports import Progress, counted, no_progress, warn
@@ -96,7 +95,7 @@ class Single:
             table = attach(
                 table, id_column, job.links, job.views, lambda id: bool(store.rows_of([id]))
             )
-            intake = Intake(model.schema, table, job.reading.decimal)
+            intake = model.intake(table, job.reading.decimal)
             counts = update.upsert(store, intake, model, ignore, job.progress)
             compact_if_due(store, model, job.progress)
             if before <= max(_OUTGROWN * model.fitted_rows, 100) < store.state.n_records:

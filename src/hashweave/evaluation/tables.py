@@ -8,9 +8,10 @@ from scipy import sparse
 
 from hashweave.collection import TableViews, id_texts, without_missing
 from hashweave.errors import unknown_name
-from hashweave.features.cleaning import as_label
+from hashweave.features.cleaning import as_text
 from hashweave.features.kinds.tags import Tags, split_tags
 from hashweave.features.profile import Profile
+from hashweave.features.text.words import as_label
 from hashweave.readers.matrices import Dataset
 from hashweave.readers.tables import Table
 from hashweave.views import Array, Mask, Matrix, Views, as_views
@@ -74,7 +75,7 @@ def _labels(column: pl.Series) -> Array:
     if not Tags.recognise(
         Profile(column.name, held, "list" if column.dtype.is_nested() else "text")
     ):
-        classes = [as_label(text) for text in _texts(column)]
+        classes = [as_label(as_text(text)) for text in _texts(column)]
         # As in an array, −1 marks a row with no label, unless the classes are −1 and 1.
         blank = "" if set(classes) == {"-1", "1"} else "-1"
         return np.array(["" if label == blank else label for label in classes])

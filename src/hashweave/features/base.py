@@ -36,6 +36,10 @@ class Featuriser:
     """The cells that it needs, if text will not do: number, vector or sparse."""
     as_typed: ClassVar[bool] = True
     """Whether it takes "$1,299.00" as that text, rather than as a number."""
+    reads_dates: ClassVar[bool] = False
+    """Whether it takes 31/01/2024 as "2024-01-31", in a column that is known to hold dates."""
+    depends_on_python: ClassVar[bool] = False
+    """Whether a character that is newer than Unicode 14 gives features that vary with Python."""
     medium: ClassVar[Literal["text", "image"] | None] = None
     """What its values are to a pretrained model. `extract` takes images' paths, or their bytes."""
     is_prose: ClassVar[bool] = False
@@ -63,9 +67,9 @@ class Featuriser:
         return None
 
     @classmethod
-    def grouped(cls, columns: Sequence[str]) -> list[tuple[str, ...]]:
+    def grouped(cls, columns: Sequence[Profile]) -> list[tuple[str, ...]]:
         """Which of a table's columns of this kind make one source together."""
-        return [(column,) for column in columns]
+        return [(column.name,) for column in columns]
 
     def read(self, columns: Sequence[Sequence[Any]], ids: Sequence[str] | None) -> Sequence[Any]:
         """A value for each row, out of its cell in each of the source's columns."""

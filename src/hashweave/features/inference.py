@@ -1,12 +1,10 @@
 """Choosing a column's kind: each kind makes its guess, and so do the reasons to ignore it."""
 
 import re
-from collections.abc import Sequence
 
 import numpy as np
 
 from hashweave.features.kinds import newest_kinds
-from hashweave.features.kinds.number import Number
 from hashweave.features.kinds.short_text import ShortText
 from hashweave.features.profile import (
     ENOUGH,
@@ -14,51 +12,66 @@ from hashweave.features.profile import (
     Evidence,
     Guess,
     Profile,
+    is_named,
     looks_like_key,
     mostly,
 )
 
 _URL = re.compile(r"(https?://|www\.)\S+")
-_DIGEST = re.compile(r"[0-9a-fA-F-]{24,}")
-_TIMESTAMP = re.compile(r"(\w{3},? )?\w{1,9}[-/. ]\w{1,9},?[-/. ]\d{1,4},?[T ]+\d\d?:\d\d.{0,22}")
+_DIGEST = re.compile(r"(?=.*[a-fA-F])[0-9a-fA-F-]{24,}")
+_NUMBERED = re.compile(r"([^0-9 ]{0,12})([0-9]{1,18})")
+_EPOCH = re.compile(r"(9[4-9][0-9]{7}|1[0-9]{9})([0-9]{3}){0,3}")
+_TIME_WORDS = re.compile(r"time|timestamp|ts|epoch|unix|date|at|created|updated|modified")
+_ROW_NAMES = re.compile(r"(?i)id|_id|index|idx|rowid|pk|unnamed.*|column_1")
 
 
 def infer_kind(column: Profile, *, needed: bool = False) -> Guess:
     """The strongest guess. A `needed` column gets a kind even if it looks useless."""
-    guesses = [_doubt(column), *(kind.recognise(column) for kind in newest_kinds().values())]
-    best = max(filter(None, guesses), key=lambda guess: guess.evidence)
+    guesses = list(filter(None, (kind.recognise(column) for kind in newest_kinds().values())))
+    best = max(guesses, key=lambda guess: guess.evidence)
+    if (doubt := _doubt(column)) and doubt.evidence >= best.evidence:
+        best = doubt._replace(fallback=best.fallback or best.kind) if column.texts else doubt
     if needed and best.kind == IGNORED:
         return best._replace(kind=best.fallback or ShortText.kind)
     return best
 
 
 def _doubt(column: Profile) -> Guess | None:
-    texts, plain = column.texts, Number.kind if column.numeric else ShortText.kind
+    texts = column.texts
     if not texts:
         return Guess(IGNORED, Evidence.USELESS, "empty")
     if column.n_distinct == 1 and len(texts) >= ENOUGH:
-        return Guess(IGNORED, Evidence.USELESS, "the same in every sampled row", plain)
-    if column.cells == "list" or column.variety <= 0.5:
+        return Guess(IGNORED, Evidence.USELESS, "the same in every sampled row")
+    if column.cells == "list" or column.is_few_valued:
         return None
-    if looks_like_key(column.name) and mostly(lambda text: " " not in text, texts):
-        return Guess(IGNORED, Evidence.USELESS, "looks like an id", ShortText.kind)
-    if column.variety > 0.95 and len(texts) >= ENOUGH and (reason := _unique_noise(texts)):
-        return Guess(IGNORED, Evidence.NOISE, reason, plain)
+    is_key = looks_like_key(column.name)
+    if (is_key or len(texts) >= ENOUGH) and _counts_rows(column, is_key):
+        return Guess(IGNORED, Evidence.USELESS if is_key else Evidence.NOISE, "numbers the rows")
+    if mostly(_DIGEST.fullmatch, texts) and (is_key or len(texts) >= ENOUGH):
+        return Guess(
+            IGNORED, Evidence.USELESS if is_key else Evidence.NOISE, "keys that a program made"
+        )
+    if len(texts) < ENOUGH:
+        return None
+    if column.variety > 0.95 and mostly(_URL.fullmatch, texts):
+        return Guess(IGNORED, Evidence.NOISE, "web addresses")
+    if is_named(column.name, _TIME_WORDS) and mostly(_EPOCH.fullmatch, texts):
+        return Guess(IGNORED, Evidence.NOISE, "timestamps")
     return None
 
 
-def _unique_noise(texts: Sequence[str]) -> str:
-    """Why values that all differ would say nothing about what a record is, if they would not."""
-    if mostly(_URL.fullmatch, texts):
-        return "web addresses"
-    if mostly(_TIMESTAMP.fullmatch, texts):
-        return "timestamps"
-    if mostly(_DIGEST.fullmatch, texts):
-        return "looks like an id"
-    if all(text.isdecimal() and len(text) < 40 for text in texts):
-        steps = np.diff([float(text) for text in texts])
-        long_and_even = len({len(text) for text in texts}) == 1 and len(texts[0]) >= 7
-        counts_rows = (steps > 0).all() and steps.std() <= 1.5 * steps.mean()
-        if long_and_even or counts_rows:
-            return "looks like an id"
-    return ""
+def _counts_rows(column: Profile, is_key: bool) -> bool:
+    """Whether the values were handed out to the rows, and so no duplicate would share one."""
+    if column.variety < 1:
+        return False
+    if _ROW_NAMES.fullmatch(column.name) and mostly(lambda text: " " not in text, column.texts):
+        return True
+    parts = [_NUMBERED.fullmatch(text) for text in column.texts]
+    if len(parts) < 2 or not all(parts) or len({part[1] for part in parts if part}) > 1:
+        return False
+    numbers = np.array([int(part[2]) for part in parts if part])
+    density = len(numbers) / column.share / (np.ptp(numbers) + 1)
+    ascending = (np.diff(numbers) > 0).mean()
+    if is_key and ascending > 0.9:
+        return True
+    return (ascending == 1 and density >= 0.01) or 0.5 <= density <= 1.1

@@ -1,24 +1,34 @@
 """What a kind may look at to recognise a column, and the form of its answer."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum, auto
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from hashweave.features.cleaning import as_text
+from hashweave.features.cleaning import as_written
+from hashweave.features.text.alphabet import fold
+from hashweave.features.text.placeholders import is_placeholder
 
 IGNORED = "ignored"
 ENOUGH = 20
 """Fewer values than this say nothing about how often values repeat."""
 
 _KEY_WORDS = {"id", "uuid", "guid", "key", "idx", "rowid", "nbr", "pk"}
-_CODE_WORDS = {"phone", "telephone", "tel", "fax", "isbn", "issn", "ean", "upc", "gtin"}
-_CODE_WORDS |= {"barcode", "sku", "ssn", "zip", "zipcode", "postcode", "postal", "code", "plz"}
+_CODE_WORDS = re.compile(
+    r"(tele|cell|mobile)?phone|tel|fax|mobil|mobile|cell|cellular|handy|gsm|msisdn|portable|movil"
+    r"|tele(fo+n|phone)(o|e|u|nummer|numara[a-z]*)?|celular|cellulare"
+    r"|isbn|issn|ean|upc|gtin|barcode|sku|ssn|nino|iban|imei|vin|serial|mpn"
+    r"|zip|zipcode|postcode|postal|code|pincode|plz|postleitzahl|cep|cp|postnummer|postnr|pocztowy"
+)
+_FEW = 12
 
 
 class Evidence(IntEnum):
@@ -29,10 +39,14 @@ class Evidence(IntEnum):
     """How long the values are, or how often they repeat."""
     PARSED = auto()
     """The values can be read in the kind's way."""
+    PATTERN = auto()
+    """They also have a form that amounts seldom have."""
     NOISE = auto()
     """Values that all differ say nothing about what a record is."""
     NAMED = auto()
     """The column's name, or its type, speaks for the kind."""
+    SPELLED = auto()
+    """The values keep rules that little else does, as dates keep the calendar's."""
     USELESS = auto()
     """The column could tell no records apart, or does nothing else."""
     EVIDENT = auto()
@@ -66,8 +80,11 @@ class Profile:
     """Where relative paths start."""
     trusts_paths: bool = False
     """Whether paths count though their files are not found: they were once, or the user says so."""
+    share: float = 1.0
+    """The share of the table's rows that was sampled."""
+    for_topics: bool = False
     table: Mapping[str, "Profile"] = field(default_factory=dict, repr=False)
-    """Every column that may be a source, for the kinds that read several."""
+    """Every column whose kind is to be inferred, in order, for the kinds that read several."""
 
     @property
     def numeric(self) -> bool:
@@ -76,15 +93,40 @@ class Profile:
     @cached_property
     def texts(self) -> list[str]:
         binary = self.cells in ("vector", "sparse")
-        return [] if binary else list(filter(None, map(as_text, self.values)))
+        texts = [] if binary else list(map(as_written, self.values))
+        return [text for text in texts if not is_placeholder(text)]
 
     @cached_property
+    def counts(self) -> Counter[str]:
+        return Counter(self.texts)
+
+    @property
     def n_distinct(self) -> int:
-        return len(set(self.texts))
+        return len(self.counts)
 
     @property
     def variety(self) -> float:
         return self.n_distinct / max(len(self.texts), 1)
+
+    def neighbors(self, reach: int) -> list["Profile"]:
+        """The columns of `table` up to this far on either side, and this one among them."""
+        columns = list(self.table.values())
+        place = columns.index(self) if self in columns else -reach - 1
+        return columns[max(place - reach, 0) : place + reach + 1]
+
+    @property
+    def repeats(self) -> bool:
+        return len(self.texts) >= ENOUGH and self.variety <= 0.5
+
+    @cached_property
+    def is_few_valued(self) -> bool:
+        """Whether a dozen values fill nine cells in ten, which does not depend on the row count."""
+        filled = sum(count for _, count in self.counts.most_common(_FEW) if count > 1)
+        return self.repeats and filled >= 0.9 * len(self.texts)
+
+    @cached_property
+    def numbers(self) -> NDArray[np.float64]:
+        return np.array([v for v in self.values if isinstance(v, int | float)], np.float64)
 
     @cached_property
     def n_words(self) -> float:
@@ -98,10 +140,15 @@ def name_words(name: str) -> list[str]:
     return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
 
 
+def is_named(name: str, words: re.Pattern[str]) -> bool:
+    """Whether one of the name's words, in Latin letters where it can be, fits the pattern."""
+    return any(words.fullmatch(fold(word).rstrip("0123456789")) for word in name_words(name))
+
+
 def looks_like_code(name: str) -> bool:
     """Whether a column's digits are a telephone number, a postcode or the like, and no amount."""
     words = [word for word in name_words(name) if word not in ("number", "no", "nr", "num")]
-    return bool(words) and words[-1].rstrip("0123456789") in _CODE_WORDS
+    return bool(words) and is_named(words[-1], _CODE_WORDS)
 
 
 def looks_like_key(name: str) -> bool:
@@ -110,5 +157,7 @@ def looks_like_key(name: str) -> bool:
     return bool(words) and (words[-1] in _KEY_WORDS or words[0] == "unnamed" or words == ["index"])
 
 
-def mostly(test: Callable[[str], object], texts: Sequence[str]) -> bool:
-    return sum(1 for text in texts if test(text)) >= 0.9 * len(texts)
+def mostly(test: Callable[[str], object], texts: Sequence[str], share: float = 0.9) -> bool:
+    """Whether this share of the texts pass. It stops as soon as too many have failed."""
+    failures = (text for text in texts if not test(text))
+    return next(islice(failures, int((1 - share) * len(texts) + 1e-9), None), None) is None

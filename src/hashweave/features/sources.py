@@ -257,8 +257,9 @@ def _weights(features: Features, sample: Values) -> Array:
         held = [value for value in values if value is not None]
         some = held[:: len(held) // _WEIGHING_ROWS + 1]
         blocks = features._raw_blocks({source.name: some}).values()
-        powers = np.array([_telling_power(*_unit_rows(block)) for block in blocks])
-        by_source.append(powers * (max(len(held), 1) / len(values)) ** 2 / len(powers))
+        share = max(len(held), 1) / len(values)
+        powers = np.array([_telling_power(*_unit_rows(block), share) for block in blocks])
+        by_source.append(powers / len(powers))
     typical = np.mean([weights.sum() for weights in by_source])
     return np.concatenate(
         [
@@ -268,9 +269,10 @@ def _weights(features: Features, sample: Values) -> Array:
     )
 
 
-def _telling_power(block: Block, present: Mask) -> float:
+def _telling_power(block: Block, present: Mask, share: float) -> float:
     """ln(1 / mean cos²) over pairs of rows, less for a view that few of them have."""
     squares = np.square(to_dense(block @ block.T), dtype="f8")
     n_present = int(present.sum())
     mean = (squares.sum() - squares.trace() + 1) / (n_present * (n_present - 1) + 2)
-    return -np.log(np.clip(mean, 1e-4, 0.999)) * ((n_present + 1) / (len(present) + 1)) ** 2
+    coverage = share * max(n_present, 1) / max(len(present), 1)
+    return -np.log(np.clip(mean, 1e-4, 0.999)) * coverage**2

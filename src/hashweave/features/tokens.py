@@ -5,6 +5,8 @@ The hash functions are part of the stored format and never change.
 
 import zlib
 from collections.abc import Sequence
+from functools import reduce
+from operator import add
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,7 +18,7 @@ N_BUCKETS = 1 << BUCKET_BITS
 
 Words = NDArray[np.uint32]
 
-_SPACE = 32
+SPACE = 32
 _DAMPED = (1 + np.log(np.arange(256).clip(1))).astype(np.float32)
 _BASE = np.uint32(0x01000193)
 _POWERS = np.cumprod(np.full(64, 0x9E3779B1, np.uint32), dtype=np.uint32)
@@ -31,10 +33,11 @@ class Tokens(NamedTuple):
 
     rows: Words
     hashes: Words
+    weight: float = 1.0
 
 
 def row_numbers(points: Words) -> Words:
-    """The row that each of `cleaning.code_points` belongs to."""
+    """The row that each code point of a cleaned column belongs to."""
     ends = np.flatnonzero(points == 0)
     return np.repeat(np.arange(len(ends), dtype=np.uint32), np.diff(ends, prepend=-1))
 
@@ -54,7 +57,7 @@ def grams(points: Words, rows: Words) -> list[Tokens]:
 
 def words(points: Words, rows: Words) -> list[Tokens]:
     """Every word; in a script without spaces, every character and every pair of them."""
-    letter = points > _SPACE
+    letter = points > SPACE
     first = letter.copy()
     first[1:] &= ~letter[:-1]
     found = []
@@ -63,11 +66,13 @@ def words(points: Words, rows: Words) -> list[Tokens]:
         first[1:] |= alone[1:] | (alone[:-1] & letter[1:])
         pairs = np.flatnonzero(alone[:-1] & alone[1:])
         found.append(Tokens(rows[pairs], points[pairs] * _BASE + points[pairs + 1]))
-    letters = points[letter]
-    starts = np.flatnonzero(first[letter])
+    return [*found, Tokens(rows[first], word_hashes(points[letter], np.flatnonzero(first[letter])))]
+
+
+def word_hashes(letters: Words, starts: NDArray[Any]) -> Words:
+    """The hash of each stretch of letters, from one start to the next."""
     places = np.arange(len(letters)) - np.repeat(starts, np.diff(starts, append=len(letters)))
-    terms = letters * _POWERS[places & 63]
-    return [*found, Tokens(rows[first], np.add.reduceat(terms, starts, dtype=np.uint32))]
+    return np.add.reduceat(letters * _POWERS[places & 63], starts, dtype=np.uint32)
 
 
 def hash_label(label: str) -> int:
@@ -93,7 +98,11 @@ def buckets(hashes: Words, salt: int) -> Words:
 
 
 def count(tokens: Sequence[Tokens], n_rows: int, salt: int) -> csr_array:
-    """How often each row holds each token, damped to 1 + ln(count)."""
+    """How often each row holds each token, damped to 1 + ln(count), and times its weight."""
+    weights = sorted({part.weight for part in tokens if len(part.rows)} or {1.0})
+    if len(weights) > 1:
+        some = ([part for part in tokens if part.weight == weight] for weight in weights)
+        return reduce(add, (count(parts, n_rows, salt) for parts in some))
     # Sorting one key that holds both row and column is the fastest way to count, most of all
     # when the key fits 32 bits.
     key_type: Any = np.uint32 if n_rows < 1 << (32 - BUCKET_BITS) else np.uint64
@@ -105,7 +114,33 @@ def count(tokens: Sequence[Tokens], n_rows: int, salt: int) -> csr_array:
     np.not_equal(keys[1:], keys[:-1], out=is_edge[1:-1])
     edges = np.flatnonzero(is_edge)
     keys = keys[edges[:-1]]
-    counts = _DAMPED.take(edges[1:] - edges[:-1], mode="clip")
+    counts = _DAMPED.take(edges[1:] - edges[:-1], mode="clip") * np.float32(weights[0])
     columns = (keys & (N_BUCKETS - 1)).astype(np.int32)
     offsets = keys.searchsorted(np.arange(n_rows + 1, dtype=key_type) << BUCKET_BITS)
     return csr_array((counts, columns, offsets.astype(np.int32)), shape=(n_rows, N_BUCKETS))
+
+
+def bells(places: NDArray[Any]) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
+    """The three bins nearest each place, and their heights, whose squares add up to 1.
+
+    The product of two places' heights fades like a bell, to nothing at a distance of three.
+    """
+    nearest = np.rint(places)[..., None]
+    offset = places[..., None] - nearest
+    heights = np.concatenate([(0.5 - offset) ** 2, 1.5 - 2 * offset**2, (0.5 + offset) ** 2], -1)
+    lengths = np.sqrt(np.square(heights).sum(axis=-1, keepdims=True))
+    return nearest.astype(np.int64) + np.arange(-1, 2), heights / lengths
+
+
+def weighted(groups: Sequence[tuple[NDArray[Any], NDArray[Any]]], salt: int) -> csr_array:
+    """From groups of whole numbers and their weights, with a row for each row of the result.
+
+    A number means something else in each group.
+    """
+    keys = np.hstack([own * len(groups) + place for place, (own, _) in enumerate(groups)])
+    weights = np.hstack([own for _, own in groups]).astype(np.float32)
+    rows, slots = np.nonzero(weights)
+    held = keys[rows, slots]
+    columns = buckets((held ^ (held >> 32) * 0x9E3779B1).astype(np.uint32), salt)
+    places = (rows.astype(np.int32), columns.astype(np.int32))
+    return csr_array((weights[rows, slots], places), shape=(len(keys), N_BUCKETS))

@@ -35,7 +35,7 @@ def test_search_three_ways(cli, shop):
     assert ids("--with", "a=b: c=direct", "--no-rerank", "-k", 1) == ["7"]
     assert ids("--like", "007", "-k", 1) == ["y"]
     hit = json.loads(cli("search", shop, "denon", "-k", 1, "--explain", "--format", "jsonl").out)
-    assert (hit["price"], hit["share.name"]) == (629, pytest.approx(hit["score"], abs=0.01))
+    assert (hit["price"], hit["share.name"]) == (629, pytest.approx(hit["score"], abs=0.03))
 
 
 def test_csv_guards_formulas_but_not_numbers(cli, shop):

@@ -19,7 +19,7 @@ BLIND = {"bits": 1, "kinds": {"ticket": "category"}, "sources": ["name"]}
 @pytest.mark.filterwarnings("ignore:.*no usable source")
 def test_a_kind_of_two_columns_is_recognised_stored_and_compared(build, tmp_path):
     shops = Collection.open(build(SHOPS).path)
-    assert [(c["name"], c["kind"]) for c in shops.info()["columns"]] == [("opens+closes", "hours")]
+    assert [(c["name"], c["kind"]) for c in shops.info()["sources"]] == [("opens+closes", "hours")]
     query = {"opens": 9, "closes": 13}
     overlaps = [3 / np.sqrt(4 * 4), 3 / np.sqrt(4 * 8), 0]
     assert shops.search(query)["id"].to_list() == ["a", "b", "c"]

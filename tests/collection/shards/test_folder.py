@@ -72,7 +72,7 @@ def test_the_other_questions(pair):
     assert ("p2399" in many, "p2400" in many, len(many)) == (True, False, 2400)
     info = many.info()
     assert [shard["records"] for shard in info.pop("shards")] == [750, 750, 1, 600, 299]
-    assert info == one.info() | {"format_version": 1}
+    assert info == one.info()
     many.verify()
     with pytest.raises(HashweaveError, match="Did you mean 'price'"):
         many.search("bara", where="prise < 3")
@@ -186,7 +186,7 @@ def test_writers_take_turns_and_readers_always_see_a_whole_state(pair):
         (lambda shard, listing: listing.write_text("[]"), "not a sharded collection"),
         (lambda shard, listing: listing.write_text(listing.read_text()[:99]), "damaged"),
         (lambda shard, listing: edit(listing, '"records": 600', '"records": 601'), "checksum"),
-        (lambda shard, listing: edit(listing, '"format": 1', '"format": 2'), "newer hashweave"),
+        (lambda shard, listing: edit(listing, '"format": 1', '"format": 9'), "newer hashweave"),
     ],
 )
 def test_damage_is_an_error_and_never_fewer_hits(built, tmp_path, harm, message):

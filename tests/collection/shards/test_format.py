@@ -8,6 +8,7 @@ import tempfile
 import zipfile
 from pathlib import Path
 
+import polars as pl
 import pytest
 
 from hashweave import Collection
@@ -43,7 +44,8 @@ def test_an_old_folder_opens_and_answers_alike(tmp_path, version):
 
 def freeze(folder):
     """Two shards, with a deleted record and one that moved from the first to the second."""
-    parts = write_parts(folder / "parts", products(30), [18, 12])
+    frame = products(30).with_columns(made=pl.Series([f"{n + 1}/1/2020" for n in range(30)]))
+    parts = write_parts(folder / "parts", frame, [18, 12])
     with Collection.build(folder / "shop.hw", parts, bits=40) as shop:
         shop.delete("p3")
         shop.upsert([{"id": "p5", "name": "bara kilo"}])

@@ -99,6 +99,9 @@ due != '2024-01-31' → 007 8 9
 date(due) = day → 7 8
 paid = '01/02/2024' → 8
 paid = 2024-01-31 → 7
+paid > 2024-01-20 → 7 8
+paid = 2024-02-01 → 8
+strftime('%m', paid) = '02' → 8
 city like 'münchen' → 007 7
 city ilike '%Ü_CH%' → 007 7
 city not like 'οδος' → 007 7 9
@@ -200,7 +203,6 @@ day > current_date → date('now', '-7 days')
 year(day) = 2024 → strftime('%Y', day) = 2024
 at = '2024-01-31' → date(at) = '2024-01-31'
 at <= 2024-01-31 → at <= '2024-01-31 00:00'
-paid > 2024-01-20 → paid like '%2024%'
 day > 01/02/2024 → '2024-01-02' or '2024-02-01'
 day = '01/02/2024' → '2024-01-02' or '2024-02-01'
 day > 31/01/24 → '2024-01-31'
@@ -306,8 +308,7 @@ def test_any_run_of_tokens_is_answered_or_explained(table):
 
 def test_digits_in_a_column_of_codes_keep_their_zeros(build):
     codes = ["02134", "K1A 0B1", *map(str, range(10_000, 10_500))]
-    with pytest.warns(CollectionWarning, match="K1A"):
-        shop = build({"name": ["bada"] * len(codes), "zip": codes}, kinds={"name": "short text"})
+    shop = build({"name": ["bada"] * len(codes), "zip": codes}, kinds={"name": "short text"})
     for where in ("zip = 02134", "substr(zip, 1, 2) = '02'", "coalesce(zip, '') = '02134'"):
         assert passing(shop, where) == {"1"}
     assert passing(shop, "zip in (10000, 'K1A 0B1')") == {"2", "3"}

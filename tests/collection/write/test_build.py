@@ -16,19 +16,19 @@ from hashweave.readers.tables import open_table
 CLEAN = pl.DataFrame(
     {
         "id": ["007", "7", "a 1"],
-        "name": ["Café grinder", "Crème jug", "Große Tasse"],
+        "name": ["Café grinder", "Pot à crème fraîche", "Große Tasse"],
         "price": [399.0, 1299.5, None],
         "stock": [3, 12, 7],
     }
 )
 LATIN = """id,name,price,stock
 007,Café grinder,$399.00,3
-7,Crème jug,"$1,299.50",12
+7,Pot à crème fraîche,"$1,299.50",12
 a 1,Große Tasse,,7
 """
 GERMAN = (
     "Preisliste\r\n\r\nid;name;price;stock\r\n007;Café grinder;399,00 €;3\r\n;;;\r\n"
-    "7;Crème jug;1.299,50 €;12\r\na 1;Große Tasse;n/a;7\r\n"
+    "7;Pot à crème fraîche;1.299,50 €;12\r\na 1;Große Tasse;n/a;7\r\n"
 )
 WRITERS = {
     "latin.csv": lambda path: path.write_bytes(LATIN.encode("latin-1")),

@@ -10,15 +10,7 @@ from hashweave.features.sources import Source
 
 
 def describe_model(model: Model) -> dict[str, Any]:
-    sources = [
-        {
-            "name": source.name,
-            "kind": source.featuriser.kind,
-            "weight": round(model.features.weight_of(source.name), 4),
-            "note": "" if source.weight is None else "weight as asked",
-        }
-        for source in model.features.sources
-    ]
+    sources = [row for source in model.features.sources for row in _rows(model, source)]
     unused = [
         {"name": name, "kind": IGNORED, "weight": 0.0, "note": reason}
         for name, reason in model.unused.items()
@@ -34,6 +26,16 @@ def describe_model(model: Model) -> dict[str, Any]:
         "sources": [_for_forms(source) for source in model.features.sources],
         "models": _pretrained(model.features.sources),
     }
+
+
+def _rows(model: Model, source: Source) -> list[dict[str, Any]]:
+    """A source of several columns has a row for each, and they share its weight."""
+    names = source.columns if len(source.columns) > 1 else [source.name]
+    notes = [f"part of {source.name}"] * (len(names) > 1)
+    notes += ["weight as asked"] * (source.weight is not None)
+    weight = round(model.features.weight_of(source.name), 4)
+    shared = {"kind": source.featuriser.kind, "weight": weight, "note": ", ".join(notes)}
+    return [{"name": name} | shared for name in names]
 
 
 def _for_forms(source: Source) -> dict[str, Any]:

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
@@ -18,8 +17,9 @@ from hashweave.collection.records.schema import Schema
 from hashweave.collection.reports import Progress, no_progress, warn
 from hashweave.collection.settings import Settings
 from hashweave.errors import InputError
-from hashweave.features.cleaning import as_label, as_text
+from hashweave.features.cleaning import as_text
 from hashweave.features.sources import Source, Values, fit_features
+from hashweave.features.text.words import as_label
 from hashweave.views import Array
 
 _FEWEST_TO_LEARN = 20
@@ -34,7 +34,10 @@ def fit_model(
     progress: Progress = no_progress,
 ) -> Model:
     """Fit on a sample out of `n_rows` records. `extracted` gathers the costly sources' work."""
-    sources, unused, settings = settle_sources(schema, sample, settings, extracted, progress)
+    sources, unused, settings = settle_sources(
+        schema, sample, settings, n_rows, extracted, progress
+    )
+    _tell_unused(unused, settings)
     progress("Fitting", 0, None)
     training = fit_sources(sources, schema, sample, settings)
     method = _choose_method(settings, sample.size)
@@ -54,11 +57,12 @@ def settle_sources(
     schema: Schema,
     sample: Records,
     settings: Settings,
+    n_rows: int,
     extracted: Extracted | None = None,
     progress: Progress = no_progress,
 ) -> tuple[list[Source], dict[str, str], Settings]:
     """The sources, the unused columns, and the settings in full. The sample gains its extracts."""
-    sources, unused = choose_sources(schema, sample, settings)
+    sources, unused = choose_sources(schema, sample, settings, n_rows)
     sources, settings = with_embeddings(sources, schema, settings)
     _extract(sources, schema, sample, settings, extracted, progress)
     return sources, unused, _with_goal(settings, sources, sample.size)
@@ -67,9 +71,17 @@ def settle_sources(
 def fit_sources(
     sources: Sequence[Source], schema: Schema, sample: Records, settings: Settings
 ) -> Training:
-    values = _with_none_for_missing(source_values(sources, schema, sample))
+    values = _with_none_for_empty(source_values(sources, schema, sample))
     features = fit_features(sources, values, sample.size, settings.goal)
     return Training(features, values, sample.size, settings)
+
+
+def _tell_unused(unused: dict[str, str], settings: Settings) -> None:
+    asked = {name for name in unused if settings.ignores(name) or name == settings.labels}
+    left = [f"{name!r} ({reason})" for name, reason in unused.items() if name not in asked]
+    if left and not settings.sources:
+        listed = ", ".join(left[:10]) + (f" and {len(left) - 10:,} more" if left[10:] else "")
+        warn(f"Stored, but not searched by: {listed}. To use one, give it a weight or a kind.")
 
 
 def _with_goal(settings: Settings, sources: Sequence[Source], n_rows: int) -> Settings:
@@ -107,11 +119,8 @@ def _extract(
             )
 
 
-def _with_none_for_missing(values: Values) -> Values:
-    def is_missing(value: Any) -> bool:
-        return value == [] or (isinstance(value, str) and not as_text(value))
-
-    return {name: [None if is_missing(v) else v for v in column] for name, column in values.items()}
+def _with_none_for_empty(values: Values) -> Values:
+    return {name: [None if v == [] else v for v in column] for name, column in values.items()}
 
 
 def _choose_method(settings: Settings, n_rows: int) -> str:
@@ -137,7 +146,7 @@ def _labels(schema: Schema, sample: Records, settings: Settings) -> Array | None
     if settings.labels not in schema.by_name:
         raise InputError(f"Column {settings.labels!r} holds the ids, so it cannot hold labels too.")
     values = schema.by_name[settings.labels].values(sample.cells, as_typed=False) or []
-    labels = ["" if label == "-1" else label for label in map(as_label, values)]
+    labels = ["" if label == "-1" else label for label in map(as_label, map(as_text, values))]
     classes = {label: number for number, label in enumerate(sorted(set(labels) - {""}))}
     if len(classes) < 2:
         raise InputError(f"Column {settings.labels!r} needs at least two different labels.")

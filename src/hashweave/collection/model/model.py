@@ -13,6 +13,7 @@ from hashweave.collection.model.layout import has_pictures_and_words
 from hashweave.collection.model.learned import Learned
 from hashweave.collection.model.random_signs import RANDOM_SIGNS, RandomSigns
 from hashweave.collection.model.values import Extracted, extract, source_values
+from hashweave.collection.records.intake import Intake
 from hashweave.collection.records.pictures import file_key
 from hashweave.collection.records.rows import Records
 from hashweave.collection.records.schema import Column, Schema
@@ -21,6 +22,7 @@ from hashweave.collection.settings import Settings
 from hashweave.encoder.encoder import from_bytes, to_bytes
 from hashweave.features.sources import Features, Source, Vectors
 from hashweave.formats import parsing, read_fields
+from hashweave.readers.tables import Table
 from hashweave.views import Array, Mask
 
 FORMAT_VERSION = 2
@@ -70,7 +72,8 @@ class Model:
     @property
     def format_version(self) -> int:
         """The lowest version of the format that can hold this model."""
-        return max(source.featuriser.format_version for source in self.features.sources)
+        kinds = (source.featuriser.format_version for source in self.features.sources)
+        return max(self.schema.format_version, *kinds)
 
     @property
     def reranks(self) -> bool:
@@ -97,6 +100,12 @@ class Model:
         """The names of the extracts that a record has."""
         names = [source.name for source in self.features.sources if source.featuriser.costly]
         return [*names, *dict.fromkeys(file_key(source.column) for source in self.picture_sources)]
+
+    def intake(self, table: Table, decimal: str | None = None, *, settled: bool = False) -> Intake:
+        """A reader of the table's rows for this model."""
+        sources = (source for source in self.features.sources if source.featuriser.as_typed)
+        as_typed = {name for source in sources for name in source.columns}
+        return Intake(self.schema, table, decimal, settled=settled, as_typed=as_typed)
 
     def vectors(self, records: Records) -> Vectors:
         values = source_values(self.features.sources, self.schema, records)

@@ -18,10 +18,10 @@ _BINARY = ("vector", "sparse")
 
 
 def choose_sources(
-    schema: Schema, sample: Records, settings: Settings
+    schema: Schema, sample: Records, settings: Settings, n_rows: int
 ) -> tuple[list[Source], dict[str, str]]:
     """The sources, and for each other column the reason why it is none."""
-    guesses = _guesses(schema, sample, settings)
+    guesses, profiles = _guesses(schema, sample, settings, n_rows)
     used = {name: guess.kind for name, guess in guesses.items() if guess.kind != IGNORED}
     if not used:
         # With nothing better to go by, even a column that looks useless is searched.
@@ -34,19 +34,24 @@ def choose_sources(
         used = {name: featuriser_class(kind).if_only_source or kind for name, kind in used.items()}
     sources = []
     for kind in map(featuriser_class, dict.fromkeys(used.values())):
-        for columns in kind.grouped([name for name in used if used[name] == kind.kind]):
+        for columns in kind.grouped([profiles[name] for name in used if used[name] == kind.kind]):
             weight = next((settings.weights[c] for c in columns if c in settings.weights), None)
             sources.append(Source("+".join(columns), columns, kind(), weight))
     sources.sort(key=lambda source: schema.by_name[source.column].number)
     return sources, {name: guess.reason for name, guess in guesses.items() if name not in used}
 
 
-def _guesses(schema: Schema, sample: Records, settings: Settings) -> dict[str, Guess]:
+def _guesses(
+    schema: Schema, sample: Records, settings: Settings, n_rows: int
+) -> tuple[dict[str, Guess], dict[str, Profile]]:
     asked = {column.name: _as_asked(column, settings) for column in schema.columns}
     table: dict[str, Profile] = {}
-    for column in schema.columns:
-        if (guess := asked[column.name]) is None or guess.kind != IGNORED:
-            table[column.name] = _profile(column, sample, settings, table)
+    profiles = {
+        column.name: _profile(column, sample, settings, n_rows, table)
+        for column in schema.columns
+        if (guess := asked[column.name]) is None or guess.kind != IGNORED
+    }
+    table |= {name: profile for name, profile in profiles.items() if asked[name] is None}
     guesses = {
         name: guess or infer_kind(table[name], needed=settings.asks_for(name))
         for name, guess in asked.items()
@@ -54,7 +59,7 @@ def _guesses(schema: Schema, sample: Records, settings: Settings) -> dict[str, G
     for guess in guesses.values():
         if guess.warning:
             warn(guess.warning)
-    return guesses
+    return guesses, profiles
 
 
 def _as_asked(column: Column, settings: Settings) -> Guess | None:
@@ -77,16 +82,19 @@ def _as_asked(column: Column, settings: Settings) -> Guess | None:
 
 
 def _profile(
-    column: Column, sample: Records, settings: Settings, table: Mapping[str, Profile]
+    column: Column, sample: Records, settings: Settings, n_rows: int, table: Mapping[str, Profile]
 ) -> Profile:
     values = column.values(sample.cells, as_typed=column.type == "text") or []
     held = [value for value in values if value is not None]
+    step = len(held) // _GUESSING_ROWS + 1
     return Profile(
         column.name,
-        held[:: len(held) // _GUESSING_ROWS + 1],
+        held[::step],
         column.cells,
         attached=not column.shown,
         folder=sample.folder,
         trusts_paths=file_key(column.name) in sample.extracts or column.name in settings.embed,
+        share=sample.size / n_rows / step,
+        for_topics=settings.goal == "topics",
         table=table,
     )

@@ -52,7 +52,9 @@ class TableViews:
         intake = intake_for(joined, self.frame, id_column, settings, attached, decimal)
         self.ids = intake.ids(rows) or [str(n) for batch in batches for n in batch.numbers]
         self._records, self._schema = intake.records(rows, self.ids), intake.schema
-        self.sources, _, self._settings = settle_sources(self._schema, self._records, settings)
+        self.sources, _, self._settings = settle_sources(
+            self._schema, self._records, settings, len(rows)
+        )
         self.remarks = intake.remarks.lines()
         self._layout: Layout = {}
 

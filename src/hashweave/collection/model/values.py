@@ -33,8 +33,13 @@ def source_values(sources: Sequence[Source], schema: Schema, records: Records) -
 
 
 def _read(source: Source, schema: Schema, records: Records) -> Sequence[Any] | None:
-    as_typed = source.featuriser.as_typed
-    given = [schema.by_name[c].values(records.cells, as_typed=as_typed) for c in source.columns]
+    kind, stored = source.featuriser, [schema.by_name[name] for name in source.columns]
+    given = [
+        column.as_dates(records.cells)
+        if kind.reads_dates
+        else column.values(records.cells, as_typed=kind.as_typed)
+        for column in stored
+    ]
     if all(values is None for values in given):
         return None
     columns = [[None] * records.size if values is None else values for values in given]

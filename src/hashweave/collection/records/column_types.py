@@ -7,14 +7,17 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
+from hashweave.collection.records.ids import id_texts
 from hashweave.collection.records.intake import Intake, parse_vector, without_missing
 from hashweave.collection.records.schema import Column, Schema
 from hashweave.collection.reports import warn
 from hashweave.collection.settings import Settings
 from hashweave.errors import InputError, shown
+from hashweave.features.dates import DateStyle, infer_date_style, readings
 from hashweave.features.images.files import name_images
 from hashweave.features.numbers import NumberStyle, infer_number_style
 from hashweave.features.profile import looks_like_code
+from hashweave.features.text.placeholders import USUAL
 from hashweave.readers.tables import Table
 
 MAX_STORED_COLUMNS = 990
@@ -52,6 +55,7 @@ def intake_for(
         present = without_missing(sample[name].alias("")).drop_nulls()
         some = present.gather_every(len(present) // _TYPING_ROWS + 1)
         column = _typed(Column(name, number, "text"), some, settings, decimal)
+        column = replace(column, dates=_date_style(column, some, settings))
         columns.append(replace(column, shown=name != id_column and name not in attached))
     return Intake(Schema(id_column, tuple(columns)), table, decimal, settled=True)
 
@@ -69,6 +73,7 @@ def _typed(column: Column, values: pl.Series, settings: Settings, decimal: str |
         return replace(column, type="vector", width=width)
     if values.dtype.is_nested():
         return replace(column, type="list")
+    values = without_missing(values, USUAL).drop_nulls()
     style = infer_number_style(values, decimal=decimal)
     if style is None and needed == "number":
         style = NumberStyle(decimal or ".")
@@ -87,6 +92,16 @@ def _typed(column: Column, values: pl.Series, settings: Settings, decimal: str |
     elif not is_text and values.str.contains(f"[{style.decimal}][0-9]").any():
         type = "number"
     return replace(column, type=type, style=replace(style, ambiguous=None))
+
+
+def _date_style(column: Column, values: pl.Series, settings: Settings) -> DateStyle | None:
+    if column.type not in ("text", "integer", "number"):
+        return None
+    texts = id_texts(without_missing(values, USUAL)).drop_nulls().str.strip_chars().to_list()
+    style, kind = infer_date_style(texts), settings.asked_kind(column.name)
+    if style is None and kind and kind.reads_dates and any(map(readings, texts)):
+        return DateStyle().fitted_to(texts)
+    return style
 
 
 def _spells_booleans(values: pl.Series) -> bool:

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from hashweave.collection.records.date_reading import DateReader
 from hashweave.collection.records.ids import id_texts
 from hashweave.collection.records.rows import Records
 from hashweave.collection.records.schema import Cells, Column, Schema, find_column
@@ -16,6 +17,7 @@ from hashweave.collection.reports import Remarks
 from hashweave.errors import InputError, shown
 from hashweave.features.cleaning import MISSING, as_text
 from hashweave.features.numbers import NumberStyle, infer_number_style
+from hashweave.features.text.placeholders import is_placeholder
 from hashweave.readers.tables import Batch, Table
 
 _EXACT_IN_FLOAT = 2**53
@@ -23,12 +25,12 @@ _TWO_READINGS = r"[0-9][.,][0-9]{3}([^0-9]|$)"
 _BOOLEANS = dict.fromkeys(["true", "yes", "1"], 1) | dict.fromkeys(["false", "no", "0"], 0)
 
 
-def without_missing(series: pl.Series) -> pl.Series:
+def without_missing(series: pl.Series, marks: Collection[str] = MISSING) -> pl.Series:
     """Put null for the texts that mean a missing value."""
     if series.dtype != pl.String:
         return series
-    marks = series.str.strip_chars().str.to_lowercase().is_in(list(MISSING))
-    return series.clone().scatter(marks.arg_true(), None)
+    missing = series.str.strip_chars().str.to_lowercase().is_in(list(marks))
+    return series.clone().scatter(missing.arg_true(), None)
 
 
 def parse_vector(value: Any) -> np.ndarray | None:
@@ -46,7 +48,13 @@ class Intake:
     """Reads one table. `schema` widens where a column of numbers meets other values."""
 
     def __init__(
-        self, schema: Schema, table: Table, decimal: str | None = None, *, settled: bool = False
+        self,
+        schema: Schema,
+        table: Table,
+        decimal: str | None = None,
+        *,
+        settled: bool = False,
+        as_typed: Collection[str] = (),
     ) -> None:
         if decimal not in (None, ".", ","):
             raise InputError(f"The decimal mark must be '.' or ',', not {decimal!r}.")
@@ -54,6 +62,9 @@ class Intake:
         self.remarks = Remarks(table)
         self.settled = settled
         """Whether the schema's decimal marks were inferred from this very table."""
+        self._as_typed = as_typed
+        """The columns whose sources can use a value that is no number."""
+        self._dates = DateReader(table, self.remarks)
         self.headings: dict[str, str] = {}
         """The table's name for each of the schema's columns that it has."""
         for heading in table.columns:
@@ -90,6 +101,9 @@ class Intake:
                     cells[column.given], cells[column.parsed] = given, parsed
                 else:
                     cells[column.given] = self._others(column, series, batch.positions)
+                if column.dates:
+                    heading = self.headings[column.name]
+                    cells[column.dated] = self._dates.read(heading, column.dates, batch)
         folder = self.table.path and self.table.path.parent
         return Records(len(batch), ids, cells, {}, folder, batch.positions, batch.counted)
 
@@ -116,7 +130,8 @@ class Intake:
             problem = (
                 f"column {column.name!r} has values that are not numbers, and count as missing"
             )
-            self.remarks.add(problem, positions[place], shown(text[place]))
+            if column.name not in self._as_typed and not is_placeholder(text[place]):
+                self.remarks.add(problem, positions[place], shown(text[place]))
             self._widen(column, "text")
         return text.to_list(), numbers.to_list()
 

@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 
 from hashweave.errors import unknown_name
+from hashweave.features.dates import DateStyle
 from hashweave.features.numbers import NumberStyle
 from hashweave.formats import read_fields, write_fields
 from hashweave.readers.tables import Table
@@ -20,6 +21,7 @@ Cells = dict[str, Sequence[Any]]
 _WIDENING = ("integer", "number", "text")
 _STORED_COLUMN = ("name", "number", "type", "style", "width", "shown")
 _STORED_STYLE = ("decimal", "currency", "unit", "ambiguous", "points_group")
+_STORED_DATES = ("order", "first_year")
 _DTYPES = {"text": pl.String, "integer": pl.Int64, "number": pl.Float64, "boolean": pl.Boolean}
 
 
@@ -36,6 +38,8 @@ class Column:
     width: int = 0
     """The length of a vector."""
     shown: bool = True
+    dates: DateStyle | None = None
+    """Set where values are read as dates. They are still returned as they came."""
 
     @property
     def given(self) -> str:
@@ -48,8 +52,13 @@ class Column:
         return f"n{self.number}"
 
     @property
+    def dated(self) -> str:
+        """The SQLite column of dates with the year first; null where `given` says just that."""
+        return f"d{self.number}"
+
+    @property
     def stored(self) -> list[str]:
-        return [self.given, self.parsed] if self.style else [self.given]
+        return [self.given, *[self.parsed] * bool(self.style), *[self.dated] * bool(self.dates)]
 
     @property
     def cells(self) -> str:
@@ -71,6 +80,13 @@ class Column:
         if self.type == "list":
             return [text and json.loads(text) for text in given]
         return given
+
+    def as_dates(self, cells: Cells) -> Sequence[Any] | None:
+        """The values as typed, but with the year first in those that were read as dates."""
+        given, dated = self.values(cells, as_typed=True), cells.get(self.dated)
+        return (
+            given if not (given and dated) else [b or a for a, b in zip(given, dated, strict=True)]
+        )
 
     def returned(self, cells: Cells) -> Sequence[Any]:
         """The values that users get back."""
@@ -102,13 +118,16 @@ class Column:
 
     def to_json(self) -> dict[str, Any]:
         style = self.style and write_fields(self.style, *_STORED_STYLE)
-        return write_fields(self, *_STORED_COLUMN) | {"style": style}
+        dates = {"dates": write_fields(self.dates, *_STORED_DATES)} if self.dates else {}
+        return write_fields(self, *_STORED_COLUMN) | {"style": style} | dates
 
     @classmethod
     def from_json(cls, saved: Mapping[str, Any]) -> "Column":
-        fields = read_fields(saved, *_STORED_COLUMN)
+        fields = read_fields({"dates": None, **saved}, *_STORED_COLUMN, "dates")
         if fields["style"]:
             fields["style"] = NumberStyle(**read_fields(fields["style"], *_STORED_STYLE))
+        if fields["dates"]:
+            fields["dates"] = DateStyle(**read_fields(fields["dates"], *_STORED_DATES))
         return cls(**fields)
 
 
@@ -137,6 +156,11 @@ class Schema:
     @cached_property
     def shown(self) -> list[Column]:
         return [column for column in self.columns if column.shown]
+
+    @property
+    def format_version(self) -> int:
+        """The lowest version of a file or a manifest that can hold it."""
+        return 2 if any(column.dates for column in self.columns) else 1
 
     def to_json(self) -> dict[str, Any]:
         return {"id_column": self.id_column, "columns": [c.to_json() for c in self.columns]}

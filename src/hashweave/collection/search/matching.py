@@ -31,7 +31,7 @@ def match(
 ) -> Iterator[pl.DataFrame]:
     """Each query's hits, a batch at a time. Even no rows give one frame."""
     model = target.model
-    intake = Intake(model.schema, table, decimal)
+    intake = model.intake(table, decimal)
     id_column = _query_id_column(intake, id_column)
     _keep_sources(intake, model, id_column)
     done = 0
@@ -53,10 +53,10 @@ def match(
 
 def encode_table(model: Model, table: Table) -> Codes:
     """The code of every row."""
-    intake = Intake(model.schema, table)
+    intake = model.intake(table)
     _keep_sources(intake, model, intake.headings.get(model.schema.id_name or ""))
     parts = [np.empty((0, model.code_bytes), np.uint8)]
-    done = last = 0
+    done, last, expected = 0, 0, table.estimated_rows
     for batch in table.batches(2048):
         found = model.queries(model.extract(intake.records(batch), intake.remarks))
         if not found.usable.all():
@@ -65,7 +65,7 @@ def encode_table(model: Model, table: Table) -> Codes:
         parts.append(found.codes)
         done, last = done + len(batch), int(batch.numbers[-1])
     # An empty row has no code, which would shift every later one onto the wrong query.
-    given = last if table.path else table.estimated_rows or last
+    given = last if table.path else expected or last
     if done != given:
         raise InputError(f"{given - done:,} of the queries are empty. Leave them out.")
     intake.remarks.warn()

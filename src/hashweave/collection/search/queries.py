@@ -5,7 +5,6 @@ from typing import Any
 
 from hashweave.collection.model.model import Model, Queries
 from hashweave.collection.model.values import extract
-from hashweave.collection.records.intake import Intake
 from hashweave.collection.records.pictures import NoFiles, query_picture
 from hashweave.collection.records.rows import Records
 from hashweave.collection.records.schema import find_column
@@ -14,6 +13,7 @@ from hashweave.errors import InputError, shown, unknown_name
 from hashweave.features.base import Unreadable
 from hashweave.features.cleaning import as_text
 from hashweave.features.sources import Source
+from hashweave.features.text.placeholders import is_placeholder
 from hashweave.readers.tables import MAX_CELL_LENGTH, open_table
 
 
@@ -99,7 +99,7 @@ def _from_values(model: Model, query: Mapping[str, Any]) -> Records:
     batch = next(table.batches(), None)
     if batch is None:
         return Records(1, None, {})
-    intake = Intake(model.schema, table)
+    intake = model.intake(table)
     idle = [name for name in intake.headings if name not in sources]
     if idle and model.schema.id_name not in idle:
         warn(f"Column {idle[0]!r} is not a source, so it does not count. A filter can test it.")
@@ -118,7 +118,7 @@ def _check_numbers(model: Model, query: Records) -> None:
     numeric = (source for source in model.features.sources if source.featuriser.cells == "number")
     for column in (model.schema.by_name[name] for source in numeric for name in source.columns):
         (value,) = column.values(query.cells, as_typed=False) or [None]
-        if isinstance(value, str) and as_text(value):
+        if isinstance(value, str) and not is_placeholder(value):
             unit = column.style and (column.style.unit or column.style.currency)
             raise InputError(
                 f"Column {column.name!r} holds numbers{f' in {unit}' if unit else ''}, "

@@ -8,7 +8,6 @@ from typing import Any
 from hashweave import forks
 from hashweave.collection.backend import Answer, Job
 from hashweave.collection.model.description import describe_model
-from hashweave.collection.records.intake import Intake
 from hashweave.collection.reports import Progress, no_progress
 from hashweave.collection.shards import manifest, update, warm
 from hashweave.collection.shards.inputs import refuse_attachments
@@ -37,7 +36,7 @@ class ShardedFolder:
         refuse_attachments(job.links, job.views)
         table = job.reading.open(job.records)
         with self._writing() as shards:
-            intake = Intake(shards.model.schema, table, job.reading.decimal)
+            intake = shards.model.intake(table, job.reading.decimal)
             return update.upsert(shards, intake, ignore, job.progress)
 
     def delete(self, ids: Sequence[str]) -> set[str]:

@@ -15,7 +15,7 @@ from hashweave.errors import FileError
 from hashweave.files import replacing
 from hashweave.formats import check_version, damaged, digest_of, parsing, read_fields, write_fields
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MANIFEST, BUILDING, LOCK = "manifest.json", "building", "hashweave.lock"
 
 _KIND = "hashweave shards"
@@ -50,7 +50,7 @@ class Manifest:
             "schema": self.schema.to_json(),
             "shards": [write_fields(entry, *_STORED_ENTRY) for entry in self.shards],
         }
-        head = {"kind": _KIND, "format": FORMAT_VERSION, "sha256": digest_of(content)}
+        head = {"kind": _KIND, "format": self.schema.format_version, "sha256": digest_of(content)}
         write_json(folder / MANIFEST, head | content)
 
     @classmethod

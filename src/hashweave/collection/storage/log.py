@@ -6,6 +6,7 @@ with the inode of its file and the states that the file may be in. A log whose n
 file is thrown away. Whoever makes, judges or closes a log holds a lock on the note meanwhile.
 """
 
+import errno
 import fcntl
 import os
 import sqlite3
@@ -38,6 +39,12 @@ def is_empty(file: Path) -> bool:
     )
 
 
+def _is_for_lack_of_room(error: BaseException) -> bool:
+    if isinstance(error, sqlite3.Error):
+        return error_code(error) in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR)
+    return isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+
+
 class Log:
     """One connection that takes SQLite's locks, and its dealings with the log."""
 
@@ -50,7 +57,7 @@ class Log:
         self._may_write = os.access(file, os.W_OK) and os.access(file.parent, os.W_OK)
 
     def open(self, *, write: bool) -> bool:
-        """Connect, unless a reader would have to make a log that it has no right to make."""
+        """Connect, unless a reader would have to make a log, and has no right or no room."""
         if write and not self._may_write:
             raise FileError(f"{self._path} cannot be written. Check its folder and permissions.")
         with self._door() as note:
@@ -70,9 +77,11 @@ class Log:
                 self._inodes = (status.st_ino, _inode(self._wal))
                 if self._may_write and self._wal.exists() and not self._read(note):
                     self._write(note, self._states_now())
-            except BaseException:
+            except BaseException as error:
                 self.connection.close()
-                raise
+                if write or not (_is_for_lack_of_room(error) and is_empty(self._file)):
+                    raise
+                return False
         return True
 
     def close(self) -> None:

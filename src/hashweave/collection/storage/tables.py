@@ -10,7 +10,7 @@ from hashweave.formats import check_version, damaged, parsing
 
 APPLICATION_ID = 0x48575643  # "HWVC"
 SUMMED_VERSION = 2
-"""The version of the format in which records have checksums."""
+"""The version of the format from which records can have checksums."""
 
 ID_INDEX = "CREATE UNIQUE INDEX records_by_id ON records (id)"
 
@@ -49,16 +49,18 @@ def check_format(connection: sqlite3.Connection, path: Path) -> None:
         raise damaged(path, f"it holds a trigger, view or virtual table, {active[0][0]!r}")
 
 
-def check_definitions(connection: sqlite3.Connection, path: Path, schema: Schema) -> None:
+def check_definitions(
+    connection: sqlite3.Connection, path: Path, schema: Schema, summed: bool
+) -> None:
     """A column's declared type decides how its cells are stored and compared."""
     version = version_of(connection)
     found = dict(connection.execute("SELECT name, sql FROM sqlite_master"))
-    wanted = definitions(schema, version >= SUMMED_VERSION) | {"records_by_id": ID_INDEX}
-    if version < 1:
-        raise damaged(path, "it has no format version")
+    wanted = definitions(schema, summed) | {"records_by_id": ID_INDEX}
+    if version < (SUMMED_VERSION if summed else 1):
+        raise damaged(path, "its format version is too low for its content")
     for name, statement in wanted.items():
         if found.get(name) != statement:
-            raise damaged(path, f"the definition of {name!r} is not that of version {version}")
+            raise damaged(path, f"the definition of {name!r} has changed")
 
 
 def version_of(connection: sqlite3.Connection) -> int:

@@ -2,11 +2,13 @@
 
 import numpy as np
 
-from hashweave.collection.model.model import PARTS
-from hashweave.collection.reports import Progress
+from hashweave.collection.model.model import PARTS, Model
+from hashweave.collection.records.rows import Records
+from hashweave.collection.reports import Progress, warn
 from hashweave.collection.storage.snapshot import Snapshot
 from hashweave.collection.storage.tables import check_definitions
 from hashweave.errors import shown
+from hashweave.features.text.alphabet import has_new_characters
 from hashweave.formats import damaged
 
 
@@ -19,7 +21,7 @@ def verify(snapshot: Snapshot, progress: Progress) -> None:
         raise damaged(store.path, " ".join(verdict.split()))
     for part in PARTS:
         store.part(part)
-    check_definitions(store.connection, store.path, model.schema)
+    check_definitions(store.connection, store.path, model.schema, store.blocks.summed)
     store.blocks.check_records()
     codes, live = snapshot.read_codes(0), store.live()
     n_records = n_live = 0
@@ -31,10 +33,21 @@ def verify(snapshot: Snapshot, progress: Progress) -> None:
         except (ValueError, TypeError) as error:
             raise damaged(store.path, f"a record cannot be read: {error}") from error
         wrong = np.flatnonzero((expected != codes[rows]).any(axis=1) | (usable != live[rows]))
-        if len(wrong):
-            id = (records.ids or [])[wrong[0]]
-            raise damaged(store.path, f"record {shown(id)} does not match its code")
-        n_records, n_live = n_records + records.size, n_live + usable.sum()
+        for record in (records.take([place]) for place in wrong.tolist()):
+            id = shown((record.ids or [])[0])
+            if not _may_vary(model, record):
+                raise damaged(store.path, f"record {id} does not match its code")
+            warn(
+                f"Record {id} has a character that releases of Python read in different ways, so "
+                "its code cannot be checked. After refit, no code depends on Python."
+            )
+        n_records, n_live = n_records + records.size, n_live + live[rows].sum()
         progress("Checking codes", n_records, state.n_records)
     if n_records != state.n_records or n_live != live.sum():
         raise damaged(store.path, "records are missing")
+
+
+def _may_vary(model: Model, record: Records) -> bool:
+    kinds = (source.featuriser for source in model.features.sources)
+    texts = (cells[0] for cells in record.cells.values() if isinstance(cells[0], str))
+    return any(kind.depends_on_python for kind in kinds) and any(map(has_new_characters, texts))

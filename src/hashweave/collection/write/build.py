@@ -8,7 +8,6 @@ from hashweave.collection.model.fitting import fit_model
 from hashweave.collection.model.model import Model
 from hashweave.collection.model.values import Extracted
 from hashweave.collection.records.column_types import intake_for
-from hashweave.collection.records.intake import Intake
 from hashweave.collection.records.sample import Sample
 from hashweave.collection.reports import Progress, counted, no_progress
 from hashweave.collection.settings import Settings
@@ -53,7 +52,7 @@ def write_collection(
     progress: Progress = no_progress,
 ) -> list[str]:
     """Fill a store's new tables from `table`, and return the remarks for the user."""
-    intake = Intake(model.schema, table, settled=True)
+    intake = model.intake(table, settled=True)
     batches = counted(table, "Encoding", progress)
     records = (intake.records(batch, intake.ids(batch)) for batch in batches)
     append(store, model, records, intake.remarks, progress, extracted)

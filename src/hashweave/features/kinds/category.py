@@ -9,21 +9,21 @@ from scipy.sparse import csr_array
 
 from hashweave.features import tokens
 from hashweave.features.base import Block
-from hashweave.features.cleaning import as_label, as_text
+from hashweave.features.cleaning import as_text
 from hashweave.features.kinds.short_text import ShortText
 from hashweave.features.kinds.tags import Tags
 from hashweave.features.profile import (
-    ENOUGH,
     Evidence,
     Guess,
     Profile,
     looks_like_code,
     looks_like_key,
+    mostly,
 )
 
 
 @dataclass(frozen=True, eq=False)
-class Category(Tags, kind="category"):
+class Category(Tags, kind="category", version=2):
     as_typed = False
     if_only_source = ShortText.kind
     counts_tokens = False
@@ -31,31 +31,34 @@ class Category(Tags, kind="category"):
 
     @classmethod
     def recognise(cls, column: Profile) -> Guess | None:
-        is_code = looks_like_code(column.name) and column.variety <= 0.05
-        if column.numeric and (is_code or looks_like_key(column.name)):
-            return Guess(cls.kind, Evidence.NAMED)
         if column.cells == "boolean":
             return Guess(cls.kind, Evidence.PARSED)
-        repeats = column.variety <= (0.5 if column.n_distinct <= 20 else 0.05)
-        if repeats and column.n_words <= 3 and len(column.texts) >= ENOUGH:
-            return Guess(cls.kind, Evidence.SHAPE)
-        return None
+        # No typo is worth looking for in a value of three letters.
+        is_brief = mostly(lambda text: len(text) <= 3 and text.isascii(), column.texts)
+        if not (column.is_few_valued or (is_brief and column.repeats)) or column.n_words > 3:
+            return None
+        is_named = looks_like_key(column.name) or (is_brief and looks_like_code(column.name))
+        return Guess(cls.kind, Evidence.NAMED if column.numeric and is_named else Evidence.SHAPE)
 
     def read_free_text(self, text: str) -> Any:
         return next(iter(self._phrases_seen(text)), None)
 
     def transform(self, values: Sequence[Any], salt: int) -> dict[str, Block]:
-        rows, hashes = self._tokens(values)
+        rows, hashes, _ = self._tokens(values)
         columns = tokens.buckets(hashes, salt).astype(np.int32)
         offsets = rows.searchsorted(np.arange(len(values) + 1, dtype=np.uint32)).astype(np.int32)
         shape = (len(values), tokens.N_BUCKETS)
         return {"": csr_array((np.ones(len(rows), np.float32), columns, offsets), shape=shape)}
 
+    def _items(self, value: Any) -> Sequence[Any]:
+        return [value]
+
     def _tokens(self, values: Sequence[Any]) -> tokens.Tokens:
         try:
-            labels = {value: as_label(value) for value in set(values)}
+            distinct = list(set(values))
         except TypeError:  # A list, taken whole as a category, cannot be a key.
             return self._tokens(list(map(as_text, values)))
+        labels = dict(zip(distinct, self._labels(distinct), strict=True))
         table = {key: tokens.hash_label(label) if label else -1 for key, label in labels.items()}
         hashes = np.fromiter(map(table.__getitem__, values), np.int64, len(values))
         (rows,) = (hashes >= 0).nonzero()

@@ -9,29 +9,35 @@ from typing import Any, Self
 import numpy as np
 
 from hashweave.features import tokens
-from hashweave.features.base import Block, Featuriser
-from hashweave.features.cleaning import SEPARATORS, as_label, as_text
+from hashweave.features.base import Block
+from hashweave.features.cleaning import SEPARATORS, as_written
 from hashweave.features.profile import Evidence, Guess, Profile, mostly, name_words
+from hashweave.features.text.placeholders import FreeText, is_placeholder
+from hashweave.features.text.words import as_label
+from hashweave.features.worded import Worded
 
 _NAMES = {"tags", "keywords", "genres", "labels", "categories"}
 _LONGEST_PHRASE = 4
 
 
-def split_tags(value: object) -> list[str]:
-    """The tags in a list, or in text such as `a, b`, `a|b` or `["a", "b"]`."""
+def split_items(value: object) -> Sequence[Any]:
+    """The items in a list, or in text such as `a, b`, `a|b` or `["a", "b"]`."""
     if isinstance(value, list | tuple):
-        items = list(value)
-    else:
-        text = as_text(value)
-        items = SEPARATORS.split(text)
-        if text.startswith("[") and text.endswith("]"):
-            items = [item.strip("[]\"' ") for item in items]
-    return list(filter(None, map(as_label, items)))
+        return value
+    text = as_written(value)
+    items = SEPARATORS.split(text)
+    is_bracketed = text.startswith("[") and text.endswith("]")
+    return [item.strip("[]\"' ") for item in items] if is_bracketed else items
+
+
+def split_tags(value: object) -> list[str]:
+    """The items as labels, less the usual placeholders."""
+    return [as_label(t) for t in map(as_written, split_items(value)) if not is_placeholder(t)]
 
 
 @dataclass(frozen=True, eq=False)
-class Tags(Featuriser, kind="tags"):
-    saved = ("seen",)
+class Tags(Worded, kind="tags", version=2):
+    saved = (*Worded.saved, "seen")
     medium = "text"
     counts_tokens = True
 
@@ -44,7 +50,9 @@ class Tags(Featuriser, kind="tags"):
         return Guess(cls.kind, Evidence.PARSED) if _are_tags(column) else None
 
     def fit(self, values: Sequence[Any], goal: str) -> Self:
-        return replace(self, seen=np.unique(self._tokens(values).hashes))
+        items = (item for value in values for item in self._items(value))
+        fitted = self._with_placeholders(items, few_valued=not self.counts_tokens)
+        return replace(fitted, seen=np.unique(fitted._tokens(values).hashes))
 
     def transform(self, values: Sequence[Any], salt: int) -> dict[str, Block]:
         return {"": tokens.count([self._tokens(values)], len(values), salt)}
@@ -52,18 +60,26 @@ class Tags(Featuriser, kind="tags"):
     def read_free_text(self, text: str) -> Any:
         return self._phrases_seen(text) or None
 
+    def _items(self, value: Any) -> Sequence[Any]:
+        return split_items(value)
+
+    def _labels(self, items: Sequence[Any]) -> list[str]:
+        """Each item's one spelling, or the empty string if it is missing."""
+        return list(map(as_label, self._placeholders.texts(items)))
+
     def _tokens(self, values: Sequence[Any]) -> tokens.Tokens:
-        return tokens.listed([list({*map(tokens.hash_label, split_tags(v))}) for v in values])
+        rows = ({*self._labels(self._items(value))} - {""} for value in values)
+        return tokens.listed([list(map(tokens.hash_label, labels)) for labels in rows])
 
     def _phrases_seen(self, text: str) -> list[str]:
         """The runs of words in `text` that were values in training, longest first."""
-        words = SEPARATORS.sub(" ", as_label(text)).split()
+        words = SEPARATORS.sub(" ", self._labels([FreeText(text)])[0]).split()
         phrases = (
             " ".join(words[start : start + size])
             for size in range(_LONGEST_PHRASE, 0, -1)
             for start in range(len(words) - size + 1)
         )
-        return [phrase for phrase in phrases if tokens.hash_label(phrase) in self._seen]
+        return [FreeText(phrase) for phrase in phrases if tokens.hash_label(phrase) in self._seen]
 
     @cached_property
     def _seen(self) -> frozenset[int]:

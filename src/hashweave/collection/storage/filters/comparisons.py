@@ -8,6 +8,7 @@ from hashweave.collection.storage.filters.cells import Cells, unclear_date
 from hashweave.collection.storage.filters.terms import (
     Level,
     Term,
+    as_date,
     as_number,
     as_text,
     has_zero_first,
@@ -166,6 +167,8 @@ def _reading(subject: Term, operator: str, value: Term) -> Reading:
         )
     if subject.type == "text" and subject.literal is None:
         return _reading_of_text(subject, is_ordering, value)
+    if subject.as_date and value.type == "text" and (text is None or moments(text)):
+        return _reading_of_text(subject, is_ordering, value)
     if text is None or subject.literal is not None:
         return _plain
     if subject.as_typed and not is_ordering and (value.type == "text" or has_zero_first(value)):
@@ -212,6 +215,7 @@ def _reading_of_text(subject: Term, is_ordering: bool, value: Term) -> Reading:
         return _plain
     if text is None:
         is_dated = not {subject.origin, value.origin}.isdisjoint(["date", "datetime"])
+        is_dated |= bool(subject.as_date and value.as_date)
         return _texts_as_dates if is_ordering or is_dated else _plain
     found = moments(text)
     if subject.origin == "id" and not is_ordering:
@@ -307,7 +311,7 @@ def _text_as_truth(cells: Cells, subject: Term, operator: str, values: list[Term
 
 def _texts_as_dates(cells: Cells, subject: Term, operator: str, values: list[Term]) -> Sides:
     def side(term: Term) -> str:
-        sql = cells.iso(term) if term.is_stored else term.operand
+        sql = cells.iso(as_date(term)) if term.is_stored else term.operand
         return f"replace({sql}, 'T', ' ')" if term.is_stored and has_time else sql
 
     has_time = any(term.origin == "datetime" for term in (subject, *values))
@@ -315,13 +319,14 @@ def _texts_as_dates(cells: Cells, subject: Term, operator: str, values: list[Ter
 
 
 def _no_dates(cells: Cells, subject: Term, operator: str, values: list[Term]) -> Sides:
-    return cells.no_date(subject, values[0]), values
+    return cells.no_date(as_date(subject), values[0]), values
 
 
 def _dates(cells: Cells, subject: Term, operator: str, values: list[Term]) -> Sides:
     found = [moments(str(value.literal)) or [] for value in values]
-    if subject.origin == "date" and all(len(one) == 1 for one in found):
+    is_clear = all(len(one) == 1 for one in found)
+    if subject.origin == "date" and is_clear:
         return subject.operand, [
             text_literal(str(one).removesuffix(" 00:00:00")) for (one,) in found
         ]
-    return cells.dates(subject, operator, values)
+    return cells.dates(as_date(subject) if is_clear else subject, operator, values)

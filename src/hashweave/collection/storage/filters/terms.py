@@ -39,6 +39,8 @@ class Term:
     style: NumberStyle | None = None
     as_typed: str | None = None
     """The SQL for its text, if it is a column that is read as numbers but returned as text."""
+    as_date: str | None = None
+    """The SQL for its text with the year first, if it is a column that is read as dates."""
     is_code: bool = False
     nocase: bool = False
     parts: tuple["Term", ...] = ()
@@ -82,6 +84,13 @@ def as_text(term: Term) -> Term:
     if term.literal is not None and (term.type == "amount" or has_zero_first(term)):
         return text_literal(term.literal, term.written)
     return term
+
+
+def as_date(term: Term) -> Term:
+    """The term where a date is wanted: 01/02/2024 is the day that its column made of it."""
+    if term.as_date is None:
+        return term
+    return Term(term.as_date, "text", written=term.written, origin=term.origin)
 
 
 def as_number(term: Term, style: NumberStyle | None = None) -> Term:

@@ -23,6 +23,7 @@ from hashweave.collection.storage.filters.grammar import advice, parse
 from hashweave.collection.storage.filters.terms import (
     Level,
     Term,
+    as_date,
     as_number,
     as_text,
     number_literal,
@@ -137,14 +138,18 @@ class Translation:
         column = self._schema.by_name.get(token.value)
         if column is None:
             return Term("id", "text", origin="id")
+        text = column.given
+        if column.style:
+            text = f"CAST(coalesce({column.given}, {column.parsed}) AS TEXT)"
+        dated = f"coalesce({column.dated}, {text})" if column.dates else None
         if not column.style:
-            is_id = column.name == self._schema.id_column
-            return Term(column.given, column.type, origin="id" if is_id else "column")
-        term = Term(column.parsed, column.type, origin="column", style=column.style)
+            origin = "id" if column.name == self._schema.id_column else "column"
+            return Term(text, column.type, origin=origin, as_date=dated)
+        term = Term(column.parsed, column.type, origin="column", style=column.style, as_date=dated)
         if column.type == "text":
             term.type = "number" if column.style.currency else "numeric"
             term.is_code = looks_like_code(column.name)
-            term.as_typed = f"CAST(coalesce({column.given}, {column.parsed}) AS TEXT)"
+            term.as_typed = text
         return term
 
     def _brackets(self, *parts: Any) -> Term:
@@ -356,8 +361,8 @@ class Translation:
             return self._cells.condition(term)
         if kind == "n":
             return self._number(term)
-        if kind == "d" and term.type == "text" and term.literal is None:
-            return Term(self._cells.iso(term), "text") if term.is_stored else term
+        if kind == "d" and (term.as_date or (term.type == "text" and term.literal is None)):
+            return Term(self._cells.iso(as_date(term)), "text") if term.is_stored else term
         text = term.literal or ""
         if kind == "d" and not ISO_DAY.match(text) and (found := moments(text)) is not None:
             if len(found) != 1:

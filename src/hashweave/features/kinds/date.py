@@ -1,0 +1,165 @@
+"""A date, in one column or in three: alike where it is near, or a slip of the finger away."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import combinations
+from typing import Any, Self
+
+import numpy as np
+
+from hashweave.features import tokens
+from hashweave.features.base import Block, Featuriser
+from hashweave.features.cleaning import as_written
+from hashweave.features.dates import DateStyle, Day, infer_date_style, readings
+from hashweave.features.profile import ENOUGH, IGNORED, Evidence, Guess, Profile, is_named, mostly
+from hashweave.views import Array
+
+_PART_NAMES = {
+    "m": re.compile(r"[a-z]*(month|monat|maand)|mon|mo|mm|m|mois|mes|mese|mesyats|miesiac|ay|月"),
+    "d": re.compile(r"[a-z]*(day|tag|dag)|dd|d|jour|dia|giorno|den|dzien|gun|日"),
+}
+_RANGES = {"y": (1000, 2200), "m": (1, 12), "d": (1, 31)}
+_STAND_INS = {Day(1, 1, 1), Day(1753, 1, 1), Day(1899, 12, 30), Day(1900, 1, 1), Day(1970, 1, 1)}
+_ISO = re.compile(r"([0-9]{4})(?:-([0-9]{2}))?(?:-([0-9]{2}))?(?:$|[ T])")
+_IN_FREE_TEXT = re.compile(r"[0-9]{1,4}([-./])[0-9A-Za-z]{1,9}\1[0-9]{1,4}|(?<![0-9])[0-9]{8}")
+
+_TRIPLES = np.array(list(combinations(range(6), 3)))
+"""Of the digits yymmdd. One slip leaves half of them as they were, and two a fifth."""
+_SCALES = np.array([3.0, 20.0, 150.0, 1500.0])
+"""The widths in days of the overlapping bins."""
+# The shares of a date's squared length.
+_SLIPS, _NEARNESS, _SWAP, _EXACT = 0.4, np.array([0.2, 0.14, 0.08, 0.03]), 0.1, 0.05
+
+
+@dataclass(frozen=True, eq=False)
+class Date(Featuriser, kind="date"):
+    saved = ("order", "first_year", "missing")
+    format_version = 2
+    reads_dates = True
+    stands_alone = False
+
+    order: str = ""
+    first_year: int = DateStyle.first_year
+    missing: Sequence[str] = ()
+    """The dates that stand in for none in this column."""
+
+    @classmethod
+    def recognise(cls, column: Profile) -> Guess | None:
+        if any(column.name in group for group in _in_threes(column.neighbors(2))):
+            return Guess(cls.kind, Evidence.SPELLED)
+        if column.cells not in ("text", "number") or infer_date_style(column.texts) is None:
+            return None
+        times = {found.time for found in map(readings, column.counts) if found}
+        # Midnight may have been moved into a time zone, summer time included.
+        if len(column.texts) >= ENOUGH and len(times) > 4:
+            return Guess(IGNORED, Evidence.SPELLED, "timestamps", cls.kind)
+        return Guess(cls.kind, Evidence.SPELLED)
+
+    @classmethod
+    def grouped(cls, columns: Sequence[Profile]) -> list[tuple[str, ...]]:
+        groups = _in_threes(columns, asked=True)
+        alone = [(c.name,) for c in columns if not any(c.name in group for group in groups)]
+        return [*groups, *alone]
+
+    def read(self, columns: Sequence[Sequence[Any]], ids: Sequence[str] | None) -> Sequence[Any]:
+        if len(columns) == 1:
+            return columns[0]
+        days = (Day(*map(_part, parts)) for parts in zip(*columns, strict=True))
+        return [f"{y:04}-{m:02}-{d:02}" if y or m or d else None for y, m, d in days]
+
+    def fit(self, values: Sequence[Any], goal: str) -> Self:
+        texts = list(filter(None, map(as_written, values)))
+        style = infer_date_style(texts[:: len(texts) // 5000 + 1]) or DateStyle()
+        fitted = replace(self, order=style.order, first_year=style.first_year)
+        counts = Counter(filter(None, map(fitted._day, texts)))
+        usual = max((counts[day] for day in counts.keys() - _STAND_INS), default=0)
+        return replace(fitted, missing=sorted(str(d) for d in _STAND_INS if counts[d] > 2 * usual))
+
+    def transform(self, values: Sequence[Any], salt: int) -> dict[str, Block]:
+        days = [self._day(as_written(value)) or (0, 0, 0) for value in values]
+        return {"": tokens.weighted(_features(np.array(days, np.int64).reshape(-1, 3)), salt)}
+
+    def read_free_text(self, text: str) -> Any:
+        part = _IN_FREE_TEXT.search(text[:1000])
+        for candidate in (text.strip(), part[0] if part else ""):
+            if (day := self._style.day(candidate)) and day.exists and not _is_bare(candidate):
+                return candidate
+        return None
+
+    def _day(self, text: str) -> Day | None:
+        if iso := _ISO.match(text):
+            day: Day | None = Day(int(iso[1]), int(iso[2] or 0), int(iso[3] or 0))
+        else:
+            day = self._style.day(text)
+        if day is None or day.year == 9999 or (self.missing and str(day) in self.missing):
+            return None
+        return day
+
+    @cached_property
+    def _style(self) -> DateStyle:
+        return DateStyle(self.order, self.first_year)
+
+
+def _is_bare(text: str) -> bool:
+    """Six or seven digits among words are more likely anything else."""
+    return text.isdigit() and len(text) < 8
+
+
+def _features(days: Array) -> list[tuple[Array, Array]]:
+    """Each row's tokens and their weights, which are 0 for those that need a part it lacks."""
+    year, month, day = days.T
+    digits = np.stack([part // unit % 10 for part in days.T for unit in (10, 1)], axis=1)
+    known = np.repeat(days > 0, 2, axis=1)
+    is_whole = known.all(axis=1, keepdims=True)
+    keys = [digits[:, _TRIPLES] @ [100, 10, 1] + 1000 * np.arange(len(_TRIPLES))]
+    weights = [known[:, _TRIPLES].all(axis=2) * np.sqrt(_SLIPS / len(_TRIPLES))]
+
+    months = ((year - 1970) * 12 + np.where(month, month.clip(1, 12) - 1, 6)).astype("M8[M]")
+    number = months.astype("M8[D]").astype(np.int64) + np.where(day, day - 1, 15)
+    precision = np.where(year == 0, np.inf, np.where(month == 0, 150, np.where(day == 0, 20, 1)))
+    for scale, share in zip(_SCALES, _NEARNESS, strict=True):
+        bins, heights = tokens.bells(number / scale)
+        keys.append(bins)
+        weights.append(heights * np.sqrt(share) * (precision <= scale)[:, None])
+
+    swapped = (year * 100 + np.minimum(month, day)) * 100 + np.maximum(month, day)
+    keys += [swapped[:, None], days @ np.array([[10_000], [100], [1]])]
+    weights += [is_whole * _SWAP**0.5, known.any(axis=1, keepdims=True) * _EXACT**0.5]
+    return list(zip(keys, weights, strict=True))
+
+
+def _part(value: Any) -> int:
+    """A year, a month or a day, or 0."""
+    text = as_written(value)
+    if text.isascii() and text.isdigit():
+        return int(text) if len(text) <= 4 else 0
+    found = readings(f"{text} 2000")
+    return found.days[""].month if found and "" in found.days else 0
+
+
+def _in_threes(columns: Sequence[Profile], *, asked: bool = False) -> list[tuple[str, ...]]:
+    """The columns of year, month and day that stand side by side, in any usual order."""
+    groups: list[tuple[str, ...]] = []
+    for trio in zip(columns, columns[1:], columns[2:], strict=False):
+        for order in ("ymd", "dmy", "mdy"):
+            roles = dict(zip(order, trio, strict=True))
+            names = tuple(roles[role].name for role in "ymd")
+            is_free = not any(name in group for group in groups for name in names)
+            if is_free and all(_holds(role, roles[role], asked) for role in "ymd"):
+                groups.append(names)
+    return groups
+
+
+def _holds(role: str, column: Profile, asked: bool) -> bool:
+    low, high = _RANGES[role]
+    if column.n_distinct < 2 - asked or column.n_distinct > high - low + 10:
+        return False
+    if not mostly(lambda text: low <= _part(text) <= high, list(column.counts), 0.8):
+        return False
+    if role == "y" or is_named(column.name, _PART_NAMES[role]):
+        return True
+    # With no name to go by, the values must reach the top of their range.
+    return max(map(_part, column.counts)) >= (12 if role == "m" else 28)

@@ -1,0 +1,27 @@
+"""What the kinds that read words have in common: each learns its column's placeholders."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, ClassVar, Self
+
+from hashweave.features.base import Featuriser
+from hashweave.features.cleaning import as_written
+from hashweave.features.text.placeholders import Placeholders
+
+
+@dataclass(frozen=True, eq=False)
+class Worded(Featuriser):
+    saved: ClassVar[tuple[str, ...]] = ("kept", "missing")
+    format_version = 2
+
+    kept: Sequence[str] = ()
+    missing: Sequence[str] = ()
+
+    def _with_placeholders(self, values: Iterable[Any], *, few_valued: bool = False) -> Self:
+        found = Placeholders.of(map(as_written, values), few_valued=few_valued)
+        return replace(self, kept=found.kept, missing=found.more)
+
+    @cached_property
+    def _placeholders(self) -> Placeholders:
+        return Placeholders(self.kept, self.missing)

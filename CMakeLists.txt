@@ -19,7 +19,8 @@ file(GLOB SOURCES CONFIGURE_DEPENDS native/*/*.cpp)
 list(FILTER SOURCES EXCLUDE REGEX "/native/(checks|python)/[^/]*$")
 add_library(core STATIC ${SOURCES} native/hamming/kernels/portable.cpp)
 target_include_directories(core PUBLIC native)
-target_compile_options(core PRIVATE -Wall -Wextra)
+# Stored codes must be the same on every CPU, so no multiplication is fused with an addition.
+target_compile_options(core PRIVATE -Wall -Wextra -ffp-contract=off)
 target_link_libraries(core PUBLIC Threads::Threads)
 
 # Left to reorder the adder trees, GCC keeps more values alive than there are registers.

@@ -38,5 +38,7 @@ NB_MODULE(_native, module) {
     // An index that a daemon thread still holds at exit is no leak worth a warning.
     nb::set_leak_warnings(false);
     empty = nb::getattr(nb::module_::import_("numpy"), "empty").release();
+    bind_features(module);
     bind_hamming(module);
+    bind_words(module);
 }

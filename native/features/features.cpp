@@ -1,0 +1,162 @@
+#include "features/features.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+namespace hashweave {
+namespace {
+
+constexpr size_t kRowsATask = 256, kMostQuarters = 1020;
+
+const auto kDamped = [] {
+    std::array<float, kMostQuarters + 1> damped{};
+    for (size_t quarters = 0; quarters < damped.size(); ++quarters) {
+        const double count = double(quarters) / kFull;
+        damped[quarters] = float(count <= 1 ? count : 1 + std::log(count));
+    }
+    return damped;
+}();
+
+// MurmurHash3's finaliser.
+uint32_t bucket_of(uint32_t hash) {
+    hash = (hash ^ hash >> 16) * 0x85EBCA6B;
+    return (hash ^ hash >> 13) * 0xC2B2AE35 >> (32 - kBucketBits);
+}
+
+double squared_length(Tally& tally) {
+    double total = 0;
+    for (const Entry& entry : tally) total += double(entry.value) * entry.value;
+    return total;
+}
+
+template <class Work>
+void in_tasks(const Batch& batch, Job& job, const Work& work) {
+    job.run(divide_up(batch.n_rows, kRowsATask), job.threads_for(batch.cost()), [&](size_t task) {
+        work(task * kRowsATask, std::min(batch.n_rows, (task + 1) * kRowsATask));
+    });
+}
+
+}  // namespace
+
+double Batch::cost() const {
+    double items = 0;
+    for (const Input& input : inputs) {
+        if (const auto* text = std::get_if<Text>(&input); text && n_rows) {
+            items += 2.0 * double(text->rows.back().data() - text->rows.front().data());
+        } else if (const auto* sparse = std::get_if<SparseRows>(&input)) {
+            items += sparse->offsets[n_rows];
+        } else if (const auto* dense = std::get_if<DenseRows>(&input)) {
+            items += double(dense->width * n_rows);
+        }
+    }
+    return 8 * items;
+}
+
+void count_tokens(const Text& text, size_t row, Cleaner& cleaner, Tally& counts) {
+    each_token(text, row, cleaner, [&](uint32_t hash, uint32_t quarters) {
+        counts.at(bucket_of(hash), 0) += float(quarters);
+    });
+    for (Entry& entry : counts)
+        entry.value = kDamped[size_t(std::min<float>(entry.value, kMostQuarters))];
+}
+
+struct Features::Scratch {
+    explicit Scratch(size_t n_views) : energy(n_views + 1), present(n_views) {}
+
+    Cleaner cleaner;
+    Tally row, part;
+    std::vector<float> energy;
+    std::vector<uint8_t> present;
+};
+
+Features::Features(std::vector<ViewSettings> views, const uint8_t* rarity)
+    : views_(std::move(views)), order_(views_.size()), rarity_(rarity, rarity + kBuckets) {
+    std::iota(order_.begin(), order_.end(), 0);
+    std::stable_partition(order_.begin(), order_.end(),
+                          [&](size_t at) { return !views_[at].group; });
+}
+
+void Features::featurise(const Batch& batch, size_t row, Scratch& scratch) const {
+    scratch.row.clear();
+    std::fill(scratch.energy.begin(), scratch.energy.end(), 0.0f);
+    for (const size_t index : order_) {
+        const ViewSettings& view = views_[index];
+        const Input& input = batch.inputs[index];
+        // The first view needs no table of its own, for nothing has to be added to it yet.
+        Tally& part = scratch.row.size() ? scratch.part : scratch.row;
+        part.clear();
+        if (const auto* text = std::get_if<Text>(&input)) {
+            count_tokens(*text, row, scratch.cleaner, part);
+        } else if (const auto* sparse = std::get_if<SparseRows>(&input)) {
+            for (int32_t at = sparse->offsets[row]; at < sparse->offsets[row + 1]; ++at) {
+                part.at(uint32_t(sparse->columns[at]) % kBuckets, view.group) += sparse->values[at];
+            }
+        } else if (const auto* dense = std::get_if<DenseRows>(&input)) {
+            for (size_t at = 0; at < dense->width; ++at) {
+                const float value = dense->values[row * dense->width + at];
+                if (value != 0) part.at(view.start + uint32_t(at), view.group) = value;
+            }
+        }
+        if (view.counts_tokens) {
+            for (Entry& entry : part) entry.value *= float(rarity_[entry.column % kBuckets]);
+        }
+        const double squares = squared_length(part);
+        scratch.present[index] = squares > 0;
+        if (!(squares > 0)) {
+            part.clear();
+            continue;
+        }
+        const float unit = float(1 / std::sqrt(squares)), scale = float(std::sqrt(view.weight));
+        for (Entry& entry : part) {
+            entry.value = entry.value * unit * scale;
+            if (&part != &scratch.row) scratch.row.at(entry.column, entry.group) += entry.value;
+        }
+        scratch.energy[view.group] = float(view.group ? view.weight : squared_length(scratch.row));
+    }
+}
+
+std::vector<Vector> Features::vectors(const Batch& batch, Job& job) const {
+    std::vector<Vector> found(batch.n_rows);
+    in_tasks(batch, job, [&](size_t first, size_t last) {
+        Scratch scratch(n_views());
+        for (size_t row = first; row < last; ++row) {
+            featurise(batch, row, scratch);
+            found[row] = {
+                {scratch.row.begin(), scratch.row.end()}, scratch.energy, scratch.present};
+        }
+    });
+    return found;
+}
+
+void Features::compare(const std::vector<Vector>& queries, const Batch& records,
+                       const int32_t* owners, const int32_t* places, size_t n_pairs,
+                       double* products, double* lengths, Job& job) const {
+    // Pairs by record, so that each is featurised once and then forgotten.
+    std::vector<size_t> starts(records.n_rows + 2), pairs(n_pairs);
+    for (size_t pair = 0; pair < n_pairs; ++pair) ++starts[places[pair] + 2];
+    std::partial_sum(starts.begin(), starts.end(), starts.begin());
+    for (size_t pair = 0; pair < n_pairs; ++pair) pairs[starts[places[pair] + 1]++] = pair;
+
+    in_tasks(records, job, [&](size_t first, size_t last) {
+        Scratch scratch(n_views());
+        for (size_t row = first; row < last; ++row) {
+            featurise(records, row, scratch);
+            for (size_t at = starts[row]; at < starts[row + 1]; ++at) {
+                const Vector& query = queries[owners[pairs[at]]];
+                double product = 0, asked = 0, held = 0;
+                for (const Entry& entry : query.entries) {
+                    product += double(entry.value) * scratch.row.value(entry.column, entry.group);
+                }
+                for (size_t group = 0; group < query.energy.size(); ++group) {
+                    asked += query.energy[group];
+                    held += query.energy[group] > 0 ? scratch.energy[group] : 0;
+                }
+                products[pairs[at]] = product;
+                lengths[pairs[at]] = std::sqrt(std::max(asked * held, 1e-30));
+            }
+        }
+    });
+}
+
+}  // namespace hashweave

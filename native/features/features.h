@@ -1,0 +1,77 @@
+// Records as vectors, and the scores of pairs of them: the fast twin of hashweave.features.sources.
+#pragma once
+
+#include <variant>
+
+#include "common/job.h"
+#include "features/tally.h"
+#include "text/tokens.h"
+
+namespace hashweave {
+
+constexpr uint32_t kBucketBits = 20, kBuckets = 1 << kBucketBits;
+
+struct SparseRows {
+    const int32_t* offsets;
+    const int32_t* columns;
+    const float* values;
+};
+
+struct DenseRows {
+    const float* values;
+    size_t width;
+};
+
+// What some rows have in one view.
+using Input = std::variant<std::monostate, Text, SparseRows, DenseRows>;
+
+struct Batch {
+    size_t n_rows;
+    std::vector<Input> inputs;  // one for each view
+
+    // Roughly the nanoseconds that it takes to featurise them.
+    double cost() const;
+};
+
+struct ViewSettings {
+    uint32_t group;  // 0 for all the views that share a vocabulary
+    uint32_t start;  // the first column of a dense view
+    double weight;
+    bool counts_tokens;
+};
+
+struct Vector {
+    std::vector<Entry> entries;
+    std::vector<float> energy;     // by group, the squared length
+    std::vector<uint8_t> present;  // by view
+};
+
+// Count a row's tokens, each as 1 + ln(count), in the columns that hashing gives them.
+void count_tokens(const Text& text, size_t row, Cleaner& cleaner, Tally& counts);
+
+class Features {
+  public:
+    // `rarity` has a byte for each bucket.
+    Features(std::vector<ViewSettings> views, const uint8_t* rarity);
+
+    size_t n_views() const { return views_.size(); }
+
+    std::vector<Vector> vectors(const Batch& batch, Job& job) const;
+
+    // For each pair of a query and a row of `records`: the product of their vectors, and that of
+    // their lengths. A record's length counts only the groups that its query has.
+    void compare(const std::vector<Vector>& queries, const Batch& records, const int32_t* owners,
+                 const int32_t* places, size_t n_pairs, double* products, double* lengths,
+                 Job& job) const;
+
+  private:
+    struct Scratch;
+
+    void featurise(const Batch& batch, size_t row, Scratch& scratch) const;
+
+    std::vector<ViewSettings> views_;
+    std::vector<size_t> order_;  // of the views, with the shared ones first
+    std::vector<uint8_t> rarity_;
+};
+
+}  // namespace hashweave

@@ -1,0 +1,79 @@
+// Sums by column for one row: a hash table that is cheap to empty.
+#pragma once
+
+#include <vector>
+
+#include "common/basics.h"
+
+namespace hashweave {
+
+// A column of a group of views. Hashed columns of different groups may coincide, but never meet.
+struct Entry {
+    uint32_t column;
+    uint32_t group;
+    float value;
+};
+
+class Tally {
+  public:
+    // The entry's value, which starts at 0. The reference lasts until the next call.
+    float& at(uint32_t column, uint32_t group) {
+        uint32_t& slot = slots_[place_of(column, group)];
+        if (!slot) {
+            entries_[size_] = {column, group, 0};
+            slot = uint32_t(++size_);
+            if (size_ == entries_.size()) return grow(), entries_[size_ - 1].value;
+        }
+        return entries_[slot - 1].value;
+    }
+
+    float value(uint32_t column, uint32_t group) const {
+        const uint32_t slot = slots_[place_of(column, group)];
+        return slot ? entries_[slot - 1].value : 0;
+    }
+
+    void clear() {
+        // An entry lies in the run of filled slots that starts at its own, or in one emptied
+        // before.
+        for (const Entry& entry : *this) {
+            for (size_t at = home(entry.column, entry.group); slots_[at]; at = (at + 1) & mask_) {
+                slots_[at] = 0;
+            }
+        }
+        size_ = 0;
+    }
+
+    size_t size() const { return size_; }
+    Entry* begin() { return entries_.data(); }
+    Entry* end() { return entries_.data() + size_; }
+
+  private:
+    static constexpr size_t kFirstSize = 512, kSlotsAnEntry = 8;
+
+    size_t home(uint32_t column, uint32_t group) const { return (column + 1031 * group) & mask_; }
+
+    size_t place_of(uint32_t column, uint32_t group) const {
+        size_t at = home(column, group);
+        while (slots_[at]) {
+            const Entry& entry = entries_[slots_[at] - 1];
+            if (entry.column == column && entry.group == group) break;
+            at = (at + 1) & mask_;
+        }
+        return at;
+    }
+
+    void grow() {
+        entries_.resize(2 * size_);
+        slots_.assign(kSlotsAnEntry * entries_.size(), 0);
+        mask_ = slots_.size() - 1;
+        for (size_t at = 0; at < size_; ++at) {
+            slots_[place_of(entries_[at].column, entries_[at].group)] = uint32_t(at + 1);
+        }
+    }
+
+    std::vector<Entry> entries_ = std::vector<Entry>(kFirstSize);
+    std::vector<uint32_t> slots_ = std::vector<uint32_t>(kSlotsAnEntry * kFirstSize);
+    size_t mask_ = slots_.size() - 1, size_ = 0;
+};
+
+}  // namespace hashweave

@@ -1,0 +1,143 @@
+// The binding of features, their scores and their random signs.
+#include <algorithm>
+
+#include "features/signs.h"
+#include "python/arguments.h"
+
+namespace hashweave {
+namespace {
+
+struct Vectors {
+    size_t n_views;
+    std::vector<Vector> rows;
+};
+
+// Each input is None, a column of text, a dense array, or the three arrays of a CSR matrix.
+Batch as_batch(const Features& features, const nb::list& inputs, size_t n_rows, Arrays& arrays) {
+    if (inputs.size() != features.n_views()) throw nb::value_error("wrong number of views");
+    Batch batch{n_rows, {}};
+    for (const nb::handle given : inputs) {
+        Input& input = batch.inputs.emplace_back();
+        if (given.is_none() || !n_rows) continue;
+        if (!nb::isinstance<nb::tuple>(given)) {
+            const auto values = arrays.get<float>(given);
+            input = DenseRows{values.data, values.size / n_rows};
+        } else if (nb::isinstance<nb::str>(given[0])) {
+            input = as_text(given, n_rows);
+        } else {
+            const auto values = arrays.get<float>(given[2]);
+            input = SparseRows{arrays.places(given[0], n_rows + 1, values.size + 1),
+                               arrays.get<int32_t>(given[1], values.size), values.data};
+        }
+    }
+    return batch;
+}
+
+void make_features(Features* features, const nb::list& views, nb::handle rarity) {
+    std::vector<ViewSettings> settings;
+    for (const nb::handle view : views) {
+        settings.push_back({nb::cast<uint32_t>(view[0]), nb::cast<uint32_t>(view[1]),
+                            nb::cast<double>(view[2]), nb::cast<bool>(view[3])});
+        if (settings.back().group > views.size()) throw nb::value_error("no such group");
+    }
+    Arrays arrays;
+    new (features) Features(std::move(settings), arrays.get<uint8_t>(rarity, kBuckets));
+}
+
+Vectors vectors(const Features& features, const nb::list& inputs, size_t n_rows) {
+    Arrays arrays;
+    const Batch batch = as_batch(features, inputs, n_rows, arrays);
+    Vectors found{features.n_views(), {}};
+    without_gil(0, [&](Job& job) { found.rows = features.vectors(batch, job); });
+    return found;
+}
+
+nb::tuple compare(const Features& features, const Vectors& queries, const nb::list& inputs,
+                  size_t n_rows, nb::handle owners, nb::handle places) {
+    if (queries.n_views != features.n_views()) throw nb::value_error("wrong number of views");
+    Arrays arrays;
+    const Batch records = as_batch(features, inputs, n_rows, arrays);
+    const size_t n_pairs = nb::len(owners);
+    const int32_t* first = arrays.places(owners, n_pairs, queries.rows.size());
+    const int32_t* second = arrays.places(places, n_pairs, n_rows);
+    Buffer<double> products(n_pairs), lengths(n_pairs);
+    without_gil(0, [&](Job& job) {
+        features.compare(queries.rows, records, first, second, n_pairs, products.data(),
+                         lengths.data(), job);
+    });
+    return to_vectors(products, lengths);
+}
+
+nb::object present(const Vectors& vectors) {
+    Buffer<uint8_t> flags(vectors.rows.size() * vectors.n_views);
+    uint8_t* next = flags.data();
+    for (const Vector& row : vectors.rows)
+        next = std::copy(row.present.begin(), row.present.end(), next);
+    return to_numpy(flags, vectors.rows.size(), vectors.n_views);
+}
+
+nb::object projections(const Vectors& vectors, uint64_t seed, nb::handle tail, size_t n_bits) {
+    Arrays arrays;
+    const float* offsets = arrays.get<float>(tail, vectors.n_views * n_bits);
+    Buffer<float> found(vectors.rows.size() * n_bits);
+    without_gil(0,
+                [&](Job& job) { project(vectors.rows, seed, offsets, n_bits, found.data(), job); });
+    return to_numpy(found, vectors.rows.size(), n_bits);
+}
+
+// The three arrays of a CSR matrix.
+nb::tuple token_counts(nb::handle given, size_t n_rows) {
+    const Text text = as_text(given, n_rows);
+    Buffer<int32_t> offsets(n_rows + 1);
+    std::vector<Entry> entries;
+    without_gil(1, [&](Job& job) {
+        Cleaner cleaner;
+        Tally counts;
+        for (size_t row = 0; row < n_rows; ++row, counts.clear(), job.poll()) {
+            offsets[row] = int32_t(entries.size());
+            count_tokens(text, row, cleaner, counts);
+            const auto first = entries.insert(entries.end(), counts.begin(), counts.end());
+            std::sort(first, entries.end(), [](auto& a, auto& b) { return a.column < b.column; });
+        }
+    });
+    offsets[n_rows] = int32_t(entries.size());
+    Buffer<float> values(entries.size());
+    Buffer<int32_t> columns(entries.size());
+    for (size_t at = 0; at < entries.size(); ++at) {
+        values[at] = entries[at].value, columns[at] = int32_t(entries[at].column);
+    }
+    return to_vectors(values, columns, offsets);
+}
+
+// `owners` gives the query of each code, and ascends.
+nb::object agreements(nb::handle projections, size_t n_bits, nb::handle codes, nb::handle owners) {
+    Arrays arrays;
+    const size_t n_pairs = nb::len(owners), n_queries = nb::len(projections);
+    const size_t width = divide_up(n_bits, 8);
+    const float* values = arrays.get<float>(projections, n_queries * n_bits);
+    const uint8_t* bytes = arrays.get<uint8_t>(codes, n_pairs * width);
+    const int32_t* query = arrays.places(owners, n_pairs, n_queries);
+    Buffer<int32_t> found(n_pairs);
+    without_gil(1, [&](Job&) {
+        for (size_t first = 0, last = 0; first < n_pairs; first = last) {
+            while (last < n_pairs && query[last] == query[first]) ++last;
+            agree(values + query[first] * n_bits, n_bits, bytes + first * width, last - first,
+                  found.data() + first);
+        }
+    });
+    return to_numpy(found, n_pairs);
+}
+
+}  // namespace
+
+void bind_features(nb::module_& module) {
+    module.def("token_counts", token_counts);
+    module.def("agreements", agreements);
+    nb::class_<Vectors>(module, "Vectors").def("present", present).def("projections", projections);
+    nb::class_<Features>(module, "Features")
+        .def("__init__", make_features)
+        .def("vectors", vectors)
+        .def("compare", compare);
+}
+
+}  // namespace hashweave

@@ -1,0 +1,110 @@
+// The binding of the postings of words.
+#include "python/arguments.h"
+#include "words/postings.h"
+
+namespace hashweave {
+namespace {
+
+constexpr double kNanosecondsAQuery = 20e3;
+
+std::string_view as_view(const nb::bytes& bytes) { return {bytes.c_str(), bytes.size()}; }
+nb::bytes as_bytes(const std::string& bytes) { return nb::bytes(bytes.data(), bytes.size()); }
+
+// Each is a column of text, its weight and its usual length.
+std::vector<Field> as_fields(const nb::list& given, size_t n_rows) {
+    std::vector<Field> fields;
+    for (const nb::handle field : given) {
+        fields.push_back(
+            {as_text(field[0], n_rows), nb::cast<float>(field[1]), nb::cast<float>(field[2])});
+        if (!(fields.back().weight > 0 && fields.back().usual_length > 0)) throw Malformed{};
+    }
+    return fields;
+}
+
+nb::bytes chunk(const nb::list& given, size_t n_rows, bool lists) {
+    const std::vector<Field> fields = as_fields(given, n_rows);
+    std::string bytes;
+    without_gil(1, [&](Job& job) { bytes = write_chunk(fields, n_rows, lists, job); });
+    return as_bytes(bytes);
+}
+
+// All the queries' terms, and how many each has.
+nb::tuple terms(const Lexicon& lexicon, const nb::list& given, size_t n_rows, bool free_text) {
+    const std::vector<Field> fields = as_fields(given, n_rows);
+    std::string bytes;
+    Buffer<int32_t> counts(n_rows);
+    without_gil(1, [&](Job& job) {
+        WordReader read;
+        for (size_t row = 0; row < n_rows; ++row, job.poll()) {
+            const std::vector<Term> own = free_text ? lexicon.of_free_text(fields, row, read)
+                                                    : lexicon.of_record(fields, row, read);
+            put(bytes, own);
+            counts[row] = int32_t(own.size());
+        }
+    });
+    return nb::make_tuple(as_bytes(bytes), to_numpy(counts, n_rows));
+}
+
+void load(Postings* postings, const nb::list& given, size_t skipped) {
+    std::vector<std::string_view> blocks;
+    for (const nb::handle block : given) blocks.push_back(as_view(nb::cast<nb::bytes>(block)));
+    without_gil(1, [&](Job& job) { new (postings) Postings(blocks, skipped, job); });
+}
+
+// Each pair's query, row and score below zero, in order of query and then from the best row down.
+nb::tuple search(const Postings& postings, const nb::bytes& terms, nb::handle depths,
+                 nb::handle mask) {
+    Arrays arrays;
+    const auto wanted = arrays.get<int32_t>(depths);
+    const uint8_t* allowed =
+        mask.is_none() ? nullptr : arrays.get<uint8_t>(mask, postings.n_rows());
+    Reader reader(as_view(terms));
+    std::vector<std::vector<Scored>> found(wanted.size);
+    without_gil(0, [&](Job& job) {
+        std::vector<std::vector<Term>> queries(wanted.size);
+        for (auto& query : queries) query = read_terms(reader);
+        job.run(wanted.size, job.threads_for(kNanosecondsAQuery * double(wanted.size)),
+                [&](size_t at) {
+                    found[at] =
+                        postings.best(queries[at], size_t(std::max(wanted.data[at], 0)), allowed);
+                });
+    });
+    size_t size = 0;
+    for (const auto& own : found) size += own.size();
+    Buffer<int32_t> queries(size), costs(size);
+    Buffer<int64_t> rows(size);
+    for (size_t query = 0, at = 0; query < found.size(); ++query) {
+        for (const Scored& one : found[query]) {
+            queries[at] = int32_t(query), rows[at] = one.row, costs[at++] = -int32_t(one.score);
+        }
+    }
+    return to_vectors(queries, rows, costs);
+}
+
+}  // namespace
+
+void bind_words(nb::module_& module) {
+    nb::register_exception_translator([](const std::exception_ptr& failure, void*) {
+        try {
+            std::rethrow_exception(failure);
+        } catch (const Malformed&) {
+            PyErr_SetString(PyExc_ValueError, "its words are malformed");
+        }
+    });
+    module.attr("WHOLE_WEIGHT") = kWholeWeight;
+    module.def("usual_length",
+               [](nb::handle text, size_t n_rows) { return usual_length(as_text(text, n_rows)); });
+    module.def("word_chunk", chunk);
+    nb::class_<Lexicon>(module, "Lexicon")
+        .def("__init__",
+             [](Lexicon* lexicon, const nb::bytes& counts, size_t n_records) {
+                 new (lexicon) Lexicon(as_view(counts), n_records);
+             })
+        .def("terms", terms);
+    nb::class_<Postings>(module, "Postings")
+        .def("__init__", load)
+        .def("search", search, "terms"_a, "depths"_a, "mask"_a.none())
+        .def_prop_ro("n_rows", &Postings::n_rows);
+}
+
+}  // namespace hashweave

@@ -1,0 +1,188 @@
+#include "text/cleaning.h"
+
+namespace hashweave {
+namespace {
+
+// A mark that counts is spelt as a capital letter, which folded text does not have.
+constexpr char32_t kPoint = U'A', kSlash = U'B', kPlus = U'C', kSharp = U'D', kMinus = U'E',
+                   kLess = U'F', kMore = U'G', kPercent = U'H', kDollar = U'I';
+
+bool is_digit(char32_t c) { return c - U'0' < 10; }
+bool is_latin(char32_t c) { return c - U'a' < 26; }
+bool is_letter(char32_t c) { return is_latin(c) || c >= 128; }
+bool is_part(char32_t c) { return is_letter(c) || is_digit(c); }
+bool is_kept(char32_t c) { return c - U'A' < 26; }
+bool is_joiner(char32_t c) { return c - U'-' < 3; }  // - . /
+
+// The characters round a mark, which is at 0. Beyond the row they are zero.
+struct Around {
+    std::u32string_view text;
+    size_t place;
+
+    char32_t operator[](int step) const {
+        return place + step < text.size() ? text[place + step] : 0;
+    }
+    bool number_starts(int step) const {
+        return is_digit((*this)[step + ((*this)[step] == kPoint)]);
+    }
+};
+
+// What stands in for the `length` characters from a mark on. With a length of 0 the mark stays.
+struct Edit {
+    size_t length = 0;
+    char32_t spelling[4] = {};
+};
+
+Edit when(bool applies, Edit edit) { return applies ? edit : Edit{}; }
+
+Edit comparison(Around at, char32_t kept) {
+    int length = 1 + (at[1] == U'=');
+    length += at[length] == kSpace;
+    return when(at.number_starts(length), {size_t(length), {kSpace, kept}});
+}
+
+}  // namespace
+
+std::vector<std::string_view> rows_of(std::string_view column) {
+    std::vector<std::string_view> rows;
+    for (size_t start = 0, end; (end = column.find('\0', start)) != column.npos; start = end + 1) {
+        rows.push_back(column.substr(start, end - start));
+    }
+    return rows;
+}
+
+void append_utf8(std::string& text, char32_t point) {
+    if (point < 0x80) return text.push_back(char(point));
+    const int more = point < 0x800 ? 1 : point < 0x10000 ? 2 : 3;
+    text.push_back(char(0xFF80 >> more | point >> 6 * more));
+    for (int left = more; left-- > 0;) text.push_back(char(0x80 | (point >> 6 * left & 0x3F)));
+}
+
+std::u32string_view Cleaner::operator()(std::string_view row) {
+    decode(row);
+    keep_marks();
+    part_words();
+    return text_;
+}
+
+void Cleaner::decode(std::string_view row) {
+    text_.resize(row.size());
+    size_t size = 0;
+    uint64_t low = 0, high = 0;
+    for (const unsigned char byte : row) {
+        if (byte < 0x80) {
+            text_[size++] = byte;
+            low |= uint64_t{byte < 64} << (byte & 63);
+            high |= uint64_t{byte >= 64} << (byte & 63);
+        } else if (byte >= 0xC0) {
+            text_[size++] = byte & (byte < 0xE0 ? 0x1F : byte < 0xF0 ? 0x0F : 0x07);
+        } else if (size) {
+            text_[size - 1] = text_[size - 1] << 6 | (byte & 0x3F);
+        }
+    }
+    text_.resize(size);
+    marks_[0] = low, marks_[1] = high;
+}
+
+template <class Rule>
+void Cleaner::apply(char32_t mark, const Rule& rule) {
+    if (!(marks_[mark / 64] >> mark % 64 & 1)) return;
+    other_.clear();
+    size_t done = 0;
+    for (size_t place = 0; place < text_.size(); ++place) {
+        if (text_[place] != mark) continue;
+        const Edit edit = rule(Around{text_, place});
+        if (!edit.length) continue;
+        other_.append(text_, done, place - done).append(edit.spelling);
+        marks_[edit.spelling[0] / 64] |= uint64_t{1} << edit.spelling[0] % 64;
+        done = place + edit.length;
+        place = done - 1;
+    }
+    if (done) text_.swap(other_.append(text_, done));
+}
+
+void Cleaner::keep_marks() {
+    apply(U'\'', [](Around) { return Edit{1}; });  // O'Neil
+    apply(U'`', [](Around) { return Edit{1}; });
+    apply(U',', [](Around at) {  // 1,000
+        const bool is_group = is_digit(at[1]) && is_digit(at[2]) && is_digit(at[3]);
+        const bool is_whole = is_digit(at[-1]) && (at[-1] != U'0' || is_digit(at[-2]));
+        return when(is_whole && is_group && !is_digit(at[4]), {1});
+    });
+    apply(U',', [](Around at) {  // 2,5
+        return when(is_digit(at[-1]) && is_digit(at[1]), {1, {U'.'}});
+    });
+    apply(U'.', [](Around at) {  // 2.5 and .5
+        return when(!is_letter(at[-1]) && at[-1] != U'.' && is_digit(at[1]), {1, {kPoint}});
+    });
+    apply(U'.', [](Around at) {  // U.S.A.
+        const bool initials = is_letter(at[-1]) && is_letter(at[1]);
+        return when(initials && !is_part(at[-2]) && !is_part(at[2]), {1});
+    });
+    apply(U'/', [](Around at) {  // 1/2
+        return when(is_digit(at[-1]) && is_digit(at[1]), {1, {kSlash}});
+    });
+    apply(U'+', [](Around at) {  // C++
+        return when(is_part(at[-1]) && at[1] == U'+', {2, {kPlus, kPlus}});
+    });
+    apply(U'+', [](Around at) {  // A+
+        return when(is_part(at[-1]) && !is_part(at[1]), {1, {kPlus}});
+    });
+    apply(U'#', [](Around at) {  // C#
+        return when(is_latin(at[-1]) && !is_part(at[-2]) && !is_part(at[1]), {1, {kSharp}});
+    });
+    apply(U'-', [](Around at) {  // -5
+        return when((at[-1] == kSpace || at[-1] == U'(') && at.number_starts(1), {1, {kMinus}});
+    });
+    apply(U'-', [](Around at) {  // A- and AB-
+        const char32_t before = at[is_latin(at[-2]) ? -3 : -2];
+        const bool starts = !is_latin(before) && !is_digit(before) && before != U'-';
+        const bool ends = std::u32string_view(U" ,;)").find(at[1]) != std::u32string_view::npos;
+        return when(is_latin(at[-1]) && starts && ends, {1, {kMinus}});
+    });
+    apply(U'-', [](Around at) {  // 1-2kg
+        const bool from = is_digit(at[-1]) && at[is_digit(at[-2]) ? -3 : -2] == kSpace;
+        return when(from && is_digit(at[1]) && !(is_digit(at[2]) && is_digit(at[3])),
+                    {1, {kSpace}});
+    });
+    apply(U'<', [](Around at) { return comparison(at, kLess); });
+    apply(U'>', [](Around at) { return comparison(at, kMore); });
+    apply(U'%', [](Around) { return Edit{1, {kSpace, kPercent, kSpace}}; });
+    apply(U'$', [](Around) { return Edit{1, {kSpace, kDollar, kSpace}}; });
+    apply(U'0', [](Around at) {  // 0.5 is .5
+        return when(at[1] == kPoint && !is_digit(at[-1]) && at[-1] != kPoint, {1});
+    });
+}
+
+// Hyphens, points and slashes part words, but not what has both letters and digits. So Jean-Pierre
+// is Jean Pierre, and PS-LX350H is PSLX350H.
+void Cleaner::part_words() {
+    const size_t n = text_.size();
+    other_.resize(n + 2);
+    size_t size = 0;
+    other_[size++] = kSpace;
+    for (size_t start = 0, stop; start < n; start = stop + 1) {
+        bool letters = false, digits = false;
+        for (stop = start; stop < n; ++stop) {
+            const char32_t c = text_[stop];
+            if (!is_part(c) && !is_joiner(c) && !is_kept(c)) break;
+            letters |= is_letter(c), digits |= is_digit(c);
+        }
+        const auto part = [&] {
+            if (other_[size - 1] != kSpace) other_[size++] = kSpace;
+        };
+        for (size_t place = start; place < stop; ++place) {
+            const Around at{text_, place};
+            if (!is_joiner(at[0])) {
+                other_[size++] = at[0];
+            } else if (!(letters && digits && is_part(at[-1]) && is_part(at[1]))) {
+                part();
+            }
+        }
+        part();
+    }
+    other_.resize(size);
+    text_.swap(other_);
+}
+
+}  // namespace hashweave

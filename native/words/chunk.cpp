@@ -1,0 +1,93 @@
+#include "words/chunk.h"
+
+#include <algorithm>
+
+namespace hashweave {
+namespace {
+
+constexpr size_t kRowsBetweenPolls = 1024;
+
+struct Posting {
+    uint32_t word, row;
+    float frequency;
+};
+
+uint8_t impact_of(float frequency) {
+    return uint8_t(std::max(255 * frequency / (frequency + kK1) + 0.5f, 1.0f));
+}
+
+}  // namespace
+
+double usual_length(const Text& text) {
+    WordReader read;
+    size_t n_words = 0, n_filled = 0;
+    for (size_t row = 0; row < text.rows.size(); ++row) {
+        const size_t before = n_words;
+        read(text, row, [&](std::string_view) { ++n_words; });
+        n_filled += n_words > before;
+    }
+    return n_filled ? double(n_words) / double(n_filled) : 1;
+}
+
+std::string write_chunk(const std::vector<Field>& fields, size_t n_rows, bool lists, Job& job) {
+    Vocabulary vocabulary;
+    WordReader read;
+    std::vector<Posting> postings;
+    std::vector<size_t> latest;  // by word, its last place in `postings`
+    std::vector<uint32_t> counts, words;
+    for (uint32_t row = 0; row < n_rows; ++row) {
+        if (row % kRowsBetweenPolls == kRowsBetweenPolls - 1) job.poll();
+        for (const Field& field : fields) {
+            words.clear();
+            read(field.text, row,
+                 [&](std::string_view word) { words.push_back(vocabulary.add(word)); });
+            latest.resize(vocabulary.size()), counts.resize(vocabulary.size());
+            const float each =
+                field.weight / (1 - kB + kB * float(words.size()) / field.usual_length);
+            for (const uint32_t word : words) {
+                if (!counts[word] || postings[latest[word]].row != row) {
+                    ++counts[word], latest[word] = postings.size();
+                    postings.push_back({word, row, 0});
+                }
+                postings[latest[word]].frequency += each;
+            }
+        }
+    }
+
+    vocabulary.sort();
+    std::string listed, listing, chunk;
+    std::string_view before;
+    size_t n_placed = 0;
+    for (const uint32_t number : vocabulary.sorted()) {
+        const std::string_view word = vocabulary[number];
+        const auto differ = std::mismatch(word.begin(), word.end(), before.begin(), before.end());
+        const size_t shared = differ.first - word.begin();
+        put(listed, shared), put(listed, word.substr(shared)), put(listed, counts[number]);
+        before = word, latest[number] = n_placed, n_placed += counts[number];
+    }
+    if (lists) {
+        std::vector<Posting> by_word(postings.size());
+        for (const Posting& posting : postings) by_word[latest[posting.word]++] = posting;
+        for (size_t at = 0; at < by_word.size(); ++at) {
+            const bool follows = at && by_word[at - 1].word == by_word[at].word;
+            put(listing, by_word[at].row - (follows ? by_word[at - 1].row + 1 : 0));
+            listing.push_back(char(impact_of(by_word[at].frequency)));
+        }
+    }
+    put(chunk, n_rows), put(chunk, listed), put(chunk, listing);
+    return chunk;
+}
+
+void Chunk::each_word(const std::function<void(std::string_view, uint32_t)>& visit) const {
+    std::string word;
+    for (Reader reader(words); !reader.done();) {
+        const size_t shared = reader.number();
+        const std::string_view rest = reader.text();
+        const bool ascends = shared <= word.size() && rest > std::string_view(word).substr(shared);
+        if (!ascends || shared + rest.size() > kLongestWord) throw Malformed{};
+        word.resize(shared);
+        visit(word.append(rest), reader.number());
+    }
+}
+
+}  // namespace hashweave

@@ -1,0 +1,172 @@
+#include "words/lexicon.h"
+
+#include <algorithm>
+#include <cmath>
+#include <tuple>
+
+#include "words/english.h"
+
+namespace hashweave {
+namespace {
+
+constexpr double kFunctionWordShare = 0.1;
+// Of a record's words: the most to look for, how many postings may propose rows, and the share of
+// all records above which a word says too little to be worth its list.
+constexpr size_t kMostRecordTerms = 32;
+constexpr double kProposingPostings = 2000, kCommonShare = 0.05;
+
+struct Draft {
+    std::string word;
+    Reach reach;
+    double weight, count;
+};
+
+// Add up the weights of a word that is there twice, and keep the `most` heaviest, heaviest first.
+void settle(std::vector<Draft>& drafts, size_t most) {
+    const auto key = [](const Draft& draft) { return std::tie(draft.word, draft.reach); };
+    std::stable_sort(drafts.begin(), drafts.end(),
+                     [&](auto& a, auto& b) { return key(a) < key(b); });
+    size_t size = 0;
+    for (size_t at = 0; at < drafts.size(); ++at) {
+        if (size && key(drafts[size - 1]) == key(drafts[at])) {
+            drafts[size - 1].weight += drafts[at].weight;
+        } else {
+            std::swap(drafts[size++], drafts[at]);
+        }
+    }
+    drafts.resize(size);
+    std::stable_sort(drafts.begin(), drafts.end(),
+                     [](auto& a, auto& b) { return a.weight > b.weight; });
+    drafts.resize(std::min(size, most));
+}
+
+// A guess stands in for its word, so it adds nothing to the whole.
+std::vector<Term> finished(std::vector<Draft>& drafts) {
+    double total = 0;
+    for (const Draft& draft : drafts) total += draft.reach == Reach::kGuesses ? 0 : draft.weight;
+    std::vector<Term> terms;
+    for (Draft& draft : drafts) {
+        const double share = std::min(draft.weight / total, 1.0);
+        terms.push_back({std::move(draft.word), draft.reach, uint32_t(share * kWholeWeight), true});
+    }
+    return terms;
+}
+
+// A word's weight in a field grows as 1 + ln(count), as in the features.
+std::vector<Draft> words_of(const Field& field, size_t row, WordReader& read) {
+    std::vector<Draft> drafts;
+    read(field.text, row, [&](std::string_view word) {
+        drafts.push_back({std::string(word), Reach::kExact, 1, 0});
+    });
+    settle(drafts, drafts.size());
+    for (Draft& draft : drafts) draft.weight = draft.weight > 1 ? 1 + std::log(draft.weight) : 1;
+    return drafts;
+}
+
+}  // namespace
+
+void put(std::string& bytes, const std::vector<Term>& terms) {
+    put(bytes, terms.size());
+    for (const Term& term : terms) {
+        put(bytes, term.word), put(bytes, uint8_t(term.reach));
+        put(bytes, term.weight), put(bytes, term.proposes);
+    }
+}
+
+std::vector<Term> read_terms(Reader& reader) {
+    const size_t count = reader.number();
+    if (count > kMostTerms) throw Malformed{};
+    std::vector<Term> terms(count);
+    for (Term& term : terms) {
+        term = {std::string(reader.text()), Reach(reader.byte()), reader.number(), !!reader.byte()};
+        if (term.weight > kWholeWeight) throw Malformed{};
+    }
+    return terms;
+}
+
+Lexicon::Lexicon(std::string_view bytes, size_t n_records) : n_records_(double(n_records)) {
+    Reader reader(bytes);
+    const Chunk chunk(reader);
+    n_sampled_ = std::max<double>(chunk.n_rows, 1);
+    chunk.each_word([&](std::string_view word, uint32_t count) {
+        if (count > chunk.n_rows) throw Malformed{};
+        vocabulary_.add(word), counts_.push_back(count);
+    });
+    vocabulary_.sort();
+}
+
+// How many sampled rows hold any variant of the word, were they to occur independently.
+double Lexicon::count_of(std::string_view word, Reach reach) const {
+    double none = 1;
+    for (const Variant& one : vocabulary_.variants(word, reach))
+        none *= 1 - counts_[one.word] / n_sampled_;
+    return n_sampled_ * (1 - none);
+}
+
+double Lexicon::rarity(double count) const { return std::log((n_sampled_ + 1) / (count + 0.5)); }
+
+std::vector<Term> Lexicon::of_free_text(const std::vector<Field>& fields, size_t row,
+                                        WordReader& read) const {
+    // Several sources may read the same word out of the text.
+    std::vector<Draft> drafts;
+    Vocabulary seen;
+    for (const Field& field : fields) {
+        for (Draft& draft : words_of(field, row, read)) {
+            const size_t n_seen = seen.size();
+            if (seen.add(draft.word) < n_seen) continue;
+            if (is_function_word(draft.word)) {
+                draft.weight *= kFunctionWordShare * rarity(count_of(draft.word, Reach::kExact));
+            } else {
+                const double count = count_of(draft.word, Reach::kForms);
+                const bool is_known = vocabulary_.find(draft.word) != Vocabulary::kAbsent;
+                if (!is_known) {
+                    const double guessed = std::max(count_of(draft.word, Reach::kGuesses), count);
+                    drafts.push_back(
+                        {draft.word, Reach::kGuesses, draft.weight * rarity(guessed), 0});
+                }
+                draft.reach = is_known ? Reach::kLonger : Reach::kForms;
+                draft.weight *= rarity(count);
+            }
+            drafts.push_back(std::move(draft));
+        }
+    }
+    settle(drafts, kMostTerms);
+    return finished(drafts);
+}
+
+std::vector<Term> Lexicon::of_record(const std::vector<Field>& fields, size_t row,
+                                     WordReader& read) const {
+    std::vector<Draft> drafts;
+    for (const Field& field : fields) {
+        std::vector<Draft> own = words_of(field, row, read);
+        double squares = 0;
+        for (Draft& draft : own) {
+            const uint32_t number = vocabulary_.find(draft.word);
+            draft.count = number == Vocabulary::kAbsent ? 0 : counts_[number];
+            draft.weight *= rarity(draft.count);
+            squares += draft.weight * draft.weight;
+        }
+        for (Draft& draft : own) {
+            draft.weight *= field.weight / std::sqrt(squares);
+            drafts.push_back(std::move(draft));
+        }
+    }
+    settle(drafts, kMostRecordTerms);
+    std::stable_sort(drafts.begin(), drafts.end(),
+                     [](auto& a, auto& b) { return a.count < b.count; });
+
+    const double allowed = kProposingPostings * n_sampled_ / std::max(n_records_, n_sampled_);
+    size_t n_proposing = 0;
+    for (double spent = 0; n_proposing < drafts.size(); ++n_proposing) {
+        if (spent > 0 && spent + drafts[n_proposing].count > allowed) break;
+        spent += drafts[n_proposing].count;
+    }
+    while (drafts.size() > n_proposing && drafts.back().count > kCommonShare * n_sampled_) {
+        drafts.pop_back();
+    }
+    std::vector<Term> terms = finished(drafts);
+    for (size_t at = n_proposing; at < terms.size(); ++at) terms[at].proposes = false;
+    return terms;
+}
+
+}  // namespace hashweave

@@ -1,0 +1,243 @@
+#include "words/postings.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace hashweave {
+namespace {
+
+// Term frequencies are whole numbers, so that their sums do not depend on the order of the lists.
+constexpr uint32_t kOnce = 256 * kSame, kMostFrequency = (1 << 24) - 1;
+constexpr auto kFrequencyOfImpact = [] {
+    std::array<uint32_t, 256> found{};
+    for (size_t impact = 0; impact < 256; ++impact) {
+        found[impact] = uint32_t(256 * kK1 * float(impact) / (255.5f - float(impact)));
+    }
+    return found;
+}();
+
+// To look a row up in a list takes about as long as to read this many of its entries.
+constexpr size_t kLookUp = 12;
+
+uint32_t saturated(uint32_t weight, uint32_t frequency) {
+    return uint32_t(double(weight) * frequency / (frequency + double(kK1) * kOnce));
+}
+
+// The first place from `from` on whose row is at least `row`.
+const uint32_t* gallop(const uint32_t* from, const uint32_t* end, uint32_t row) {
+    size_t step = 8;
+    for (; step < size_t(end - from) && from[step] < row; step *= 2) from += step;
+    return std::lower_bound(from, from + std::min<size_t>(step, end - from), row);
+}
+
+bool is_better(const Scored& a, const Scored& b) {
+    return a.score != b.score ? a.score > b.score : a.row < b.row;
+}
+
+}  // namespace
+
+// Each row's score so far. Between searches all are zero.
+struct Postings::Board {
+    struct Cell {
+        uint32_t score;
+        uint32_t term : 8, frequency : 24;  // the last term that the row had, from 1, and how often
+    };
+
+    explicit Board(size_t n_rows) : cells(n_rows) {}
+
+    std::vector<Cell> cells;
+    std::vector<uint32_t> running;  // the rows that may still be among the best
+};
+
+// A term at a time, with those that can add most first (Turtle and Flood's max-score). Once the
+// remaining terms cannot lift a new row among the best, they are only looked up for the others.
+class Postings::Search {
+  public:
+    Search(const Postings& postings, Board& board, size_t depth, const uint8_t* mask)
+        : of_(postings),
+          cells_(board.cells.data()),
+          running_(board.running),
+          depth_(depth),
+          mask_(mask) {}
+
+    std::vector<Scored> run(const std::vector<Term>& terms) {
+        std::vector<Lists> all = lists_of(terms);
+        uint32_t done = 0, rest = 0, bar = 0, number = 0;
+        for (const Lists& lists : all) rest += lists.bound;
+        for (const Lists& lists : all) {
+            if (done > rest) bar = running_.size() < depth_ ? 0 : leaders().front().score;
+            const bool admits = lists.term->proposes && rest >= bar;
+            if (rest < bar) drop_below(bar - rest);
+            ++number;
+            for (const Variant& variant : lists.variants)
+                add(variant, number, lists.term->weight, admits);
+            done += lists.bound, rest -= lists.bound;
+        }
+        std::vector<Scored> found = leaders();
+        std::sort_heap(found.begin(), found.end(), is_better);
+        drop_below(UINT32_MAX);
+        return found;
+    }
+
+  private:
+    struct Lists {
+        const Term* term;
+        std::vector<Variant> variants;
+        uint32_t bound;  // the most that it can add to a row
+    };
+
+    std::vector<Lists> lists_of(const std::vector<Term>& terms) const {
+        std::vector<Lists> all;
+        for (const Term& term : terms) {
+            std::vector<Variant> variants = of_.vocabulary_.variants(term.word, term.reach);
+            uint32_t most = 0;
+            for (const Variant& variant : variants) {
+                most = more(most, of_.highest_[variant.word], variant.share);
+            }
+            if (most) all.push_back({&term, std::move(variants), saturated(term.weight, most)});
+        }
+        std::sort(all.begin(), all.end(), [](const Lists& a, const Lists& b) {
+            return std::pair(a.term->proposes, a.bound) > std::pair(b.term->proposes, b.bound);
+        });
+        return all;
+    }
+
+    static uint32_t more(uint32_t frequency, uint8_t impact, uint32_t share) {
+        return std::min(frequency + kFrequencyOfImpact[impact] * share, kMostFrequency);
+    }
+
+    void add(Variant variant, uint32_t term, uint32_t weight, bool admits) {
+        const uint32_t* const rows = of_.rows_.data();
+        const uint32_t *next = rows + of_.starts_[variant.word],
+                       *end = rows + of_.stops_[variant.word];
+        const auto credit = [&](const uint32_t* place) {
+            Board::Cell& cell = cells_[*place];
+            const uint32_t before = cell.term == term ? cell.frequency : 0;
+            const uint32_t after = more(before, of_.impacts_[place - rows], variant.share);
+            const uint32_t had = before ? saturated(weight, before) : 0;
+            cell = {cell.score + saturated(weight, after) - had, term & 0xFF,
+                    after & kMostFrequency};
+        };
+        if (admits) {
+            size_t size = running_.size();
+            running_.resize(size + size_t(end - next));
+            for (; next < end; ++next) {
+                if (mask_ && !mask_[*next]) continue;
+                running_[size] = *next;
+                size += !cells_[*next].term;
+                credit(next);
+            }
+            running_.resize(size);
+        } else if (size_t(end - next) < kLookUp * running_.size()) {
+            for (; next < end; ++next) {
+                if (cells_[*next].term) credit(next);
+            }
+        } else {
+            // The rows ascend, but for a step back where those of another list begin.
+            const uint32_t* const first = next;
+            uint32_t previous = 0;
+            for (const uint32_t row : running_) {
+                next = gallop(row < previous ? first : next, end, row);
+                if (next < end && *next == row) credit(next);
+                previous = row;
+            }
+        }
+    }
+
+    // The best rows so far, as a heap with the worst of them in front.
+    std::vector<Scored> leaders() const {
+        std::vector<Scored> heap;
+        for (const uint32_t row : running_) {
+            const Scored one{row, cells_[row].score};
+            if (heap.size() == depth_) {
+                if (!is_better(one, heap.front())) continue;
+                std::pop_heap(heap.begin(), heap.end(), is_better);
+                heap.pop_back();
+            }
+            heap.push_back(one);
+            std::push_heap(heap.begin(), heap.end(), is_better);
+        }
+        return heap;
+    }
+
+    void drop_below(uint32_t least) {
+        size_t size = 0;
+        for (const uint32_t row : running_) {
+            const bool stays = cells_[row].score >= least;
+            cells_[row] = stays ? cells_[row] : Board::Cell{};
+            running_[size] = row;
+            size += stays;
+        }
+        running_.resize(size);
+    }
+
+    const Postings& of_;
+    Board::Cell* const cells_;
+    std::vector<uint32_t>& running_;
+    const size_t depth_;
+    const uint8_t* const mask_;
+};
+
+Postings::Postings(const std::vector<std::string_view>& blocks, size_t skipped, Job& job) {
+    std::vector<Chunk> chunks;
+    for (const std::string_view block : blocks) {
+        for (Reader reader(block); !reader.done();) chunks.emplace_back(reader);
+    }
+    std::vector<std::vector<std::pair<uint32_t, uint32_t>>> listed;  // each list's word and length
+    for (const Chunk& chunk : chunks) {
+        job.poll();
+        auto& own = listed.emplace_back();
+        size_t n_postings = 0;
+        chunk.each_word([&](std::string_view word, uint32_t count) {
+            if ((n_postings += count) > chunk.lists.size()) throw Malformed{};
+            own.emplace_back(vocabulary_.add(word), count);
+            starts_.resize(vocabulary_.size());
+            starts_[own.back().first] += count;
+        });
+    }
+    vocabulary_.sort();
+    size_t total = 0;
+    for (size_t& start : starts_) total += std::exchange(start, total);
+    stops_ = starts_;
+    highest_.resize(starts_.size()), rows_.resize(total), impacts_.resize(total);
+
+    size_t first = 0;
+    for (size_t number = 0; number < chunks.size(); first += chunks[number++].n_rows) {
+        job.poll();
+        Reader reader(chunks[number].lists);
+        for (const auto& [word, count] : listed[number]) {
+            size_t row = first, stop = stops_[word];
+            for (uint32_t left = count; left > 0; --left, ++row) {
+                row += reader.number();
+                const uint8_t impact = reader.byte();
+                if (row < skipped) continue;
+                rows_[stop] = uint32_t(row - skipped), impacts_[stop++] = impact;
+                highest_[word] = std::max(highest_[word], impact);
+            }
+            if (row > first + chunks[number].n_rows) throw Malformed{};
+            stops_[word] = stop;
+        }
+    }
+    if (first < skipped || first - skipped > UINT32_MAX) throw Malformed{};
+    n_rows_ = first - skipped;
+}
+
+Postings::~Postings() {
+    for (auto& board : spare_) delete board.load();
+}
+
+std::vector<Scored> Postings::best(const std::vector<Term>& terms, size_t depth,
+                                   const uint8_t* mask) const {
+    if (!depth || terms.empty()) return {};
+    // A board is too large to make for each search. No lock guards them, so a fork finds none held.
+    std::unique_ptr<Board> board;
+    for (size_t at = 0; !board && at < spare_.size(); ++at)
+        board.reset(spare_[at].exchange(nullptr));
+    if (!board) board = std::make_unique<Board>(n_rows_);
+    std::vector<Scored> found = Search(*this, *board, depth, mask).run(terms);
+    for (size_t at = 0; board && at < spare_.size(); ++at)
+        board.reset(spare_[at].exchange(board.release()));
+    return found;
+}
+
+}  // namespace hashweave

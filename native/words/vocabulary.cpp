@@ -1,0 +1,116 @@
+#include "words/vocabulary.h"
+
+#include <algorithm>
+
+#include "words/english.h"
+
+namespace hashweave {
+namespace {
+
+constexpr size_t kShortestPrefix = 4, kShortestTypo = 4;
+
+size_t hash_of(std::string_view word) {
+    uint64_t hash = 0;
+    for (const unsigned char letter : word) hash = (hash << 7 | hash >> 57) ^ letter;
+    return size_t((hash ^ hash >> 29) * 0x9E3779B97F4A7C15 >> 32);
+}
+
+bool starts_with(std::string_view word, std::string_view start) {
+    return word.substr(0, start.size()) == start;
+}
+
+template <class Test>
+bool all_are(std::string_view word, const Test& test) {
+    return std::all_of(word.begin(), word.end(), test);
+}
+
+}  // namespace
+
+size_t Vocabulary::slot_of(std::string_view word) const {
+    const size_t mask = slots_.size() - 1;
+    size_t at = hash_of(word) & mask;
+    while (slots_[at] != kAbsent && (*this)[slots_[at]] != word) at = (at + 1) & mask;
+    return at;
+}
+
+uint32_t Vocabulary::add(std::string_view word) {
+    uint32_t& slot = slots_[slot_of(word)];
+    if (slot != kAbsent) return slot;
+    const uint32_t number = slot = uint32_t(size());
+    starts_.push_back(letters_.append(word).size());
+    if (3 * size() > slots_.size()) {
+        slots_.assign(4 * slots_.size(), kAbsent);
+        for (uint32_t each = 0; each < size(); ++each) slots_[slot_of((*this)[each])] = each;
+    }
+    return number;
+}
+
+void Vocabulary::sort() {
+    // The first bytes, as a number, settle nearly every comparison.
+    std::vector<std::pair<uint64_t, uint32_t>> keys(size());
+    for (uint32_t number = 0; number < size(); ++number) {
+        const std::string_view word = (*this)[number];
+        uint64_t key = 0;
+        for (size_t at = 0; at < 8; ++at) key = key << 8 | uint8_t(at < word.size() ? word[at] : 0);
+        keys[number] = {key, number};
+    }
+    std::sort(keys.begin(), keys.end(), [&](const auto& a, const auto& b) {
+        return a.first != b.first ? a.first < b.first : (*this)[a.second] < (*this)[b.second];
+    });
+    sorted_.clear();
+    for (const auto& key : keys) sorted_.push_back(key.second);
+}
+
+std::vector<Variant> Vocabulary::variants(std::string_view word, Reach reach) const {
+    std::vector<Variant> found;
+    const bool guesses = reach == Reach::kGuesses;
+    if (const uint32_t same = find(word); same != kAbsent && !guesses)
+        found.push_back({same, kSame});
+    const bool is_number = all_are(word, [](char c) { return c >= '0' && c <= 'Z'; });
+    if (reach == Reach::kExact || word.size() < kShortestRoot || is_number) return found;
+
+    const bool grows = reach != Reach::kForms && word.size() + guesses >= kShortestPrefix;
+    const std::string_view root = word.substr(0, guesses ? word.size() : shortest_root(word));
+    auto next = std::partition_point(sorted_.begin(), sorted_.end(),
+                                     [&](uint32_t other) { return (*this)[other] < root; });
+    for (; next != sorted_.end() && starts_with((*this)[*next], root); ++next) {
+        const std::string_view other = (*this)[*next];
+        if (other == word) continue;
+        if (are_forms(word, other)) {
+            if (!guesses) found.push_back({*next, kOtherForm});
+        } else if (grows && starts_with(other, word)) {
+            found.push_back({*next, guesses ? kGuess : kLongerWord});
+        }
+    }
+    const bool is_plain = all_are(word, [](char c) { return c >= 'a' && c <= 'z'; });
+    if (guesses && is_plain && word.size() >= kShortestTypo) add_typos(word, found);
+    return found;
+}
+
+// One letter more, less or changed, or two swapped.
+void Vocabulary::add_typos(std::string_view word, std::vector<Variant>& found) const {
+    const size_t first = found.size();
+    const auto attempt = [&](const std::string& other) {
+        const uint32_t number = find(other);
+        if (number == kAbsent || starts_with(other, word) || are_forms(word, other)) return;
+        const auto is_same = [&](const Variant& variant) { return variant.word == number; };
+        if (std::none_of(found.begin() + first, found.end(), is_same))
+            found.push_back({number, kGuess});
+    };
+    std::string changed, longer;
+    for (size_t at = 0; at < word.size(); ++at) {
+        attempt(changed.assign(word).erase(at, 1));
+        if (at + 1 < word.size()) {
+            changed.assign(word);
+            std::swap(changed[at], changed[at + 1]);
+            attempt(changed);
+        }
+        changed.assign(word), longer.assign(word).insert(at, 1, ' ');
+        for (char letter = 'a'; letter <= 'z'; ++letter) {
+            changed[at] = longer[at] = letter;
+            attempt(changed), attempt(longer);
+        }
+    }
+}
+
+}  // namespace hashweave

@@ -22,12 +22,7 @@ import polars as pl
 from scipy import sparse
 
 from hashweave.collection import Collection
-from hashweave.collection.candidates.hamming import NearestCodes, agreement
 from hashweave.collection.records.intake import Intake
-from hashweave.collection.search.frames import hits_frame
-from hashweave.collection.search.ranking import find
-from hashweave.collection.search.request import Request
-from hashweave.collection.search.scoring import exact_scores
 from hashweave.readers.tables import open_table
 
 N_QUERIES = 200
@@ -146,35 +141,6 @@ def milliseconds(call: Callable, arguments: list) -> float:
     return 1000 * float(np.median(times))
 
 
-def profile(collection: Collection, rows: list[int]) -> None:
-    """Time each stage of `similar` on its own."""
-    with collection._backend.reading() as state:
-        model, request = state.model, Request(10)
-        own = [state.sources_at(np.array([row])) for row in rows]
-        queries = [model.queries(records) for records in own]
-        depth = request.depth(state)
-        wide = depth * request.widening(NearestCodes, model)
-
-        def nearest(query):
-            return state.candidates(NearestCodes(query), np.array([wide]), None).rows
-
-        near = [(query, nearest(query)) for query in queries]
-        hits = [(query, find(state, query, request)) for query in queries]
-        owners = np.zeros(depth, np.int64)
-        stages = {
-            "featurise and encode": milliseconds(model.queries, own),
-            f"search for {wide}": milliseconds(nearest, queries),
-            "sift": milliseconds(
-                lambda p: agreement(p[0].projections[0], state.codes_at(p[1])), near
-            ),
-            f"fetch and score {depth}": milliseconds(
-                lambda pair: exact_scores(state, pair[0].vectors, owners, pair[1][:depth]), near
-            ),
-            "frame": milliseconds(lambda pair: hits_frame(state, *pair, request), hits),
-        }
-    print("  " + ", ".join(f"{stage} {cost:.2f} ms" for stage, cost in stages.items()))
-
-
 def query(folder: Path, n_rows: int) -> None:
     if not (folder / f"{n_rows}.hw").exists():
         build_products(folder, n_rows)
@@ -184,7 +150,6 @@ def query(folder: Path, n_rows: int) -> None:
     ours = milliseconds(collection.similar, rows)
     exact = milliseconds(lambda r: scan.top(*r), [scan.prepare(record) for record in records[:20]])
     print(f"similar {ours:.2f} ms, float scan {exact:.0f} ms: {ours / exact:.3f} of the time")
-    profile(collection, rows)
     copies = [record | {"name": corrupted(record["name"], rng)} for record in records]
     for label, asked in [("record", copies), ("name alone", [{"name": c["name"]} for c in copies])]:
         found = collection.match(asked)["id"].cast(pl.Int64).to_numpy() == rows

@@ -28,21 +28,18 @@ nb::bytes chunk(const nb::list& given, size_t n_rows, bool lists) {
     return as_bytes(bytes);
 }
 
-// All the queries' terms, and how many each has.
-nb::tuple terms(const Lexicon& lexicon, const nb::list& given, size_t n_rows, bool free_text) {
+nb::bytes terms(const Lexicon& lexicon, const nb::list& given, size_t n_rows, bool free_text) {
     const std::vector<Field> fields = as_fields(given, n_rows);
     std::string bytes;
-    Buffer<int32_t> counts(n_rows);
     without_gil(1, [&](Job& job) {
         WordReader read;
         for (size_t row = 0; row < n_rows; ++row, job.poll()) {
             const std::vector<Term> own = free_text ? lexicon.of_free_text(fields, row, read)
                                                     : lexicon.of_record(fields, row, read);
             put(bytes, own);
-            counts[row] = int32_t(own.size());
         }
     });
-    return nb::make_tuple(as_bytes(bytes), to_numpy(counts, n_rows));
+    return as_bytes(bytes);
 }
 
 void load(Postings* postings, const nb::list& given, size_t skipped) {

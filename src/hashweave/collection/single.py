@@ -135,7 +135,7 @@ class Single:
         return Snapshot(store, epoch.model, epoch.warm, self._filter_seconds)
 
     def _epoch_of(self, store: Store) -> _Epoch:
-        name, schema = store.state.epoch, store.part("schema")
+        name, schema = store.state.epoch, store.schema_bytes
         with self._lock:
             epoch = self._epoch
             if epoch is None or (epoch.name, epoch.schema) != (name, schema):

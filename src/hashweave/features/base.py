@@ -1,7 +1,8 @@
 """What every kind of source does. `kinds/` has a file for each."""
 
 from collections.abc import Sequence
-from typing import Any, ClassVar, Literal, Self
+from enum import IntFlag
+from typing import Any, ClassVar, Literal, NamedTuple, Self
 
 from hashweave.features.profile import Guess, Profile
 from hashweave.views import Matrix
@@ -14,6 +15,25 @@ REGISTRY: dict[tuple[str, int], type["Featuriser"]] = {}
 
 class Unreadable(str):
     """What `Featuriser.extract` gives for a value that it cannot use: the reason why."""
+
+
+class Rules(IntFlag):
+    """Which tokens a text has besides its words. native/text/tokens.h makes them."""
+
+    GRAMS = 1
+    RUNS = 2
+    STEMS = 4
+    NAMES = 8
+
+
+class Text(NamedTuple):
+    """A column for the native core to cut into words and tokens."""
+
+    folded: str
+    """As `text.words.folded_column` gives it."""
+    rules: int = 0
+    latin: str = ""
+    """A second spelling of each row, for scripts other than Latin, which counts half."""
 
 
 class Featuriser:
@@ -46,6 +66,8 @@ class Featuriser:
     """Whether a value is running text, which can stand for its record in a list."""
     counts_tokens: ClassVar[bool] = False
     """Whether the values are counts, to be weighed by how rare each token is."""
+    tokenised: ClassVar[bool] = False
+    """Whether its one view is the tokens of its `words`, which the native core then counts."""
     shares_vocabulary: ClassVar[bool] = False
     """Whether a token here meets the same token in other columns."""
     stands_alone: ClassVar[bool] = True
@@ -93,6 +115,10 @@ class Featuriser:
         A sparse view has `tokens.N_BUCKETS` columns, scattered by `salt`, in ascending order.
         """
         raise NotImplementedError
+
+    def words(self, values: Sequence[Any]) -> Text | None:
+        """The text by whose words the rows can be found, if the kind has any."""
+        return None
 
     def read_free_text(self, text: str) -> Any:
         """The value that a free-text query gives this source, or None."""

@@ -11,6 +11,7 @@ import numpy as np
 import safetensors.numpy
 from scipy import sparse
 
+from hashweave import _native
 from hashweave.features import tokens
 from hashweave.features.base import Block, Featuriser
 from hashweave.features.kinds import freeze, thaw
@@ -35,6 +36,12 @@ class Source:
     featuriser: Featuriser
     weight: float | None = None
     """The weight that the user chose, if any."""
+
+    def transform(self, values: Sequence[Any]) -> dict[str, Block]:
+        """Each of its views by name, before rarity and weight."""
+        salt = 0 if self.featuriser.shares_vocabulary else tokens.hash_label(self.name)
+        blocks = self.featuriser.transform(values, salt)
+        return {_view_name(self, part): block for part, block in blocks.items()}
 
     @property
     def column(self) -> str:
@@ -109,6 +116,14 @@ class Features:
         dense = [sum(source.featuriser.dense_widths().values()) for source in self.sources]
         return tokens.N_BUCKETS + sum(dense)
 
+    @cached_property
+    def compiled(self) -> _native.Features:
+        """The twin of `transform` in the native core, which `Featurised` calls."""
+        counting = {source.name: source.featuriser.counts_tokens for source in self.sources}
+        views = zip(self.views, self.weights.tolist(), strict=True)
+        settings = [(v.group, v.start or 0, weight, counting[v.source]) for v, weight in views]
+        return _native.Features(settings, np.ascontiguousarray(self.rarity))
+
     def weight_of(self, source: str) -> float:
         return float(self.weights[[view.source == source for view in self.views]].sum())
 
@@ -164,10 +179,10 @@ class Features:
         blocks = {}
         for source in self.sources:
             if source.name in values:
-                for part, block in _featurise(source, values[source.name]).items():
+                for name, block in source.transform(values[source.name]).items():
                     if source.featuriser.counts_tokens:
                         block.data *= self.rarity.take(block.indices)
-                    blocks[_view_name(source, part)] = block
+                    blocks[name] = block
         return blocks
 
     def to_bytes(self) -> bytes:
@@ -209,11 +224,6 @@ def _view_name(source: Source, part: str) -> str:
     return f"{source.name}/{part}" if part else source.name
 
 
-def _featurise(source: Source, values: Sequence[Any]) -> dict[str, Block]:
-    salt = 0 if source.featuriser.shares_vocabulary else tokens.hash_label(source.name)
-    return source.featuriser.transform(values, salt)
-
-
 def _squared_lengths(matrix: Matrix) -> Array:
     squares = np.zeros(matrix.shape[0])
     filled = matrix.indptr[1:] > matrix.indptr[:-1]
@@ -242,7 +252,7 @@ def _rarity(sources: Sequence[Source], sample: Values, n_rows: int) -> Array:
     counting = [source for source in sources if source.featuriser.counts_tokens]
     for start in range(0, n_rows if counting else 0, _CHUNK_ROWS):
         span = slice(start, start + _CHUNK_ROWS)
-        held = add_all([_featurise(source, sample[source.name][span])[""] for source in counting])
+        held = add_all([one.transform(sample[one.name][span])[one.name] for one in counting])
         np.add.at(frequencies, held.indices, 1)
     # Even a token that every row holds counts a little, or a table of one row would have nothing.
     idf = np.log((n_rows + 1) / (frequencies + 1)) + 0.25

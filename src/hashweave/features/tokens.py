@@ -5,8 +5,6 @@ The hash functions are part of the stored format and never change.
 
 import zlib
 from collections.abc import Sequence
-from functools import reduce
-from operator import add
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -33,7 +31,6 @@ class Tokens(NamedTuple):
 
     rows: Words
     hashes: Words
-    weight: float = 1.0
 
 
 def row_numbers(points: Words) -> Words:
@@ -66,13 +63,10 @@ def words(points: Words, rows: Words) -> list[Tokens]:
         first[1:] |= alone[1:] | (alone[:-1] & letter[1:])
         pairs = np.flatnonzero(alone[:-1] & alone[1:])
         found.append(Tokens(rows[pairs], points[pairs] * _BASE + points[pairs + 1]))
-    return [*found, Tokens(rows[first], word_hashes(points[letter], np.flatnonzero(first[letter])))]
-
-
-def word_hashes(letters: Words, starts: NDArray[Any]) -> Words:
-    """The hash of each stretch of letters, from one start to the next."""
+    letters, starts = points[letter], np.flatnonzero(first[letter])
     places = np.arange(len(letters)) - np.repeat(starts, np.diff(starts, append=len(letters)))
-    return np.add.reduceat(letters * _POWERS[places & 63], starts, dtype=np.uint32)
+    hashes = np.add.reduceat(letters * _POWERS[places & 63], starts, dtype=np.uint32)
+    return [*found, Tokens(rows[first], hashes)]
 
 
 def hash_label(label: str) -> int:
@@ -98,11 +92,7 @@ def buckets(hashes: Words, salt: int) -> Words:
 
 
 def count(tokens: Sequence[Tokens], n_rows: int, salt: int) -> csr_array:
-    """How often each row holds each token, damped to 1 + ln(count), and times its weight."""
-    weights = sorted({part.weight for part in tokens if len(part.rows)} or {1.0})
-    if len(weights) > 1:
-        some = ([part for part in tokens if part.weight == weight] for weight in weights)
-        return reduce(add, (count(parts, n_rows, salt) for parts in some))
+    """How often each row holds each token, damped to 1 + ln(count)."""
     # Sorting one key that holds both row and column is the fastest way to count, most of all
     # when the key fits 32 bits.
     key_type: Any = np.uint32 if n_rows < 1 << (32 - BUCKET_BITS) else np.uint64
@@ -114,7 +104,7 @@ def count(tokens: Sequence[Tokens], n_rows: int, salt: int) -> csr_array:
     np.not_equal(keys[1:], keys[:-1], out=is_edge[1:-1])
     edges = np.flatnonzero(is_edge)
     keys = keys[edges[:-1]]
-    counts = _DAMPED.take(edges[1:] - edges[:-1], mode="clip") * np.float32(weights[0])
+    counts = _DAMPED.take(edges[1:] - edges[:-1], mode="clip")
     columns = (keys & (N_BUCKETS - 1)).astype(np.int32)
     offsets = keys.searchsorted(np.arange(n_rows + 1, dtype=key_type) << BUCKET_BITS)
     return csr_array((counts, columns, offsets.astype(np.int32)), shape=(n_rows, N_BUCKETS))

@@ -5,9 +5,13 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, ClassVar, Self
 
-from hashweave.features.base import Featuriser
+from scipy.sparse import csr_array
+
+from hashweave import _native
+from hashweave.features.base import Block, Featuriser, Text
 from hashweave.features.cleaning import as_written
 from hashweave.features.text.placeholders import Placeholders
+from hashweave.features.tokens import N_BUCKETS
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,3 +29,18 @@ class Worded(Featuriser):
     @cached_property
     def _placeholders(self) -> Placeholders:
         return Placeholders(self.kept, self.missing)
+
+
+@dataclass(frozen=True, eq=False)
+class Tokenised(Worded):
+    counts_tokens = True
+    tokenised = True
+    # A model number may sit in one record's name and in another's description.
+    shares_vocabulary = True
+
+    def words(self, values: Sequence[Any]) -> Text:
+        raise NotImplementedError
+
+    def transform(self, values: Sequence[Any], salt: int) -> dict[str, Block]:
+        counts = _native.token_counts(self.words(values), len(values))
+        return {"": csr_array(counts, shape=(len(values), N_BUCKETS))}

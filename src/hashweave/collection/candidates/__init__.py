@@ -16,4 +16,4 @@ def _registry() -> list[type[Generator]]:
 
 
 def generators_for(model: Model) -> list[type[Generator]]:
-    return [generator for generator in _registry() if generator.serves(model)]
+    return sorted((one for one in _registry() if one.serves(model)), key=lambda one: one.turn)

@@ -2,11 +2,9 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
-import numpy as np
-
+from hashweave import _native
 from hashweave.codes import Codes
 from hashweave.collection.candidates.ragged import Candidates
 from hashweave.collection.model.model import Model, Queries
@@ -23,6 +21,17 @@ class Stretch(NamedTuple):
     codes: Codes
     read: Callable[[], tuple[Array, Records]]
     """Gives the places that a search can find, and their sources. It works only during `index`."""
+    postings: Callable[[], _native.Postings]
+    """Gives their stored words, if the model has a lexicon. It too works only during `index`."""
+
+
+class Cut(NamedTuple):
+    """How many of a generator's rows are to be scored."""
+
+    depths: Array
+    """For each query, the most."""
+    k: int | None
+    """If given, a row may go that stands no chance beside the generator's best `k`."""
 
 
 class Generator(ABC):
@@ -30,6 +39,9 @@ class Generator(ABC):
 
     An instance is sent to the workers that hold the shards, so it keeps only what `propose` needs.
     """
+
+    turn: ClassVar[int] = 0
+    """Generators are asked in order of this."""
 
     def __init_subclass__(cls) -> None:
         REGISTRY.append(cls)
@@ -52,6 +64,10 @@ class Generator(ABC):
     @abstractmethod
     def __init__(self, queries: Queries) -> None: ...
 
+    def serves_queries(self, queries: Queries) -> Mask:
+        """Which of them to propose rows for."""
+        return queries.usable
+
     @abstractmethod
     def propose(self, index: Any, depths: Array, mask: Mask | None) -> Candidates:
         """For each query, up to its depth of the places that `mask` allows, or of all.
@@ -59,11 +75,12 @@ class Generator(ABC):
         A pair's cost must not depend on the other rows of the stretch, for lists are merged by it.
         """
 
+    def settles(self, found: Candidates, queries: Queries, k: int) -> bool:
+        """Whether these proposals are so good that no later generator need be asked."""
+        return False
+
     def shortlist(
-        self, found: Candidates, depths: Array, queries: Queries, codes_at: Callable[[Array], Codes]
+        self, found: Candidates, cut: Cut, queries: Queries, codes_at: Callable[[Array], Codes]
     ) -> Candidates:
-        """Cut the merged proposals to `depths`, and make each cost the pair's Hamming distance."""
-        found = found.best(depths)
-        differing = np.bitwise_count(codes_at(found.rows) ^ queries.codes[found.queries])
-        found = replace(found, costs=differing.sum(axis=1, dtype=np.int32))
-        return found[np.lexsort((found.rows, found.costs, found.queries))]
+        """The merged proposals that are worth scoring. Their costs no longer matter."""
+        return found.best(cut.depths)

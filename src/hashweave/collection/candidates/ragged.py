@@ -35,10 +35,29 @@ class Candidates:
     def best(self, depths: Array) -> "Candidates":
         """At most so many rows for each query."""
         edges = self.edges(len(depths))
-        counts = np.diff(edges)
+        counts = edges[1:] - edges[:-1]
         if (counts <= depths).all():
             return self
-        return self[np.arange(len(self)) < np.repeat(edges[:-1] + depths, counts)]
+        return self[np.arange(len(self)) < (edges[:-1] + depths).repeat(counts)]
+
+    def ranked(self, costs: Array) -> "Candidates":
+        """In order of other costs, from 0 to 65,535. Equal ones keep the order that they had."""
+        # To sort one key that ends in the place is several times faster than to sort indirectly.
+        keys = (self.queries.astype(np.int64) << 16 | costs) << 32 | np.arange(len(self))
+        keys.sort()
+        order = keys & 0xFFFFFFFF
+        return Candidates(self.queries, self.rows[order], costs[order])
+
+    def cost_at(self, rank: int, n_queries: int) -> Array:
+        """For each query that has rows, the cost of the one at this rank, or else of its last."""
+        if not len(self):
+            return np.zeros(n_queries, np.int32)
+        edges = self.edges(n_queries)
+        return self.costs[np.minimum(edges[:-1] + rank, edges[1:]) - 1]
+
+    def up_to(self, costs: Array) -> "Candidates":
+        """The rows that cost at most so much for each query."""
+        return self[self.costs <= costs[self.queries]]
 
 
 def merged(parts: Iterable[Candidates], depths: Array) -> Candidates:
@@ -57,13 +76,14 @@ def merged(parts: Iterable[Candidates], depths: Array) -> Candidates:
     return reduce(merge, parts)
 
 
-def united(parts: Sequence[Candidates]) -> Candidates:
-    """Every pair once, out of several generators' lists that give a pair the same cost."""
-    if len(parts) == 1:
-        return parts[0]
-    pairs = _joined(parts)
-    pairs = pairs[np.lexsort((pairs.rows, pairs.costs, pairs.queries))]
-    return pairs[(np.diff(pairs.queries, prepend=-1) != 0) | (np.diff(pairs.rows, prepend=-1) != 0)]
+def united(parts: Sequence[Candidates]) -> tuple[Array, Array]:
+    """The query and the row of every pair in several generators' lists, once and in order."""
+    keys = np.concatenate([part.queries.astype(np.int64) << 40 | part.rows for part in parts])
+    keys.sort()
+    is_first = np.ones(len(keys), np.bool_)
+    is_first[1:] = keys[1:] != keys[:-1]
+    keys = keys[is_first]
+    return (keys >> 40).astype(np.int32), keys & (1 << 40) - 1
 
 
 def _joined(parts: Sequence[Candidates]) -> Candidates:

@@ -1,11 +1,12 @@
 """The searchable rows of one state of a file, in segments that each generator has indexed."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
+from hashweave import _native
 from hashweave.codes import Codes
 from hashweave.collection.candidates import generators_for
 from hashweave.collection.candidates.generator import Generator, Stretch
@@ -21,6 +22,7 @@ class Stored(Protocol):
     model: Model
 
     def read_codes(self, start: int) -> Codes: ...
+    def read_postings(self, start: int) -> _native.Postings: ...
     def sources_at(self, rows: Array) -> Records: ...
 
 
@@ -80,6 +82,8 @@ def _segment(stored: Stored, live: Mask, start: int) -> Segment:
         places = np.flatnonzero(live[start:])
         return places, stored.sources_at(places + start)
 
-    stretch = Stretch(stored.model, stored.read_codes(start), read)
+    stretch = Stretch(
+        stored.model, stored.read_codes(start), read, partial(stored.read_postings, start)
+    )
     indexes = {generator: generator.index(stretch) for generator in generators_for(stored.model)}
     return Segment(start, len(live), stretch.codes, indexes)

@@ -10,6 +10,7 @@ import numpy as np
 from hashweave.codes import Codes
 from hashweave.collection.settings import Settings
 from hashweave.encoder.encoder import Encoder
+from hashweave.features.featurised import Featurised
 from hashweave.features.sources import Features, Values, Vectors
 from hashweave.views import Array, Mask, Matrix
 
@@ -55,27 +56,27 @@ class Coder(ABC):
     @abstractmethod
     def inputs(self, vectors: Vectors) -> Inputs: ...
 
-    def encode(self, vectors: Vectors) -> tuple[Codes, Mask]:
+    def encode(self, rows: Featurised) -> tuple[Codes, Mask]:
         """The rows' codes, and which rows have one. The others' bytes are zero."""
-        views, present = self.inputs(vectors)
-        usable = np.any([np.zeros(len(vectors.present), np.bool_), *present.values()], axis=0)
+        views, present = self.inputs(rows.vectors)
+        usable = np.any([np.zeros(rows.size, np.bool_), *present.values()], axis=0)
         if usable.all():
             return self.encoder.encode(views, present=present), usable
         codes = np.zeros((len(usable), (self.encoder.n_bits + 7) // 8), np.uint8)
-        if len(rows := np.flatnonzero(usable)):
-            codes[rows] = self.encoder.encode(
-                {name: view[rows] for name, view in views.items()},
-                present={name: mask[rows] for name, mask in present.items()},
+        if len(places := np.flatnonzero(usable)):
+            codes[places] = self.encoder.encode(
+                {name: view[places] for name, view in views.items()},
+                present={name: mask[places] for name, mask in present.items()},
             )
         return codes, usable
 
-    def encode_queries(self, vectors: Vectors) -> tuple[Codes, Mask, Array | None]:
+    def encode_queries(self, rows: Featurised) -> tuple[Codes, Mask, Array | None]:
         """As `encode`, and if the coder keeps angles, the values whose signs the codes are."""
-        return *self.encode(vectors), None
+        return *self.encode(rows), None
 
-    def knows(self, vectors: Vectors) -> bool:
+    def knows(self, rows: Featurised) -> bool:
         """Whether the encoder can make anything of these rows. Learned ones drop unseen tokens."""
-        views, present = self.inputs(vectors)
+        views, present = self.inputs(rows.vectors)
         return any(
             branch.columns is None or np.isin(views[branch.name].indices, branch.columns).any()
             for branch in self.encoder.embedding.branches

@@ -7,6 +7,7 @@ import numpy as np
 
 from hashweave.collection.model.coder import Training
 from hashweave.collection.model.layout import has_pictures_and_words
+from hashweave.collection.model.lexicon import Lexicon
 from hashweave.collection.model.model import Model, coder_class
 from hashweave.collection.model.pretrained import with_embeddings
 from hashweave.collection.model.random_signs import RANDOM_SIGNS
@@ -18,6 +19,7 @@ from hashweave.collection.reports import Progress, no_progress, warn
 from hashweave.collection.settings import Settings
 from hashweave.errors import InputError
 from hashweave.features.cleaning import as_text
+from hashweave.features.featurised import Featurised
 from hashweave.features.sources import Source, Values, fit_features
 from hashweave.features.text.words import as_label
 from hashweave.views import Array
@@ -44,7 +46,8 @@ def fit_model(
     coder = coder_class(method).fit(
         method, replace(training, labels=_labels(schema, sample, settings))
     )
-    model = Model(schema, settings, coder, unused, n_rows)
+    lexicon = Lexicon.fit(Featurised(training.features, training.values, sample.size), n_rows)
+    model = Model(schema, settings, coder, unused, n_rows, lexicon)
     if has_pictures_and_words(sources) and not model.bridges:
         warn(
             "Words will find only records that have words, and a picture only those that have a "

@@ -4,6 +4,7 @@ import json
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from hashweave.codes import Codes
 from hashweave.collection.model.coder import Coder
 from hashweave.collection.model.layout import has_pictures_and_words
 from hashweave.collection.model.learned import Learned
+from hashweave.collection.model.lexicon import Lexicon, Terms
 from hashweave.collection.model.random_signs import RANDOM_SIGNS, RandomSigns
 from hashweave.collection.model.values import Extracted, extract, source_values
 from hashweave.collection.records.intake import Intake
@@ -20,6 +22,7 @@ from hashweave.collection.records.schema import Column, Schema
 from hashweave.collection.reports import Progress, Remarks, no_progress
 from hashweave.collection.settings import Settings
 from hashweave.encoder.encoder import from_bytes, to_bytes
+from hashweave.features.featurised import Featurised
 from hashweave.features.sources import Features, Source, Vectors
 from hashweave.formats import parsing, read_fields
 from hashweave.readers.tables import Table
@@ -33,15 +36,32 @@ _CHUNK_ROWS = 2048
 _PARTIAL_SHARE = 0.6
 
 
-@dataclass(frozen=True)
-class Queries:
-    vectors: Vectors
+class Coded(NamedTuple):
+    """What is stored of some records besides their cells."""
+
     codes: Codes
     usable: Mask
+    words: bytes | None
+
+
+@dataclass(frozen=True)
+class Queries:
+    features: Featurised
+    codes: Codes
+    usable: Mask
+    """Which have a code."""
     projections: Array | None
     """The values whose signs the codes are, if the coder keeps angles."""
+    terms: Terms | None
+    is_free_text: bool
     partial: Mask
     """Queries that say much less than a record does, whose codes are a weaker guide."""
+    worded: Array
+    """The share of each query's weight that is in sources with words."""
+
+    @property
+    def vectors(self) -> Vectors:
+        return self.features.vectors
 
 
 def coder_class(method: str) -> type[Coder]:
@@ -56,6 +76,8 @@ class Model:
     unused: dict[str, str]
     """Why each column that is no source is none."""
     fitted_rows: int
+    lexicon: Lexicon | None = None
+    """None where no source has words, which is so in every file of version 1."""
 
     @property
     def features(self) -> Features:
@@ -107,9 +129,12 @@ class Model:
         as_typed = {name for source in sources for name in source.columns}
         return Intake(self.schema, table, decimal, settled=settled, as_typed=as_typed)
 
-    def vectors(self, records: Records) -> Vectors:
+    def featurised(self, records: Records) -> Featurised:
         values = source_values(self.features.sources, self.schema, records)
-        return self.features.transform(values, records.size)
+        return Featurised(self.features, values, records.size)
+
+    def vectors(self, records: Records) -> Vectors:
+        return self.featurised(records).vectors
 
     def extract(
         self,
@@ -129,21 +154,31 @@ class Model:
         extract(self.features.sources, self.schema, records, report, done, progress)
         return records
 
-    def encode(self, records: Records) -> tuple[Codes, Mask]:
-        """The records' codes, and which have one, in pieces that suit the processor's cache."""
-        values = source_values(self.features.sources, self.schema, records)
-        parts = []
-        for start in range(0, records.size, _CHUNK_ROWS):
-            chunk = {name: column[start : start + _CHUNK_ROWS] for name, column in values.items()}
-            size = min(_CHUNK_ROWS, records.size - start)
-            parts.append(self.coder.encode(self.features.transform(chunk, size)))
-        codes, usable = zip(*parts, strict=True)
-        return np.concatenate(codes), np.concatenate(usable)
+    def encode(self, records: Records) -> Coded:
+        whole = self.featurised(records)
+        codes, usable = zip(*map(self.coder.encode, whole.pieces(_CHUNK_ROWS)), strict=True)
+        words = self.words(whole)
+        return Coded(np.concatenate(codes), np.concatenate(usable), words)
 
-    def queries(self, records: Records, *, free_text: bool = False) -> Queries:
-        vectors, weights = self.vectors(records), self.features.weights
-        partial = (vectors.present @ weights < _PARTIAL_SHARE * weights.sum()) | free_text
-        return Queries(vectors, *self.coder.encode_queries(vectors), partial)
+    def words(self, records: Featurised) -> bytes | None:
+        return self.lexicon.postings(records) if self.lexicon else None
+
+    def queries(self, records: Records, free_text: str | None = None) -> Queries:
+        """`free_text` is the text that the one record was read from, if it was."""
+        features, is_free_text = self.featurised(records), free_text is not None
+        terms = self.lexicon.terms(features, free_text) if self.lexicon else None
+        codes, usable, projections = self.coder.encode_queries(features)
+        weight, worded = (features.present @ self._view_weights).T
+        partial = (weight < _PARTIAL_SHARE) | is_free_text
+        worded = worded / np.maximum(weight, 1e-30)
+        return Queries(features, codes, usable, projections, terms, is_free_text, partial, worded)
+
+    @cached_property
+    def _view_weights(self) -> Array:
+        """Each view's share of all the weight, and the same again if it has words."""
+        shares = self.features.weights / self.features.weights.sum()
+        fields = self.lexicon.fields if self.lexicon else {}
+        return np.stack([shares, shares * [v.source in fields for v in self.features.views]], 1)
 
     def to_parts(self) -> dict[str, bytes]:
         summary = {
@@ -158,12 +193,14 @@ class Model:
             "summary": json.dumps(summary).encode(),
             "features": self.features.to_bytes(),
             "encoder": to_bytes(self.coder.encoder),
-        }
+        } | ({"lexicon": self.lexicon.to_bytes()} if self.lexicon else {})
 
     @classmethod
     def from_parts(cls, parts: Mapping[str, bytes], origin: str) -> "Model":
         with parsing(origin):
-            schema, summary, features, encoder = read_fields(parts, *PARTS).values()
+            schema, summary, features, encoder, lexicon = read_fields(
+                {"lexicon": None, **parts}, *PARTS, "lexicon"
+            ).values()
             method, layout, unused, fitted_rows, settings = read_fields(
                 json.loads(summary), "method", "layout", "unused", "fitted_rows", "settings"
             ).values()
@@ -176,4 +213,5 @@ class Model:
                 coder,
                 unused,
                 fitted_rows,
+                lexicon and Lexicon.from_bytes(lexicon),
             )

@@ -1,15 +1,17 @@
 """Codes that need no learning: the signs of a random projection of the record's vector."""
 
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 from scipy import sparse
 
-from hashweave.codes import Codes, pack
+from hashweave.codes import Codes
 from hashweave.collection.model.coder import WHOLE, Coder, Inputs, Training
 from hashweave.encoder.encoder import Encoder
 from hashweave.encoder.parts import Branch, Embedding, HashFunction
 from hashweave.encoder.steps.hashed import HashedSigns
+from hashweave.features.featurised import Featurised
 from hashweave.features.sources import Vectors
 from hashweave.views import Array, Mask, Matrix
 
@@ -44,13 +46,26 @@ class RandomSigns(Coder):
     def inputs(self, vectors: Vectors) -> Inputs:
         return {WHOLE: _with_flags(vectors)}, {WHOLE: vectors.present.any(axis=1)}
 
-    def encode_queries(self, vectors: Vectors) -> tuple[Codes, Mask, Array]:
-        views, present = self.inputs(vectors)
-        projections = self.encoder.project(views)
-        return pack(projections), present[WHOLE], projections
+    def encode(self, rows: Featurised) -> tuple[Codes, Mask]:
+        return self.encode_queries(rows)[:2] if self._step else super().encode(rows)
 
-    def knows(self, vectors: Vectors) -> bool:
+    def encode_queries(self, rows: Featurised) -> tuple[Codes, Mask, Array]:
+        if step := self._step:
+            projections = rows.compiled.projections(step.seed, step.tail, self.encoder.n_bits)
+        else:
+            projections = self.encoder.project(self.inputs(rows.vectors)[0])
+        codes = np.packbits(projections > self.encoder.tolerance, axis=1)
+        return codes, np.logical_or.reduce(rows.present, axis=1), projections
+
+    def knows(self, rows: Featurised) -> bool:
         return True
+
+    @cached_property
+    def _step(self) -> HashedSigns | None:
+        """For the native core. It rounds in its own way, so a model of version 1 keeps NumPy."""
+        (step,) = self.encoder.function.steps
+        is_later = any(source.featuriser.format_version > 1 for source in self.features.sources)
+        return step if is_later and isinstance(step, HashedSigns) else None
 
 
 def _with_flags(vectors: Vectors) -> Matrix:

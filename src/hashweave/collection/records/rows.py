@@ -1,8 +1,9 @@
 """Records in the form in which they are stored."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
+from operator import length_hint
 from pathlib import Path
 from typing import Any
 
@@ -37,6 +38,15 @@ class Records:
             {name: pick(values) for name, values in self.extracts.items()},
             self.folder,
         )
+
+    def pieces(self, length: int) -> Iterator["Records"]:
+        """Runs of the records whose cells have at most `length` characters, or of one record."""
+        cells = chain.from_iterable(self.cells.values())
+        if self.size < 2 or sum(map(length_hint, cells)) <= length:
+            yield self
+        else:
+            for half in (range(self.size // 2), range(self.size // 2, self.size)):
+                yield from self.take(half).pieces(length)
 
     @classmethod
     def joined(cls, parts: Sequence["Records"]) -> "Records":

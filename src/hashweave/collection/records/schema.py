@@ -13,7 +13,7 @@ from hashweave.errors import unknown_name
 from hashweave.features.dates import DateStyle
 from hashweave.features.numbers import NumberStyle
 from hashweave.formats import read_fields, write_fields
-from hashweave.readers.tables import Table
+from hashweave.readers.tables import MAX_CELL_LENGTH, Table
 
 Cells = dict[str, Sequence[Any]]
 """Values by the name of their SQLite column. One that is left out is null throughout."""
@@ -64,6 +64,15 @@ class Column:
     def cells(self) -> str:
         """What a kind can make of the stored values."""
         return "number" if self.style else self.type
+
+    def plain_cells(self, value: Any) -> Cells | None:
+        """The cells of one value that needs no reading, or None for any other."""
+        if self.dates is None and self.style and type(value) in (int, float):
+            return {self.given: [None], self.parsed: [value]} if abs(value) < 1e15 else None
+        if self.dates is None and self.cells == "text" and type(value) is str:
+            is_plain = len(value) <= MAX_CELL_LENGTH and value.isprintable()
+            return {self.given: [value]} if is_plain else None
+        return None
 
     def values(self, cells: Cells, *, as_typed: bool) -> Sequence[Any] | None:
         """Each row's value, or None if `cells` lacks the column."""

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-import numpy as np
 import polars as pl
 
 from hashweave.collection.model.model import Model, Queries
@@ -20,21 +19,33 @@ def hits_frame(
     request: Request,
     query_ids: Sequence[str] | None = None,
 ) -> pl.DataFrame:
-    records = target.records_at(hits.rows)
+    records = _records_of(target, hits, request)
     leading = [
-        pl.Series("rank", hits.ranks, pl.Int64),
+        pl.Series("rank", hits.ranks),
         pl.Series("id", records.ids, pl.String),
-        pl.Series("distance", hits.distances.astype(np.int64)),
-        pl.Series("score", hits.scores, pl.Float64),
+        pl.Series("distance", hits.distances),
+        pl.Series("score", hits.scored.scores),
     ]
     if query_ids is not None:
         leading.insert(0, pl.Series("query_id", query_ids, pl.String).gather(hits.queries))
     if request.explain:
-        explained = shares(target, queries.vectors, hits.queries, hits.rows)
+        explained = shares(target, queries, hits.queries, hits.rows, hits.scored.words)
         leading += [pl.Series(f"share.{name}", part.round(6)) for name, part in explained.items()]
     if not request.with_records:
         return pl.DataFrame(leading)
     return with_records(leading, target.model, records)
+
+
+def _records_of(target: Searchable, hits: Hits, request: Request) -> Records:
+    """Only the columns that scoring did not need are fetched."""
+    fetched, places = hits.scored.fetched, hits.scored.places
+    if fetched is None or places is None:
+        return target.records_at(hits.rows)
+    records = fetched.take(places.tolist())
+    lacking = [column for column in target.model.schema.shown if column.given not in records.cells]
+    if lacking and request.with_records:
+        records.cells |= target.records_at(hits.rows, lacking).cells
+    return records
 
 
 def with_records(leading: list[pl.Series], model: Model, records: Records) -> pl.DataFrame:

@@ -13,6 +13,7 @@ from hashweave.collection.records.intake import Intake
 from hashweave.collection.records.rows import Records
 from hashweave.collection.records.schema import find_column, named_column
 from hashweave.collection.reports import Progress, no_progress
+from hashweave.collection.search.doubts import remark_on_doubts
 from hashweave.collection.search.frames import hits_frame
 from hashweave.collection.search.ranking import find
 from hashweave.collection.search.request import Request
@@ -39,10 +40,9 @@ def match(
         queries = model.queries(
             model.extract(intake.records(batch), intake.remarks, None, progress)
         )
-        problem = "queries with no usable source have no hits"
-        intake.remarks.add_all(problem, batch.positions[~queries.usable])
-        ids = _query_ids(intake, batch, id_column)
-        yield hits_frame(target, queries, find(target, queries, request), request, ids)
+        hits = find(target, queries, request)
+        remark_on_doubts(model, queries, hits, intake.remarks, batch.positions)
+        yield hits_frame(target, queries, hits, request, _query_ids(intake, batch, id_column))
         done += len(batch)
         progress("Matching", done, table.estimated_rows)
     if not done:

@@ -16,8 +16,20 @@ from hashweave.features.sources import Source
 from hashweave.features.text.placeholders import is_placeholder
 from hashweave.readers.tables import MAX_CELL_LENGTH, open_table
 
+ARBITRARY = "The model has seen none of the query's words or values, so the hits are arbitrary."
+
 
 def as_queries(model: Model, query: str | Mapping[str, Any]) -> Queries:
+    """One query, which must have a code."""
+    queries = read_query(model, query)
+    if not queries.usable[0]:
+        raise nothing_to_search_by(model)
+    if not model.coder.knows(queries.features):
+        warn(ARBITRARY)
+    return queries
+
+
+def read_query(model: Model, query: str | Mapping[str, Any]) -> Queries:
     """One query, featurised and encoded."""
     if isinstance(query, str):
         records = _free_text(model, query)
@@ -28,15 +40,10 @@ def as_queries(model: Model, query: str | Mapping[str, Any]) -> Queries:
             f"A query is text, or a dict of values by column, not {type(query).__name__}. "
             "For a table of queries, use match."
         )
-    queries = model.queries(records, free_text=isinstance(query, str))
-    if not queries.usable[0]:
-        raise _nothing_to_search_by(model)
-    if not model.coder.knows(queries.vectors):
-        warn("The model has seen none of the query's words or values, so the hits are arbitrary.")
-    return queries
+    return model.queries(records, query if isinstance(query, str) else None)
 
 
-def _nothing_to_search_by(model: Model) -> InputError:
+def nothing_to_search_by(model: Model) -> InputError:
     sources = model.features.sources
     if len(model.picture_sources) == len(sources):
         return InputError(
@@ -94,18 +101,23 @@ def _from_values(model: Model, query: Mapping[str, Any]) -> Records:
     # Pictures are left out here too, so that no other spelling of a name can make one be read.
     worded = (source for source in model.features.sources if source.featuriser.medium != "image")
     sources = {name for source in worded for name in source.columns}
-    table = open_table({name: [value] for name, value in query.items()})
-    table.name = "the query"
-    batch = next(table.batches(), None)
-    if batch is None:
-        return Records(1, None, {})
-    intake = model.intake(table)
-    idle = [name for name in intake.headings if name not in sources]
+    given = {name: value for name, value in query.items() if value is not None}
+    idle = [name for name in given if name not in sources]
     if idle and model.schema.id_name not in idle:
         warn(f"Column {idle[0]!r} is not a source, so it does not count. A filter can test it.")
-    intake.keep(sources)
-    records = intake.records(batch)
-    _check_numbers(model, records)
+    records, unread = Records(1, None, {}), {}
+    for name in filter(sources.__contains__, given):
+        if cells := model.schema.by_name[name].plain_cells(given[name]):
+            records.cells |= cells
+        else:
+            unread[name] = [given[name]]
+    if unread:
+        # Such a value as "$1,299" or a list is read just as a table's would be.
+        table = open_table(unread)
+        table.name = "the query"
+        for batch in table.batches():
+            records.cells |= model.intake(table).records(batch).cells
+        _check_numbers(model, records)
 
     def refuse(source: Source, place: int, reason: str) -> None:
         raise InputError(f"Cannot use the query's {source.column!r}: {reason}")

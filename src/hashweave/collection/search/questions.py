@@ -9,8 +9,9 @@ import polars as pl
 
 from hashweave.collection.records.ids import as_id, no_such_id
 from hashweave.collection.records.pictures import file_key, stored_or_moved
+from hashweave.collection.search.doubts import warn_of_doubts
 from hashweave.collection.search.frames import hits_frame
-from hashweave.collection.search.queries import as_queries
+from hashweave.collection.search.queries import nothing_to_search_by, read_query
 from hashweave.collection.search.ranking import find
 from hashweave.collection.search.request import Request
 from hashweave.collection.search.searchable import Searchable
@@ -19,8 +20,12 @@ from hashweave.features.cleaning import as_text
 
 
 def search(target: Searchable, query: str | Mapping[str, Any], request: Request) -> pl.DataFrame:
-    queries = as_queries(target.model, query)
-    return hits_frame(target, queries, find(target, queries, request), request)
+    queries = read_query(target.model, query)
+    hits = find(target, queries, request)
+    if not queries.usable[0] and not len(hits.rows):
+        raise nothing_to_search_by(target.model)
+    warn_of_doubts(target.model, queries, hits)
+    return hits_frame(target, queries, hits, request)
 
 
 def similar(target: Searchable, id: object, request: Request) -> pl.DataFrame:

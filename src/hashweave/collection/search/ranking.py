@@ -5,7 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from hashweave.collection.candidates import generators_for
-from hashweave.collection.candidates.ragged import Candidates, united
+from hashweave.collection.candidates.generator import Cut
+from hashweave.collection.candidates.hamming import NearestCodes
+from hashweave.collection.candidates.ragged import united
 from hashweave.collection.model.model import Queries
 from hashweave.collection.search import scoring
 from hashweave.collection.search.request import Request
@@ -20,30 +22,41 @@ class Hits(NamedTuple):
     ranks: Array
     rows: Array
     distances: Array
-    scores: Array
+    scored: scoring.Scored
 
 
 def find(target: Searchable, queries: Queries, request: Request, skip: int | None = None) -> Hits:
     """Each usable query's best rows. `skip` is a row to leave out."""
-    pairs = shortlisted(target, queries, request, skip)
-    scores = scoring.scores(target, queries.vectors, pairs, request.reranks(target.model))
-    order = np.lexsort((-scores, pairs.queries))
-    ranks = np.arange(1, len(order) + 1) - np.searchsorted(pairs.queries, pairs.queries)
+    owners, rows = shortlisted(target, queries, request, skip)
+    differing = np.bitwise_count(target.codes_at(rows) ^ queries.codes[owners])
+    distances = differing.sum(axis=1, dtype=np.int64)
+    scored = scoring.score(target, queries, request, owners, rows, distances)
+    order = np.lexsort((distances, -scored.scores, owners))
+    ranks = np.arange(1, len(order) + 1) - owners.searchsorted(owners)
     is_best = ranks <= min(request.k, len(order))
-    best = pairs[order := order[is_best]]
-    return Hits(best.queries, ranks[is_best], best.rows, best.costs, scores[order])
+    best = order[is_best]
+    return Hits(owners[best], ranks[is_best], rows[best], distances[best], scored.take(best))
 
 
 def shortlisted(
     target: Searchable, queries: Queries, request: Request, skip: int | None = None
-) -> Candidates:
-    """The pairs to score, from every generator, with their Hamming distances as costs."""
-    depths = np.where(queries.partial, request.depth(target, True), request.depth(target))
-    depths, parts = depths * queries.usable, []
-    for kind in generators_for(target.model):
-        generator, reach = kind(queries), depths * request.widening(kind, target.model)
+) -> tuple[Array, Array]:
+    """The query and the row of each pair to score, in that order."""
+    model, depths = target.model, request.depths(target, queries)
+    k = min(request.k, len(target) + 1)
+    by_codes, parts = request.is_by_codes_alone(model, queries), []
+    cut = Cut(depths, None if request.candidates else k)
+    for kind in [NearestCodes] if by_codes else generators_for(model):
+        generator = kind(queries)
+        reach = (
+            depths * generator.serves_queries(queries) * (1 if by_codes else kind.widening(model))
+        )
         found = target.candidates(generator, reach + (skip is not None), request.where)
         if skip is not None:
             found = found[found.rows != skip].best(reach)
-        parts.append(generator.shortlist(found, depths, queries, target.codes_at))
+        parts.append(
+            found if by_codes else generator.shortlist(found, cut, queries, target.codes_at)
+        )
+        if not request.candidates and generator.settles(found, queries, k):
+            break
     return united(parts)

@@ -2,17 +2,20 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from hashweave.collection.candidates import generators_for
-from hashweave.collection.candidates.generator import Generator
-from hashweave.collection.model.model import Model
+from hashweave.collection.model.model import Model, Queries
 from hashweave.collection.search.searchable import Searchable
 from hashweave.errors import InputError, check_integer
+from hashweave.views import Array
 
 MAX_CANDIDATES = 1_000_000
 
 _FEWEST_CANDIDATES = 200
-_RECORDS_AT_ONCE, _CODES_AT_ONCE = 40_000, 2_000_000
 _PARTIAL_FACTOR = 3
+_DEPTH_WITH_WORDS, _WORDED_SHARE = 24, 0.5
+_MOST_QUERIES, _CODES_AT_ONCE = 2048, 4_000_000
 
 
 @dataclass(frozen=True)
@@ -32,25 +35,39 @@ class Request:
             check_integer("candidates", self.candidates, 1, MAX_CANDIDATES)
 
     def reranks(self, model: Model) -> bool:
+        """Whether features score the candidates."""
         if self.rerank is None:
             return model.reranks or self.candidates is not None
         return bool(self.rerank)
 
-    def depth(self, target: Searchable, partial: bool = False) -> int:
-        """How many candidates to score. Chance neighbors grow in number with the collection."""
-        k = min(self.k, len(target) + 1)
-        if not self.reranks(target.model):
-            return k
-        usual = max(_FEWEST_CANDIDATES, int(len(target) ** 0.5 / 4))
-        return max(k, self.candidates or max(usual * (_PARTIAL_FACTOR if partial else 1), 3 * k))
+    def weighs_words(self, queries: Queries) -> bool:
+        """Whether BM25 has a part in the score."""
+        return queries.is_free_text and queries.terms is not None and self.rerank is not False
 
-    def widening(self, generator: type[Generator], model: Model) -> int:
-        return generator.widening(model) if self.reranks(model) else 1
+    def is_by_codes_alone(self, model: Model, queries: Queries) -> bool:
+        return not (self.reranks(model) or self.weighs_words(queries))
+
+    def depths(self, target: Searchable, queries: Queries) -> Array:
+        """How many rows of each generator to score, at most, for each query."""
+        k = min(self.k, len(target) + 1)
+        if self.candidates or self.is_by_codes_alone(target.model, queries):
+            depth = (self.candidates or 0) if self.reranks(target.model) else 0
+            return np.full(len(queries.codes), max(k, depth))
+        blind = _depth_by_codes(target)
+        depths = np.where(queries.partial, _PARTIAL_FACTOR * blind, blind)
+        depths[queries.worded >= _WORDED_SHARE] = _DEPTH_WITH_WORDS
+        return np.maximum(depths, 3 * k)
 
     def batch_size(self, target: Searchable) -> int:
         """How many queries to answer at once."""
-        widest = max(self.widening(one, target.model) for one in generators_for(target.model))
-        sizes = [2048, _CODES_AT_ONCE // (self.depth(target, True) * widest)]
-        if len(target) > _RECORDS_AT_ONCE:
-            sizes.append(_RECORDS_AT_ONCE // self.depth(target))
-        return max(1, min(sizes))
+        depth = min(self.k, len(target) + 1)
+        if self.reranks(target.model):
+            widest = max(one.widening(target.model) for one in generators_for(target.model))
+            deepest = self.candidates or max(_PARTIAL_FACTOR * _depth_by_codes(target), 3 * depth)
+            depth = widest * max(depth, deepest)
+        return max(1, min(_MOST_QUERIES, _CODES_AT_ONCE // depth))
+
+
+def _depth_by_codes(target: Searchable) -> int:
+    """Where no words help. Chance neighbors grow in number with the collection."""
+    return max(_FEWEST_CANDIDATES, int(len(target) ** 0.5 / 4))

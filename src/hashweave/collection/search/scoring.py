@@ -1,28 +1,97 @@
 """Every score of a pair: a query with a record, or two records."""
 
-import threading
+from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
 
-from hashweave.collection.candidates.ragged import Candidates
+from hashweave.collection.model.model import Model, Queries
+from hashweave.collection.records.rows import Records
 from hashweave.collection.reports import Progress
+from hashweave.collection.search.request import Request
 from hashweave.collection.search.searchable import Searchable
-from hashweave.features.sources import Vectors
-from hashweave.views import Array, Matrix
+from hashweave.features.featurised import Featurised
+from hashweave.views import Array
 
 _PAIRS_AT_ONCE = 20_000
-_scratch = threading.local()
+_BYTES_AT_ONCE, _FEW_ROWS = 4_000_000, 100
+_SPELLING = 0.3
+"""How much the cosine counts beside BM25 where it sees only the same words, in parts."""
 
 
-def scores(target: Searchable, queries: Vectors, pairs: Candidates, reranks: bool) -> Array:
-    """Each pair's score, by its features or else by its cost, which is the Hamming distance."""
-    found = np.cos(np.pi * pairs.costs / target.model.n_bits)
-    if reranks:
-        exact = exact_scores(target, queries, pairs.queries, pairs.rows)
-        found = _with_learned_link(exact, found) if target.model.bridges else exact
+class Scored(NamedTuple):
+    scores: Array
+    cosines: Array | None = None
+    """Of the pairs' features, if they were compared."""
+    words: Array | None = None
+    """BM25 from 0 to 1, for free text."""
+    fetched: Records | None = None
+    """The sources of the rows, if they were few enough to keep."""
+    places: Array | None = None
+    """Where each pair's row is among those."""
+
+    def take(self, pairs: Array) -> "Scored":
+        scores, cosines, words, places = (
+            None if part is None else part[pairs]
+            for part in (self.scores, self.cosines, self.words, self.places)
+        )
+        assert scores is not None
+        return Scored(scores, cosines, words, self.fetched, places)
+
+
+class _Piece(NamedTuple):
+    """Some of the pairs, with their rows' sources."""
+
+    pairs: Array | slice
+    records: Records
+    places: Array
+
+
+def score(
+    target: Searchable,
+    queries: Queries,
+    request: Request,
+    owners: Array,
+    rows: Array,
+    distances: Array,
+) -> Scored:
+    """Each pair's score, by its features, its words or else the distance of its codes."""
+    model = target.model
+    cosines = np.empty(len(rows)) if request.reranks(model) else None
+    words = np.empty(len(rows)) if request.weighs_words(queries) else None
+    fetched = places = None
+    for piece in () if cosines is None and words is None else _pieces(target, rows, queries):
+        records = model.featurised(piece.records)
+        if words is not None:
+            words[piece.pairs] = _by_words(model, queries, records)[piece.places]
+        if cosines is not None:
+            products, lengths = queries.features.compare(records, owners[piece.pairs], piece.places)
+            cosines[piece.pairs] = products / lengths
+        if len(piece.places) == len(rows):
+            fetched, places = piece.records, piece.places
+    if cosines is None or model.bridges:
+        found = np.cos(np.pi / model.n_bits * distances) * queries.usable[owners]
+        found = found if cosines is None else _with_learned_link(cosines.clip(-1, 1), found)
+    else:
+        found = np.minimum(np.maximum(cosines, -1), 1)
+    if words is not None:
+        found = words + (1 - words) * _beside_words(model, queries) * found
     # Rounded, so that the last bits of a float never outweigh the order of distance and row.
-    return found.round(6)
+    return Scored(found.round(6), cosines, words, fetched, places)
+
+
+def _by_words(
+    model: Model, queries: Queries, records: Featurised, source: str | None = None
+) -> Array:
+    """BM25, stretched so that a record with each of the query's words once has about 0.8."""
+    assert model.lexicon is not None
+    assert queries.terms is not None
+    return 1 - (1 - model.lexicon.scores(queries.terms, records, source)) ** 4
+
+
+def _beside_words(model: Model, queries: Queries) -> float:
+    """How much of what words leave to 1 the other score can fill."""
+    return _SPELLING if model.coder.keeps_angles and queries.worded[0] == 1 else 1.0
 
 
 def _with_learned_link(exact: Array, by_code: Array) -> Array:
@@ -31,57 +100,47 @@ def _with_learned_link(exact: Array, by_code: Array) -> Array:
     return direct + (1 - direct) * by_code / 2
 
 
-def exact_scores(target: Searchable, queries: Vectors, owners: Array, rows: Array) -> Array:
-    """The cosine of each pair of a query and a row. `owners`, the queries, ascend."""
-    distinct, places = np.unique(rows, return_inverse=True)
-    records = target.model.vectors(target.sources_at(distinct))
-    products = _pair_products(queries.matrix, owners, records.matrix, places)
-    return np.clip(products / _lengths(queries, owners, records, places), -1, 1)
+def _pieces(target: Searchable, rows: Array, queries: Queries | None = None) -> Iterator[_Piece]:
+    """Fetch each distinct row once, and so few at a time that long cells take little memory."""
+    if queries is not None and len(queries.codes) == 1:
+        distinct, places = rows, np.arange(len(rows))
+    else:
+        distinct, places = np.unique(rows, return_inverse=True)
+    size = _FEW_ROWS
+    if len(distinct) > size:
+        size = max(int(_BYTES_AT_ONCE / target.bytes_a_record()), size)
+    start = 0
+    for first in range(0, max(len(distinct), 1), size):
+        for records in target.sources_at(distinct[first : first + size]).pieces(_BYTES_AT_ONCE):
+            if records.size == len(distinct):
+                yield _Piece(slice(None), records, places)
+                return
+            (pairs,) = ((places >= start) & (places < start + records.size)).nonzero()
+            yield _Piece(pairs, records, places[pairs] - start)
+            start += records.size
 
 
-def _lengths(queries: Vectors, owners: Array, records: Vectors, places: Array) -> Array:
-    """A record's length counts only the sources that its query has.
-
-    Otherwise a query that lacks a price would prefer the records that lack one too.
-    """
-    squares = np.zeros(len(owners))
-    for group in np.flatnonzero(queries.energy.any(axis=0)):
-        squares += records.energy[places, group] * (queries.energy[owners, group] > 0)
-    return np.sqrt(np.maximum(squares * queries.energy.sum(axis=1, dtype="f8")[owners], 1e-30))
-
-
-def _pair_products(queries: Matrix, owners: Array, records: Matrix, places: Array) -> Array:
-    """Spread each query over a dense array, so that a product costs one look-up an entry."""
-    dense = getattr(_scratch, "dense", None)
-    if dense is None or len(dense) != queries.shape[1]:
-        dense = _scratch.dense = np.zeros(queries.shape[1], np.float32)
-    products = np.empty(len(owners))
-    edges = np.searchsorted(owners, np.arange(queries.shape[0] + 1))
-    for query in np.flatnonzero(np.diff(edges)):
-        entries = slice(*queries.indptr[query : query + 2])
-        pairs = slice(*edges[query : query + 2])
-        try:
-            dense[queries.indices[entries]] = queries.data[entries]
-            if 2 * (pairs.stop - pairs.start) >= records.shape[0]:
-                products[pairs] = (records @ dense)[places[pairs]]
-            else:
-                products[pairs] = records[places[pairs]] @ dense
-        finally:
-            dense[queries.indices[entries]] = 0
-    return products
-
-
-def shares(target: Searchable, queries: Vectors, owners: Array, rows: Array) -> dict[str, Array]:
-    """What each source adds to a pair's exact score."""
-    features = target.model.features
-    records, places = target.model.vectors(target.sources_at(rows)), np.arange(len(rows))
-    lengths = _lengths(queries, owners, records, places)
-    asked = queries.matrix[owners]
-    found = {source.name: np.zeros(len(places)) for source in features.sources}
-    for index, view in enumerate(features.views):
-        part = sparse.csr_array(features.place(index, records.blocks[view.name]).multiply(asked))
-        found[view.source] += part.sum(axis=1) / lengths
-    return found
+def shares(
+    target: Searchable, queries: Queries, owners: Array, rows: Array, words: Array | None
+) -> dict[str, Array]:
+    """What each source adds to a pair's cosine, or with `words` to its score as free text."""
+    model = target.model
+    names = [source.name for source in model.features.sources]
+    by_cosine, by_words = np.zeros((2, len(names), len(rows)))
+    for piece in _pieces(target, rows):
+        records, own = model.featurised(piece.records), owners[piece.pairs]
+        _, lengths = queries.features.compare(records, own, piece.places)
+        for number, name in enumerate(names):
+            products, _ = queries.features.compare(records, own, piece.places, name)
+            by_cosine[number, piece.pairs] = products / lengths
+            if words is not None and name in records.texts:
+                by_words[number, piece.pairs] = _by_words(model, queries, records, name)[
+                    piece.places
+                ]
+    if words is not None:
+        by_words *= words / np.maximum(by_words.sum(axis=0), 1e-30)
+        by_cosine = by_words + (1 - words) * _beside_words(model, queries) * by_cosine
+    return dict(zip(names, by_cosine, strict=True))
 
 
 def cosines(target: Searchable, pairs: Array, progress: Progress) -> Array:
@@ -91,10 +150,11 @@ def cosines(target: Searchable, pairs: Array, progress: Progress) -> Array:
     for start in range(0, len(order), _PAIRS_AT_ONCE):
         some = order[start : start + _PAIRS_AT_ONCE]
         distinct, places = np.unique(pairs[:, some].ravel(), return_inverse=True)
-        vectors = target.model.vectors(target.sources_at(distinct))
+        records = target.model.featurised(target.sources_at(distinct))
         first, second = places.reshape(2, -1)
-        products = vectors.matrix[first].multiply(vectors.matrix[second]).sum(axis=1, dtype="f8")
-        squares = vectors.energy.sum(axis=1, dtype="f8")
-        found[some] = products / np.sqrt(squares[first] * squares[second])
+        own = np.arange(len(distinct))
+        products, lengths = records.compare(records, np.r_[first, own], np.r_[second, own])
+        squares = lengths[len(some) :]
+        found[some] = products[: len(some)] / np.sqrt(squares[first] * squares[second])
         progress("Scoring pairs", start + len(some), len(order))
     return found.round(5).clip(-1, 1)

@@ -1,5 +1,6 @@
 """What a question needs of one state of a collection, be it one file or several."""
 
+from collections.abc import Sequence
 from typing import Protocol
 
 from hashweave.codes import Codes
@@ -7,6 +8,7 @@ from hashweave.collection.candidates.generator import Generator
 from hashweave.collection.candidates.ragged import Candidates
 from hashweave.collection.model.model import Model
 from hashweave.collection.records.rows import Records
+from hashweave.collection.records.schema import Column
 from hashweave.views import Array
 
 
@@ -26,7 +28,9 @@ class Searchable(Protocol):
     def sources_at(self, rows: Array) -> Records:
         """What it takes to featurise these rows."""
 
-    def records_at(self, rows: Array) -> Records:
-        """What users see of these rows."""
+    def records_at(self, rows: Array, columns: Sequence[Column] | None = None) -> Records:
+        """What users see of these rows, or just these columns of that."""
+
+    def bytes_a_record(self) -> float: ...
 
     def row_of(self, id: str) -> int | None: ...

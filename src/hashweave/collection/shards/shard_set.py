@@ -16,6 +16,7 @@ from hashweave.codes import Codes
 from hashweave.collection.candidates.generator import Generator
 from hashweave.collection.candidates.ragged import Candidates, merged
 from hashweave.collection.records.rows import Records
+from hashweave.collection.records.schema import Column
 from hashweave.collection.shards import warm
 from hashweave.collection.shards.manifest import Entry, Manifest
 from hashweave.collection.shards.runner import InProcess, Result, Runner
@@ -67,8 +68,11 @@ class ShardSet:
     def sources_at(self, rows: Array) -> Records:
         return _joined(*self._at(Snapshot.sources_at, rows))
 
-    def records_at(self, rows: Array) -> Records:
-        return _joined(*self._at(Snapshot.records_at, rows))
+    def records_at(self, rows: Array, columns: Sequence[Column] | None = None) -> Records:
+        return _joined(*self._at(Snapshot.records_at, rows, columns))
+
+    def bytes_a_record(self) -> float:
+        return sum(entry.size for entry in self.manifest.shards) / max(len(self), 1)
 
     def row_of(self, id: str) -> int | None:
         found = zip(self.parts, self.each(Snapshot.row_of, id), strict=True)
@@ -87,16 +91,18 @@ class ShardSet:
         shards = (warm.opened(self._local, entry) for entry in self.manifest.shards)
         return [partial(shard.snapshot, self._local) for shard in shards]
 
-    def _at(self, function: Callable[..., Result], rows: Array) -> tuple[list[Result], Array]:
+    def _at(
+        self, function: Callable[..., Result], rows: Array, *more: Any
+    ) -> tuple[list[Result], Array]:
         """Fetch each distinct row from its shard, and say where each of `rows` is among them."""
         distinct, places = np.unique(rows, return_inverse=True)
         split = np.split(distinct, np.searchsorted(distinct, self.starts[1:-1]))
         wanted = {
-            part.number: ((own - part.start).astype(np.uint32),)
+            part.number: ((own - part.start).astype(np.uint32), *more)
             for part, own in zip(self.parts, split, strict=True)
             if len(own)
         }
-        return self._some(function, wanted or {0: (distinct,)}), places
+        return self._some(function, wanted or {0: (distinct, *more)}), places
 
     def _some(self, function: Callable[..., Result], wanted: Mapping[int, tuple]) -> list[Result]:
         groups = self._groups([self.parts[number] for number in wanted])

@@ -11,7 +11,7 @@ from hashweave.codes import Codes
 from hashweave.errors import shown
 from hashweave.formats import damaged
 
-_SMALL_BLOCK_BYTES = 4096
+SMALL_BLOCK_BYTES = 4096
 _SUM = np.dtype("<u4")
 
 
@@ -49,10 +49,10 @@ class Blocks:
             sums = [np.fromiter(found.values(), _SUM, len(codes)).tobytes()]
         last = self._run("SELECT * FROM codes ORDER BY first_row DESC LIMIT 1").fetchone()
         # Records that are added one by one share a block, so that blocks stay few.
-        if last and (first - last[0]) * codes.shape[1] < _SMALL_BLOCK_BYTES:
+        if last and (first - last[0]) * codes.shape[1] < SMALL_BLOCK_BYTES:
             content = self.codes(last[0], first, codes.shape[1]).tobytes() + content
             first, sums = last[0], [old + new for old, new in zip(last[3:], sums, strict=True)]
-        block = (first, _crc32(first, content), content, *sums)
+        block = (first, crc32(first, content), content, *sums)
         self._run(f"INSERT OR REPLACE INTO codes VALUES ({', '.join('?' * len(block))})", block)
 
     def check_records(self) -> None:
@@ -84,11 +84,11 @@ class Blocks:
 
     def _checked(self, first: int, checksum: int, content: bytes, width: int) -> Codes:
         whole = isinstance(content, bytes) and len(content) % width == 0
-        if not whole or _crc32(first, content) != checksum:
+        if not whole or crc32(first, content) != checksum:
             problem = f"the checksum of the codes from row {first:,} does not match"
             raise damaged(self._path, problem)
         return np.frombuffer(content, np.uint8).reshape(-1, width)
 
 
-def _crc32(first: int, content: bytes) -> int:
+def crc32(first: int, content: bytes) -> int:
     return zlib.crc32(content, first & 0xFFFFFFFF)

@@ -1,18 +1,19 @@
 """One consistent state of a file, and what is kept warm from one state to the next."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 
 import numpy as np
 
-from hashweave import forks
+from hashweave import _native, forks
 from hashweave.codes import Codes
 from hashweave.collection.candidates.generator import Generator
 from hashweave.collection.candidates.ragged import Candidates
 from hashweave.collection.candidates.segments import Segments
 from hashweave.collection.model.model import Model
 from hashweave.collection.records.rows import Records
+from hashweave.collection.records.schema import Column
 from hashweave.collection.storage.filters import FILTER_SECONDS, Filter
 from hashweave.collection.storage.state import State
 from hashweave.collection.storage.store import Store
@@ -65,11 +66,17 @@ class Snapshot:
     def read_codes(self, start: int) -> Codes:
         return self.store.blocks.codes(start, self.store.state.n_rows, self.model.code_bytes)
 
+    def read_postings(self, start: int) -> _native.Postings:
+        return self.store.words.postings(start, self.store.state.n_rows)
+
+    def bytes_a_record(self) -> float:
+        return self.store.bytes_a_record()
+
     def sources_at(self, rows: Array) -> Records:
         return self.store.fetch(rows.tolist(), self.model.source_columns, self.model.costly)
 
-    def records_at(self, rows: Array) -> Records:
-        return self.store.fetch(rows.tolist(), self.model.schema.shown)
+    def records_at(self, rows: Array, columns: Sequence[Column] | None = None) -> Records:
+        return self.store.fetch(rows.tolist(), columns or self.model.schema.shown)
 
     def row_of(self, id: str) -> int | None:
         return self.store.rows_of([id]).get(id)

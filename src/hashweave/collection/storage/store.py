@@ -13,12 +13,12 @@ from typing import Any
 
 import numpy as np
 
-from hashweave.codes import Codes
-from hashweave.collection.model.model import PARTS, Model
+from hashweave.collection.model.model import PARTS, Coded, Model
 from hashweave.collection.records.rows import Records
 from hashweave.collection.records.schema import Column, Schema, stored_names
 from hashweave.collection.storage import tables
 from hashweave.collection.storage.blocks import Blocks
+from hashweave.collection.storage.postings import StoredWords
 from hashweave.collection.storage.state import State, random_word
 from hashweave.formats import damaged, digest_of
 from hashweave.views import Array, Mask
@@ -41,9 +41,10 @@ class Store:
         confirm: Callable[[], None] = lambda: None,
     ) -> None:
         self.connection, self.path, self.confirm = connection, path, confirm
-        self.blocks = Blocks(connection, path)
+        self.blocks, self.words = Blocks(connection, path), StoredWords(connection, path)
         self._run, self._seen_in = connection.execute, seen_in
         self._state: State | None = None
+        self._schema: bytes | None = None
         self._drained = False
 
     @property
@@ -99,6 +100,7 @@ class Store:
         return Model.from_parts({name: self.part(name) for name in sorted(names)}, str(self.path))
 
     def set_model(self, model: Model) -> None:
+        self._run("DELETE FROM model")
         self._set_parts(model.to_parts())
         version = max(model.format_version, tables.SUMMED_VERSION if self.blocks.summed else 1)
         self._run(f"PRAGMA user_version = {version:d}")
@@ -107,6 +109,12 @@ class Store:
         """Stands for all of the model but the schema, which may widen."""
         query = "SELECT part, sha256 FROM model WHERE part != 'schema' ORDER BY part"
         return digest_of(self._run(query).fetchall())
+
+    @property
+    def schema_bytes(self) -> bytes:
+        if self._schema is None:
+            self._schema = self.part("schema")
+        return self._schema
 
     def set_schema(self, schema: Schema) -> None:
         self._set_parts({"schema": schema.to_bytes()})
@@ -118,6 +126,7 @@ class Store:
         return found[1]
 
     def _set_parts(self, parts: dict[str, bytes]) -> None:
+        self._schema = None
         rows = [(name, _sha256(content), content) for name, content in parts.items()]
         self.connection.executemany("INSERT OR REPLACE INTO model VALUES (?, ?, ?)", rows)
 
@@ -145,12 +154,14 @@ class Store:
     def ids_from(self, row: int) -> list[str]:
         return [id for (id,) in self._run("SELECT id FROM records WHERE row >= ?", [row])]
 
-    def append(self, records: Records, codes: Codes, usable: Mask) -> None:
+    def append(self, records: Records, coded: Coded) -> None:
         """Store records whose ids are new, in the next rows."""
         first = self.state.n_rows
         self._insert(range(first, first + records.size), records)
-        self.blocks.append(first, codes)
-        self._hide((first + np.flatnonzero(~usable)).tolist())
+        self.blocks.append(first, coded.codes)
+        if coded.words is not None:
+            self.words.append(first, coded.words)
+        self._hide((first + np.flatnonzero(~coded.usable)).tolist())
         self.set_state(n_rows=first + records.size, n_records=self.state.n_records + records.size)
 
     def remove(self, rows: Sequence[int]) -> None:
@@ -171,6 +182,7 @@ class Store:
         self._run("DROP TABLE codes")
         self._run(tables.definitions(schema, summed)["codes"])
         self._run("DELETE FROM hidden")
+        self.words.drop()
         self.set_state(epoch=random_word(), stamps=(), n_rows=0, n_hidden=0, n_records=0)
         self._drained = True
         for rows, records in batches:

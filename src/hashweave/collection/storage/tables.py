@@ -13,6 +13,7 @@ SUMMED_VERSION = 2
 """The version of the format from which records can have checksums."""
 
 ID_INDEX = "CREATE UNIQUE INDEX records_by_id ON records (id)"
+WORDS = "CREATE TABLE words (first_row INTEGER PRIMARY KEY, crc32 INT, content BLOB)"
 
 
 def definitions(schema: Schema, summed: bool) -> dict[str, str]:
@@ -56,6 +57,7 @@ def check_definitions(
     version = version_of(connection)
     found = dict(connection.execute("SELECT name, sql FROM sqlite_master"))
     wanted = definitions(schema, summed) | {"records_by_id": ID_INDEX}
+    wanted |= {"words": WORDS} if "words" in found else {}
     if version < (SUMMED_VERSION if summed else 1):
         raise damaged(path, "its format version is too low for its content")
     for name, statement in wanted.items():

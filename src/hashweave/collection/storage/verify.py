@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from hashweave.collection.model.model import PARTS, Model
+from hashweave.collection.model.model import Model
 from hashweave.collection.records.rows import Records
 from hashweave.collection.reports import Progress, warn
 from hashweave.collection.storage.snapshot import Snapshot
@@ -19,17 +19,18 @@ def verify(snapshot: Snapshot, progress: Progress) -> None:
     (verdict,) = store.connection.execute("PRAGMA integrity_check(1)").fetchone()
     if verdict != "ok":
         raise damaged(store.path, " ".join(verdict.split()))
-    for part in PARTS:
-        store.part(part)
+    store.model()
     check_definitions(store.connection, store.path, model.schema, store.blocks.summed)
     store.blocks.check_records()
+    if model.lexicon:
+        snapshot.read_postings(0)
     codes, live = snapshot.read_codes(0), store.live()
     n_records = n_live = 0
     for rows, records in store.scan(model.source_columns, model.costly):
         if rows[0] < 0 or rows[-1] >= state.n_rows:
             raise damaged(store.path, "a record has no code")
         try:
-            expected, usable = model.encode(records)
+            expected, usable, _ = model.encode(records)
         except (ValueError, TypeError) as error:
             raise damaged(store.path, f"a record cannot be read: {error}") from error
         wrong = np.flatnonzero((expected != codes[rows]).any(axis=1) | (usable != live[rows]))

@@ -30,6 +30,5 @@ def append(
             store.set_state(next_id=ids[-1] + 1)
         # Only the sample's extracts are kept for reuse, so memory does not grow with the table.
         model.extract(records, remarks, ChainMap({}, extracted or {}), progress)
-        codes, usable = model.encode(records)
-        store.append(records, codes, usable)
-        remarks.add_all(UNSEARCHABLE, compress(records.positions, ~usable))
+        store.append(records, coded := model.encode(records))
+        remarks.add_all(UNSEARCHABLE, compress(records.positions, ~coded.usable))

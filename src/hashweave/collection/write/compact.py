@@ -1,6 +1,6 @@
 """Closing the gaps that deleted and replaced records leave, with the same model and codes."""
 
-from hashweave.collection.model.model import Model
+from hashweave.collection.model.model import Coded, Model
 from hashweave.collection.reports import Progress
 from hashweave.collection.storage.store import Store
 
@@ -14,5 +14,6 @@ def compact_if_due(store: Store, model: Model, progress: Progress) -> None:
         return
     codes, live = store.blocks.codes(0, before.n_rows, model.code_bytes), store.live()
     for rows, records in store.drain(model.schema, model.costly, summed=store.blocks.summed):
-        store.append(records, codes[rows], live[rows])
+        words = model.words(model.featurised(records))
+        store.append(records, Coded(codes[rows], live[rows], words))
         progress("Compacting", store.state.n_rows, before.n_records)

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from hashweave.features import tokens
-from hashweave.features.base import Block
+from hashweave.features.base import Block, Text
 from hashweave.features.cleaning import as_text
 from hashweave.features.kinds.short_text import ShortText
 from hashweave.features.kinds.tags import Tags
@@ -20,6 +20,7 @@ from hashweave.features.profile import (
     looks_like_key,
     mostly,
 )
+from hashweave.features.text.words import folded_column
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,11 +41,15 @@ class Category(Tags, kind="category", version=2):
         is_named = looks_like_key(column.name) or (is_brief and looks_like_code(column.name))
         return Guess(cls.kind, Evidence.NAMED if column.numeric and is_named else Evidence.SHAPE)
 
+    def words(self, values: Sequence[Any]) -> Text | None:
+        named = [value if isinstance(value, str) else "" for value in values]
+        return Text(folded_column(self._placeholders.texts(named)))
+
     def read_free_text(self, text: str) -> Any:
         return next(iter(self._phrases_seen(text)), None)
 
     def transform(self, values: Sequence[Any], salt: int) -> dict[str, Block]:
-        rows, hashes, _ = self._tokens(values)
+        rows, hashes = self._tokens(values)
         columns = tokens.buckets(hashes, salt).astype(np.int32)
         offsets = rows.searchsorted(np.arange(len(values) + 1, dtype=np.uint32)).astype(np.int32)
         shape = (len(values), tokens.N_BUCKETS)

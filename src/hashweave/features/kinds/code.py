@@ -8,8 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from hashweave.features import tokens
-from hashweave.features.base import Block
+from hashweave.features.base import Rules, Text
 from hashweave.features.profile import (
     IGNORED,
     Evidence,
@@ -21,8 +20,7 @@ from hashweave.features.profile import (
     mostly,
 )
 from hashweave.features.text.alphabet import fold
-from hashweave.features.text.words import code_points
-from hashweave.features.worded import Worded
+from hashweave.features.worded import Tokenised
 
 _CODE = re.compile(r"(?=.*[0-9])[+(#]?[0-9A-Za-z]+(?:[-./_() ]{1,3}[0-9A-Za-z]+){0,9}")
 _NO_CODE = re.compile(
@@ -45,13 +43,10 @@ _IN_FREE_TEXT = re.compile(r"[+(]?[0-9][-./() 0-9]{4,}[0-9]|(?:[a-z]+-?)?[0-9][-
 
 
 @dataclass(frozen=True, eq=False)
-class Code(Worded, kind="code"):
+class Code(Tokenised, kind="code"):
     """Its letters and digits as one word, with their runs, so that a slip costs about half."""
 
-    saved = (*Worded.saved, "length", "numbered")
-    counts_tokens = True
-    # A model number may sit in one record's column and in another's title.
-    shares_vocabulary = True
+    saved = (*Tokenised.saved, "length", "numbered")
 
     length: int = 0
     """How many digits a number usually has here, without a country's code or zeros in front."""
@@ -73,12 +68,9 @@ class Code(Worded, kind="code"):
         length = min(lengths, key=lambda one: (-lengths[one], one), default=0)
         return replace(fitted, length=length, numbered=mostly(_has_digit, list({*codes}), 0.98))
 
-    def transform(self, values: Sequence[Any], salt: int) -> dict[str, Block]:
+    def words(self, values: Sequence[Any]) -> Text:
         codes = map(self._spelled, self._placeholders.texts(values))
-        points = code_points("".join(f" {code} \0" for code in codes))
-        rows = tokens.row_numbers(points)
-        found = tokens.words(points, rows) + tokens.grams(points, rows)
-        return {"": tokens.count(found, len(values), salt)}
+        return Text("".join(f" {code} \0" for code in codes), Rules.GRAMS)
 
     def read_free_text(self, text: str) -> Any:
         if _is_code(text := text.strip()) or (" " not in text and not self.numbered):

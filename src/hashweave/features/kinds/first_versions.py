@@ -2,22 +2,26 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 from hashweave.features import tokens
-from hashweave.features.base import Block
+from hashweave.features.base import Block, Featuriser
 from hashweave.features.cleaning import as_text
 from hashweave.features.kinds.category import Category
-from hashweave.features.kinds.long_text import LongText
 from hashweave.features.kinds.tags import Tags, split_items
 from hashweave.features.text import first_rules
 
 
 @dataclass(frozen=True)
-class FirstLongText(LongText, kind="long text"):
+class FirstLongText(Featuriser, kind="long text"):
     saved = ("grams",)
-    format_version = 1
     depends_on_python = True
+    medium = "text"
+    is_prose = True
+    counts_tokens = True
+    shares_vocabulary = True
+
+    grams: bool = False
 
     def transform(self, values: Sequence[Any], salt: int) -> dict[str, Block]:
         points = first_rules.code_points(values)
@@ -27,30 +31,34 @@ class FirstLongText(LongText, kind="long text"):
             found += tokens.grams(points, rows)
         return {"": tokens.count(found, len(values), salt)}
 
+    def read_free_text(self, text: str) -> Any:
+        return text
+
 
 @dataclass(frozen=True)
 class FirstShortText(FirstLongText, kind="short text"):
     pass
 
 
+class FirstLabels:
+    format_version: ClassVar[int] = 1
+    depends_on_python: ClassVar[bool] = True
+
+    def words(self, values: Sequence[Any]) -> None:
+        return None
+
+    def _labels(self, items: Sequence[Any]) -> list[str]:
+        return list(map(first_rules.as_label, items))
+
+
 @dataclass(frozen=True, eq=False)
-class FirstTags(Tags, kind="tags"):
+class FirstTags(FirstLabels, Tags, kind="tags"):
     saved = ("seen",)
-    format_version = 1
-    depends_on_python = True
 
     def _items(self, value: Any) -> Sequence[Any]:
         return split_items(value if isinstance(value, list | tuple) else as_text(value))
 
-    def _labels(self, items: Sequence[Any]) -> list[str]:
-        return list(map(first_rules.as_label, items))
-
 
 @dataclass(frozen=True, eq=False)
-class FirstCategory(Category, kind="category"):
+class FirstCategory(FirstLabels, Category, kind="category"):
     saved = ("seen",)
-    format_version = 1
-    depends_on_python = True
-
-    def _labels(self, items: Sequence[Any]) -> list[str]:
-        return list(map(first_rules.as_label, items))

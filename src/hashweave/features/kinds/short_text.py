@@ -4,12 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
-from hashweave.features import tokens
+from hashweave.features.base import Rules, Text
 from hashweave.features.kinds.long_text import LongText
 from hashweave.features.profile import Guess, Profile, mostly
-from hashweave.features.text import terms
 from hashweave.features.text.alphabet import in_latin
-from hashweave.features.text.words import code_points
+from hashweave.features.text.words import folded_column
 
 _MOST_NAME_WORDS = 4
 _LOOKED_AT = 2000
@@ -33,21 +32,11 @@ class ShortText(LongText, kind="short text", version=2):
             fitted, names=fitted.grams and mostly(_is_name, list(filter(None, texts)), 0.8)
         )
 
-    def _tokens(self, folded: str) -> list[tokens.Tokens]:
-        found = self._of(folded)
+    def words(self, values: Sequence[Any]) -> Text:
+        folded, latin = folded_column(self._placeholders.texts(values)), ""
         if self.grams and not folded.isascii():
-            latin = "\0".join(f" {in_latin(row)} " for row in folded.split("\0")[:-1]) + "\0"
-            found += [part._replace(weight=part.weight * terms.LIGHT) for part in self._of(latin)]
-        return found
-
-    def _of(self, folded: str) -> list[tokens.Tokens]:
-        rows = tokens.row_numbers(points := code_points(folded))
-        found = tokens.words(points, rows)
-        if self.grams:
-            found += terms.runs(points, rows)
-        if self.names:
-            found += terms.name_parts(points, rows)
-        return found
+            latin = "".join(f" {in_latin(row)} \0" for row in folded.split("\0")[:-1])
+        return Text(folded, self.grams * Rules.RUNS.value + self.names * Rules.NAMES.value, latin)
 
 
 def _is_name(text: str) -> bool:

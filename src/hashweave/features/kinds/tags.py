@@ -9,11 +9,11 @@ from typing import Any, Self
 import numpy as np
 
 from hashweave.features import tokens
-from hashweave.features.base import Block
+from hashweave.features.base import Block, Text
 from hashweave.features.cleaning import SEPARATORS, as_written
 from hashweave.features.profile import Evidence, Guess, Profile, mostly, name_words
 from hashweave.features.text.placeholders import FreeText, is_placeholder
-from hashweave.features.text.words import as_label
+from hashweave.features.text.words import as_label, folded_column
 from hashweave.features.worded import Worded
 
 _NAMES = {"tags", "keywords", "genres", "labels", "categories"}
@@ -56,6 +56,10 @@ class Tags(Worded, kind="tags", version=2):
 
     def transform(self, values: Sequence[Any], salt: int) -> dict[str, Block]:
         return {"": tokens.count([self._tokens(values)], len(values), salt)}
+
+    def words(self, values: Sequence[Any]) -> Text | None:
+        rows = (self._placeholders.texts(self._items(value)) for value in values)
+        return Text(folded_column(list(map(" ".join, rows))))
 
     def read_free_text(self, text: str) -> Any:
         return self._phrases_seen(text) or None

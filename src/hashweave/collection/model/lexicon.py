@@ -1,0 +1,84 @@
+"""What a model knows of words: which sources have them, and how common each word is."""
+
+import json
+import zlib
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from hashweave import _native
+from hashweave.features.base import Text
+from hashweave.features.featurised import Featurised
+from hashweave.features.text.words import folded_column
+from hashweave.formats import read_fields, write_fields
+from hashweave.views import Array
+
+_STORED = ("fields", "n_records")
+
+
+Terms = bytes
+"""The words that some queries look for, with their weights, as the native core reads them."""
+
+
+@dataclass(frozen=True, eq=False)
+class Lexicon:
+    fields: dict[str, list[float]]
+    """By source, the weight of its words and their usual number."""
+    n_records: int
+    counts: bytes
+    """How many records of the sample hold each word."""
+
+    @classmethod
+    def fit(cls, sample: Featurised, n_records: int) -> "Lexicon | None":
+        """None if no source has words."""
+        if not (texts := sample.texts):
+            return None
+        weights = {name: sample.features.weight_of(name) for name in texts}
+        heaviest = max(weights.values())
+        fields = {
+            name: [(weights[name] / heaviest) ** 0.5, _native.usual_length(text, sample.size)]
+            for name, text in texts.items()
+        }
+        return cls(fields, n_records, _native.word_chunk(_of(fields, texts), sample.size, False))
+
+    def postings(self, records: Featurised) -> bytes:
+        """The records' words, as they are stored."""
+        return _native.word_chunk(_of(self.fields, records.texts), records.size, True)
+
+    def terms(self, queries: Featurised, free_text: str | None = None) -> Terms:
+        fields = _of(self.fields, queries.texts)
+        if free_text is not None:
+            # Tags and categories take only the values that they know out of it.
+            fields.append((Text(folded_column([free_text])), 1, 1))
+        return self._compiled.terms(fields, queries.size, free_text is not None)
+
+    def scores(self, terms: Terms, records: Featurised, source: str | None = None) -> Array:
+        """The records' BM25 for one query, as a share of what endless repetition would reach."""
+        texts = records.texts if source is None else {source: records.texts[source]}
+        chunk = _native.word_chunk(_of(self.fields, texts), records.size, True)
+        depth = np.array([records.size], np.int32)
+        _, rows, costs = _native.Postings([chunk], 0).search(terms, depth, None)
+        found = np.zeros(records.size)
+        found[rows] = costs / -_native.WHOLE_WEIGHT
+        return found
+
+    @cached_property
+    def _compiled(self) -> _native.Lexicon:
+        return _native.Lexicon(self.counts, self.n_records)
+
+    def to_bytes(self) -> bytes:
+        return zlib.compress(
+            json.dumps(write_fields(self, *_STORED)).encode() + b"\n" + self.counts
+        )
+
+    @classmethod
+    def from_bytes(cls, content: bytes) -> "Lexicon":
+        line, _, counts = zlib.decompress(content).partition(b"\n")
+        return cls(**read_fields(json.loads(line), *_STORED), counts=counts)
+
+
+def _of(
+    fields: dict[str, list[float]], texts: dict[str, Text]
+) -> list[tuple[tuple[str, int, str], float, float]]:
+    return [(text, fields[name][0], fields[name][1]) for name, text in texts.items()]

@@ -147,14 +147,19 @@ def race(table, column, folder):
         engine, seconds = timed(kind, table, column, folder)
         engines.append(engine)
         results[engine.name] = {"build": seconds, "megabytes": size_of(engine.path)}
-    for job, queries in [("words", pairs[:N_SINGLE]), ("copy", copies[:N_SINGLE]), ("match", copies)]:
+    for job, queries in [
+        ("words", pairs[:N_SINGLE]),
+        ("copy", copies[:N_SINGLE]),
+        ("match", copies),
+    ]:
         for engine in engines:
             engine.words("warm up")
             results[engine.name] |= {job: 0, f"{job} first": 0, f"{job} asked": 0}
         for turn in range(TURNS):
             ids, texts = map(list, zip(*queries[turn::TURNS], strict=True))
-            # bm25s scores every record for each query, so a tenth of them tells its time.
-            for engine in engines[: 2 if turn else 3]:
+            for engine in engines:
+                if isinstance(engine, Bm25s):  # It scores every record, so a few tell its time.
+                    ids, texts = ids[:10], texts[:10]
                 call, own = getattr(engine, job), results[engine.name]
                 if job == "match":
                     found, seconds = timed(call, texts)
@@ -181,7 +186,9 @@ def speed(arguments):
     tables[f"{arguments.rows:,} products"] = (products, "name")
     for title, (table, column) in tables.items():
         results[title] = race(table, column, folder)
-        print(f"{title}\n{'':10} build s     MB   two words ms, first   copy ms, first   match /s, first")
+        print(
+            f"{title}\n{'':10} build s     MB   two words ms, first   copy ms, first   match /s, first"
+        )
         for name, own in results[title].items():
             print(
                 f"{name:10} {own['build']:7.1f} {own['megabytes']:6.0f} "
@@ -258,7 +265,9 @@ def chart(arguments):
             axes.set_title(title, loc="left")
             axes.set_xlabel("queries a second (how often the right record is first)")
         figure.suptitle("Text in, records out, on one thread", weight="bold")
-        figure.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=3, frameon=False)
+        figure.legend(
+            *axes.get_legend_handles_labels(), loc="outside lower center", ncols=3, frameon=False
+        )
         target = Path(__file__).parents[1] / "docs" / "images" / "whole-job.svg"
         figure.savefig(target, metadata={"Date": None})
 

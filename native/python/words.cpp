@@ -6,6 +6,7 @@ namespace hashweave {
 namespace {
 
 constexpr double kNanosecondsAQuery = 20e3;
+constexpr size_t kQueriesATask = 64;
 
 std::string_view as_view(const nb::bytes& bytes) { return {bytes.c_str(), bytes.size()}; }
 nb::bytes as_bytes(const std::string& bytes) { return nb::bytes(bytes.data(), bytes.size()); }
@@ -28,18 +29,26 @@ nb::bytes chunk(const nb::list& given, size_t n_rows, bool lists) {
     return as_bytes(bytes);
 }
 
-nb::bytes terms(const Lexicon& lexicon, const nb::list& given, size_t n_rows, bool free_text) {
+// All the queries' terms, and the full score of each.
+nb::tuple terms(const Lexicon& lexicon, const nb::list& given, size_t n_rows, bool free_text) {
     const std::vector<Field> fields = as_fields(given, n_rows);
-    std::string bytes;
-    without_gil(1, [&](Job& job) {
-        WordReader read;
-        for (size_t row = 0; row < n_rows; ++row, job.poll()) {
-            const std::vector<Term> own = free_text ? lexicon.of_free_text(fields, row, read)
-                                                    : lexicon.of_record(fields, row, read);
-            put(bytes, own);
-        }
+    std::vector<std::string> parts(divide_up(n_rows, kQueriesATask));
+    Buffer<int32_t> full(n_rows);
+    without_gil(0, [&](Job& job) {
+        job.run(parts.size(), job.threads_for(kNanosecondsAQuery * double(n_rows)), [&](size_t at) {
+            WordReader read;
+            const size_t last = std::min(n_rows, (at + 1) * kQueriesATask);
+            for (size_t row = at * kQueriesATask; row < last; ++row) {
+                const Query query = free_text ? lexicon.of_free_text(fields, row, read)
+                                              : lexicon.of_record(fields, row, read);
+                put(parts[at], query.terms);
+                full[row] = int32_t(query.full);
+            }
+        });
     });
-    return as_bytes(bytes);
+    std::string bytes;
+    for (const std::string& part : parts) bytes += part;
+    return nb::make_tuple(as_bytes(bytes), to_numpy(full, n_rows));
 }
 
 void load(Postings* postings, const nb::list& given, size_t skipped) {

@@ -12,13 +12,14 @@ namespace {
 constexpr double kFunctionWordShare = 0.1;
 // Of a record's words: the most to look for, how many postings may propose rows, and the share of
 // all records above which a word says too little to be worth its list.
-constexpr size_t kMostRecordTerms = 32;
+constexpr size_t kMostRecordTerms = 32, kMostTypos = 3;
 constexpr double kProposingPostings = 2000, kCommonShare = 0.05;
 
 struct Draft {
     std::string word;
     Reach reach;
-    double weight, count;
+    double weight, count = 0;
+    double frequency = 1;  // in a record that is just like the query
 };
 
 // Add up the weights of a word that is there twice, and keep the `most` heaviest, heaviest first.
@@ -30,6 +31,7 @@ void settle(std::vector<Draft>& drafts, size_t most) {
     for (size_t at = 0; at < drafts.size(); ++at) {
         if (size && key(drafts[size - 1]) == key(drafts[at])) {
             drafts[size - 1].weight += drafts[at].weight;
+            drafts[size - 1].frequency += drafts[at].frequency;
         } else {
             std::swap(drafts[size++], drafts[at]);
         }
@@ -41,22 +43,28 @@ void settle(std::vector<Draft>& drafts, size_t most) {
 }
 
 // A guess stands in for its word, so it adds nothing to the whole.
-std::vector<Term> finished(std::vector<Draft>& drafts) {
+Query finished(std::vector<Draft>& drafts) {
     double total = 0;
-    for (const Draft& draft : drafts) total += draft.reach == Reach::kGuesses ? 0 : draft.weight;
+    for (const Draft& draft : drafts) total += is_guess(draft.reach) ? 0 : draft.weight;
     std::vector<Term> terms;
     for (Draft& draft : drafts) {
         const double share = std::min(draft.weight / total, 1.0);
         terms.push_back({std::move(draft.word), draft.reach, uint32_t(share * kWholeWeight), true});
     }
-    return terms;
+    const double part = part_for_having(terms);
+    double full = 0;
+    for (size_t at = 0; at < terms.size(); ++at) {
+        const double often = drafts[at].frequency / (drafts[at].frequency + kK1);
+        if (!is_guess(terms[at].reach)) full += terms[at].weight * (part + (1 - part) * often);
+    }
+    return {std::move(terms), uint32_t(full)};
 }
 
 // A word's weight in a field grows as 1 + ln(count), as in the features.
 std::vector<Draft> words_of(const Field& field, size_t row, WordReader& read) {
     std::vector<Draft> drafts;
     read(field.text, row, [&](std::string_view word) {
-        drafts.push_back({std::string(word), Reach::kExact, 1, 0});
+        drafts.push_back({std::string(word), Reach::kExact, 1});
     });
     settle(drafts, drafts.size());
     for (Draft& draft : drafts) draft.weight = draft.weight > 1 ? 1 + std::log(draft.weight) : 1;
@@ -64,6 +72,12 @@ std::vector<Draft> words_of(const Field& field, size_t row, WordReader& read) {
 }
 
 }  // namespace
+
+double part_for_having(const std::vector<Term>& terms) {
+    const auto is_typed = [](const Term& term) { return !is_guess(term.reach); };
+    const double n = std::max<double>(std::count_if(terms.begin(), terms.end(), is_typed), 3);
+    return 0.35 * 9 / (n * n);
+}
 
 void put(std::string& bytes, const std::vector<Term>& terms) {
     put(bytes, terms.size());
@@ -105,7 +119,7 @@ double Lexicon::count_of(std::string_view word, Reach reach) const {
 
 double Lexicon::rarity(double count) const { return std::log((n_sampled_ + 1) / (count + 0.5)); }
 
-std::vector<Term> Lexicon::of_free_text(const std::vector<Field>& fields, size_t row,
+Query Lexicon::of_free_text(const std::vector<Field>& fields, size_t row,
                                         WordReader& read) const {
     // Several sources may read the same word out of the text.
     std::vector<Draft> drafts;
@@ -122,7 +136,7 @@ std::vector<Term> Lexicon::of_free_text(const std::vector<Field>& fields, size_t
                 if (!is_known) {
                     const double guessed = std::max(count_of(draft.word, Reach::kGuesses), count);
                     drafts.push_back(
-                        {draft.word, Reach::kGuesses, draft.weight * rarity(guessed), 0});
+                        {draft.word, Reach::kGuesses, draft.weight * rarity(guessed)});
                 }
                 draft.reach = is_known ? Reach::kLonger : Reach::kForms;
                 draft.weight *= rarity(count);
@@ -134,13 +148,14 @@ std::vector<Term> Lexicon::of_free_text(const std::vector<Field>& fields, size_t
     return finished(drafts);
 }
 
-std::vector<Term> Lexicon::of_record(const std::vector<Field>& fields, size_t row,
+Query Lexicon::of_record(const std::vector<Field>& fields, size_t row,
                                      WordReader& read) const {
     std::vector<Draft> drafts;
     for (const Field& field : fields) {
         std::vector<Draft> own = words_of(field, row, read);
-        double squares = 0;
+        double squares = 0, n_words = 0;
         for (Draft& draft : own) {
+            n_words += draft.frequency;
             const uint32_t number = vocabulary_.find(draft.word);
             draft.count = number == Vocabulary::kAbsent ? 0 : counts_[number];
             draft.weight *= rarity(draft.count);
@@ -148,10 +163,17 @@ std::vector<Term> Lexicon::of_record(const std::vector<Field>& fields, size_t ro
         }
         for (Draft& draft : own) {
             draft.weight *= field.weight / std::sqrt(squares);
+            draft.frequency *= field.weight / (1 - kB + kB * n_words / field.usual_length);
             drafts.push_back(std::move(draft));
         }
     }
     settle(drafts, kMostRecordTerms);
+    for (size_t at = 0, size = drafts.size(); at < size && drafts.size() < size + kMostTypos; ++at) {
+        if (drafts[at].count) continue;
+        const double count = count_of(drafts[at].word, Reach::kTypos);
+        const double weight = drafts[at].weight * rarity(count) / rarity(0);
+        drafts.push_back({drafts[at].word, Reach::kTypos, weight, count});
+    }
     std::stable_sort(drafts.begin(), drafts.end(),
                      [](auto& a, auto& b) { return a.count < b.count; });
 
@@ -164,9 +186,9 @@ std::vector<Term> Lexicon::of_record(const std::vector<Field>& fields, size_t ro
     while (drafts.size() > n_proposing && drafts.back().count > kCommonShare * n_sampled_) {
         drafts.pop_back();
     }
-    std::vector<Term> terms = finished(drafts);
-    for (size_t at = n_proposing; at < terms.size(); ++at) terms[at].proposes = false;
-    return terms;
+    Query query = finished(drafts);
+    for (size_t at = n_proposing; at < drafts.size(); ++at) query.terms[at].proposes = false;
+    return query;
 }
 
 }  // namespace hashweave

@@ -17,6 +17,16 @@ struct Term {
     bool proposes;  // otherwise it only adds to the rows that other terms found
 };
 
+// The part of a term's weight that a row gets for having it at all (Lv and Zhai's BM25+). Without
+// it, a short row with one of two words outranks a long one with both. A long query does not mean
+// each of its words, and ranks better without.
+double part_for_having(const std::vector<Term>& terms);
+
+struct Query {
+    std::vector<Term> terms;
+    uint32_t full;  // about what a record scores that has all of its words
+};
+
 // The terms of some queries travel as bytes.
 void put(std::string& bytes, const std::vector<Term>& terms);
 std::vector<Term> read_terms(Reader& reader);
@@ -27,12 +37,10 @@ class Lexicon {
     Lexicon(std::string_view chunk, size_t n_records);
 
     // Each word of free text, with its other forms, and guesses at it if it is unknown.
-    std::vector<Term> of_free_text(const std::vector<Field>& fields, size_t row,
-                                   WordReader& read) const;
+    Query of_free_text(const std::vector<Field>& fields, size_t row, WordReader& read) const;
 
-    // The most telling words of a record, as they are.
-    std::vector<Term> of_record(const std::vector<Field>& fields, size_t row,
-                                WordReader& read) const;
+    // The most telling words of a record, and the typos of those that are unknown.
+    Query of_record(const std::vector<Field>& fields, size_t row, WordReader& read) const;
 
   private:
     double count_of(std::string_view word, Reach reach) const;

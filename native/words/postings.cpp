@@ -7,7 +7,7 @@ namespace hashweave {
 namespace {
 
 // Term frequencies are whole numbers, so that their sums do not depend on the order of the lists.
-constexpr uint32_t kOnce = 256 * kSame, kMostFrequency = (1 << 24) - 1;
+constexpr uint32_t kOnce = 256 * kSame, kMostFrequency = (1 << 23) - 1;
 constexpr auto kFrequencyOfImpact = [] {
     std::array<uint32_t, 256> found{};
     for (size_t impact = 0; impact < 256; ++impact) {
@@ -17,7 +17,7 @@ constexpr auto kFrequencyOfImpact = [] {
 }();
 
 // To look a row up in a list takes about as long as to read this many of its entries.
-constexpr size_t kLookUp = 12;
+constexpr size_t kLookUp = 40, kAhead = 16;
 
 uint32_t saturated(uint32_t weight, uint32_t frequency) {
     return uint32_t(double(weight) * frequency / (frequency + double(kK1) * kOnce));
@@ -40,13 +40,14 @@ bool is_better(const Scored& a, const Scored& b) {
 struct Postings::Board {
     struct Cell {
         uint32_t score;
-        uint32_t term : 8, frequency : 24;  // the last term that the row had, from 1, and how often
+        uint32_t pass : 9, frequency : 23;  // the last pass that met the row, from 1, and how often
     };
 
-    explicit Board(size_t n_rows) : cells(n_rows) {}
+    explicit Board(size_t n_rows) : cells(n_rows), flags(divide_up(n_rows, 64)) {}
 
     std::vector<Cell> cells;
     std::vector<uint32_t> running;  // the rows that may still be among the best
+    std::vector<uint64_t> flags;    // the same as a bit a row, which fits the processor's cache
 };
 
 // A term at a time, with those that can add most first (Turtle and Flood's max-score). Once the
@@ -56,21 +57,27 @@ class Postings::Search {
     Search(const Postings& postings, Board& board, size_t depth, const uint8_t* mask)
         : of_(postings),
           cells_(board.cells.data()),
+          flags_(board.flags.data()),
           running_(board.running),
           depth_(depth),
           mask_(mask) {}
 
     std::vector<Scored> run(const std::vector<Term>& terms) {
         std::vector<Lists> all = lists_of(terms);
-        uint32_t done = 0, rest = 0, bar = 0, number = 0;
+        uint32_t done = 0, rest = 0, bar = 0, pass = 0;
         for (const Lists& lists : all) rest += lists.bound;
         for (const Lists& lists : all) {
-            if (done > rest) bar = running_.size() < depth_ ? 0 : leaders().front().score;
-            const bool admits = lists.term->proposes && rest >= bar;
+            const auto raise_bar = [&] {
+                bar = running_.size() < depth_ ? 0 : leaders().front().score;
+            };
+            if (done > rest) raise_bar();
             if (rest < bar) drop_below(bar - rest);
-            ++number;
-            for (const Variant& variant : lists.variants)
-                add(variant, number, lists.term->weight, admits);
+            // The rows that have this term too may raise the bar so far that no other can reach it.
+            const bool is_long = running_.size() >= depth_ && lists.length > 2 * running_.size();
+            const bool apart = is_long || !lists.term->proposes || rest < bar;
+            if (apart) credit_running(lists, ++pass);
+            if (apart && lists.term->proposes && rest >= bar) raise_bar();
+            if (lists.term->proposes && rest >= bar) admit(lists, ++pass, apart);
             done += lists.bound, rest -= lists.bound;
         }
         std::vector<Scored> found = leaders();
@@ -83,18 +90,30 @@ class Postings::Search {
     struct Lists {
         const Term* term;
         std::vector<Variant> variants;
-        uint32_t bound;  // the most that it can add to a row
+        uint32_t once;    // for having it, times a variant's share
+        uint32_t weight;  // for having it without end
+        uint32_t bound;   // the most that it can add to a row
+        size_t length;
     };
 
     std::vector<Lists> lists_of(const std::vector<Term>& terms) const {
         std::vector<Lists> all;
+        const double part = part_for_having(terms);
         for (const Term& term : terms) {
             std::vector<Variant> variants = of_.vocabulary_.variants(term.word, term.reach);
             uint32_t most = 0;
+            size_t length = 0;
             for (const Variant& variant : variants) {
                 most = more(most, of_.highest_[variant.word], variant.share);
+                length += of_.stops_[variant.word] - of_.starts_[variant.word];
             }
-            if (most) all.push_back({&term, std::move(variants), saturated(term.weight, most)});
+            if (variants.empty()) continue;
+            std::stable_sort(variants.begin(), variants.end(),
+                             [](Variant a, Variant b) { return a.share > b.share; });
+            const uint32_t once = uint32_t(part * term.weight / kSame);
+            const uint32_t weight = term.weight - once * kSame;
+            const uint32_t bound = once * variants[0].share + saturated(weight, most);
+            all.push_back({&term, std::move(variants), once, weight, bound, length});
         }
         std::sort(all.begin(), all.end(), [](const Lists& a, const Lists& b) {
             return std::pair(a.term->proposes, a.bound) > std::pair(b.term->proposes, b.bound);
@@ -106,43 +125,59 @@ class Postings::Search {
         return std::min(frequency + kFrequencyOfImpact[impact] * share, kMostFrequency);
     }
 
-    void add(Variant variant, uint32_t term, uint32_t weight, bool admits) {
+    void credit(const uint32_t* place, const Lists& lists, uint32_t share, uint32_t pass) {
+        Board::Cell& cell = cells_[*place];
+        const uint32_t before = cell.pass == pass ? cell.frequency : 0;
+        const uint32_t after = more(before, of_.impacts_[place - of_.rows_.data()], share);
+        const uint32_t kept =
+            before ? cell.score - saturated(lists.weight, before) : cell.score + lists.once * share;
+        cell = {kept + saturated(lists.weight, after), pass & 0x1FF, after & kMostFrequency};
+    }
+
+    std::pair<const uint32_t*, const uint32_t*> list_of(Variant variant) const {
         const uint32_t* const rows = of_.rows_.data();
-        const uint32_t *next = rows + of_.starts_[variant.word],
-                       *end = rows + of_.stops_[variant.word];
-        const auto credit = [&](const uint32_t* place) {
-            Board::Cell& cell = cells_[*place];
-            const uint32_t before = cell.term == term ? cell.frequency : 0;
-            const uint32_t after = more(before, of_.impacts_[place - rows], variant.share);
-            const uint32_t had = before ? saturated(weight, before) : 0;
-            cell = {cell.score + saturated(weight, after) - had, term & 0xFF,
-                    after & kMostFrequency};
-        };
-        if (admits) {
-            size_t size = running_.size();
-            running_.resize(size + size_t(end - next));
-            for (; next < end; ++next) {
-                if (mask_ && !mask_[*next]) continue;
+        return {rows + of_.starts_[variant.word], rows + of_.stops_[variant.word]};
+    }
+
+    // Credit every row in the lists, or with `only_new` those that are not running yet.
+    void admit(const Lists& lists, uint32_t pass, bool only_new) {
+        size_t size = running_.size();
+        running_.resize(size + lists.length);
+        for (const Variant variant : lists.variants) {
+            for (auto [next, end] = list_of(variant); next < end; ++next) {
+                __builtin_prefetch(cells_ + next[std::min<ptrdiff_t>(kAhead, end - next - 1)]);
+                const uint32_t last = cells_[*next].pass;
+                if ((mask_ && !mask_[*next]) || (only_new && last && last != pass)) continue;
                 running_[size] = *next;
-                size += !cells_[*next].term;
-                credit(next);
+                size += !last;
+                flags_[*next / 64] |= uint64_t{1} << *next % 64;
+                credit(next, lists, variant.share, pass);
             }
-            running_.resize(size);
-        } else if (size_t(end - next) < kLookUp * running_.size()) {
-            for (; next < end; ++next) {
-                if (cells_[*next].term) credit(next);
+        }
+        running_.resize(size);
+    }
+
+    void credit_running(const Lists& lists, uint32_t pass) {
+        for (const Variant variant : lists.variants) {
+            auto [next, end] = list_of(variant);
+            if (size_t(end - next) < kLookUp * running_.size()) {
+                for (; next < end; ++next) {
+                    if (is_running(*next)) credit(next, lists, variant.share, pass);
+                }
+                continue;
             }
-        } else {
             // The rows ascend, but for a step back where those of another list begin.
-            const uint32_t* const first = next;
+            const uint32_t* const start = next;
             uint32_t previous = 0;
             for (const uint32_t row : running_) {
-                next = gallop(row < previous ? first : next, end, row);
-                if (next < end && *next == row) credit(next);
+                next = gallop(row < previous ? start : next, end, row);
+                if (next < end && *next == row) credit(next, lists, variant.share, pass);
                 previous = row;
             }
         }
     }
+
+    bool is_running(uint32_t row) const { return flags_[row / 64] >> row % 64 & 1; }
 
     // The best rows so far, as a heap with the worst of them in front.
     std::vector<Scored> leaders() const {
@@ -165,6 +200,7 @@ class Postings::Search {
         for (const uint32_t row : running_) {
             const bool stays = cells_[row].score >= least;
             cells_[row] = stays ? cells_[row] : Board::Cell{};
+            flags_[row / 64] ^= uint64_t{!stays} << row % 64;
             running_[size] = row;
             size += stays;
         }
@@ -173,6 +209,7 @@ class Postings::Search {
 
     const Postings& of_;
     Board::Cell* const cells_;
+    uint64_t* const flags_;
     std::vector<uint32_t>& running_;
     const size_t depth_;
     const uint8_t* const mask_;

@@ -63,11 +63,13 @@ void Vocabulary::sort() {
 
 std::vector<Variant> Vocabulary::variants(std::string_view word, Reach reach) const {
     std::vector<Variant> found;
-    const bool guesses = reach == Reach::kGuesses;
+    const bool guesses = is_guess(reach);
     if (const uint32_t same = find(word); same != kAbsent && !guesses)
         found.push_back({same, kSame});
     const bool is_number = all_are(word, [](char c) { return c >= '0' && c <= 'Z'; });
     if (reach == Reach::kExact || word.size() < kShortestRoot || is_number) return found;
+
+    if (reach == Reach::kTypos) return add_typos(word, reach, found), found;
 
     const bool grows = reach != Reach::kForms && word.size() + guesses >= kShortestPrefix;
     const std::string_view root = word.substr(0, guesses ? word.size() : shortest_root(word));
@@ -82,17 +84,19 @@ std::vector<Variant> Vocabulary::variants(std::string_view word, Reach reach) co
             found.push_back({*next, guesses ? kGuess : kLongerWord});
         }
     }
-    const bool is_plain = all_are(word, [](char c) { return c >= 'a' && c <= 'z'; });
-    if (guesses && is_plain && word.size() >= kShortestTypo) add_typos(word, found);
+    if (guesses) add_typos(word, reach, found);
     return found;
 }
 
 // One letter more, less or changed, or two swapped.
-void Vocabulary::add_typos(std::string_view word, std::vector<Variant>& found) const {
+void Vocabulary::add_typos(std::string_view word, Reach reach, std::vector<Variant>& found) const {
+    const bool is_plain = all_are(word, [](char c) { return c >= 'a' && c <= 'z'; });
+    if (!is_plain || word.size() < kShortestTypo) return;
     const size_t first = found.size();
     const auto attempt = [&](const std::string& other) {
         const uint32_t number = find(other);
-        if (number == kAbsent || starts_with(other, word) || are_forms(word, other)) return;
+        if (number == kAbsent || other == word) return;
+        if (reach == Reach::kGuesses && (starts_with(other, word) || are_forms(word, other))) return;
         const auto is_same = [&](const Variant& variant) { return variant.word == number; };
         if (std::none_of(found.begin() + first, found.end(), is_same))
             found.push_back({number, kGuess});

@@ -15,7 +15,10 @@ enum class Reach : uint8_t {
     kForms,    // also the word with another ending
     kLonger,   // also those, and the words that start with it
     kGuesses,  // only the words that start with it, or are a typo away
+    kTypos,    // only the words that are a typo away
 };
+
+inline bool is_guess(Reach reach) { return reach >= Reach::kGuesses; }
 
 // A word that stands in for another, and how much that counts, in 16ths.
 struct Variant {
@@ -47,7 +50,7 @@ class Vocabulary {
 
   private:
     size_t slot_of(std::string_view word) const;
-    void add_typos(std::string_view word, std::vector<Variant>& found) const;
+    void add_typos(std::string_view word, Reach reach, std::vector<Variant>& found) const;
 
     std::string letters_;
     std::vector<size_t> starts_{0};

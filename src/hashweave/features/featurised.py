@@ -1,13 +1,13 @@
 """Some rows on their way through the native core, which is where searches and builds spend time."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from typing import Any
 
 import numpy as np
 
 from hashweave import _native
 from hashweave.features.base import Block, Text
-from hashweave.features.sources import Features, Values, Vectors
+from hashweave.features.sources import Features, Source, Values, Vectors
 from hashweave.views import Array, Mask
 
 
@@ -16,19 +16,17 @@ class Featurised:
 
     def __init__(self, features: Features, values: Values, size: int) -> None:
         self.features, self.values, self.size = features, values, size
-        self._texts: dict[str, Text] | None = None
-        self._inputs: list[Any] | None = None
+        self._texts: dict[str, Text | None] = {}
+        self._inputs: dict[str, Any] = {}
+        self._read: set[str] = set()
         self._compiled: _native.Vectors | None = None
         self._vectors: Vectors | None = None
 
     @property
     def texts(self) -> dict[str, Text]:
         """By source, the words of those that have any."""
-        if self._texts is None:
-            held = (source for source in self.features.sources if source.name in self.values)
-            texts = ((one.name, one.featuriser.words(self.values[one.name])) for one in held)
-            self._texts = {name: text for name, text in texts if text is not None}
-        return self._texts
+        held = (source for source in self.features.sources if source.name in self.values)
+        return {source.name: text for source in held if (text := self._words(source))}
 
     @property
     def vectors(self) -> Vectors:
@@ -40,7 +38,9 @@ class Featurised:
     @property
     def compiled(self) -> _native.Vectors:
         if self._compiled is None:
-            self._compiled = self.features.compiled.vectors(self._for_the_core(), self.size)
+            self._compiled = self.features.compiled.vectors(
+                self._for_the_core(self.values), self.size
+            )
         return self._compiled
 
     @property
@@ -65,27 +65,33 @@ class Featurised:
         A record's length counts only the sources that its query has, or else a query that lacks a
         price would prefer the records that lack one too. With `source`, records have no other.
         """
-        inputs = records._for_the_core()
+        inputs = records._for_the_core(self.values)
         if source is not None:
             views = zip(self.features.views, inputs, strict=True)
             inputs = [given if view.source == source else None for view, given in views]
         pairs = np.ascontiguousarray(owners, np.int32), np.ascontiguousarray(places, np.int32)
         return self.features.compiled.compare(self.compiled, inputs, records.size, *pairs)
 
-    def _for_the_core(self) -> list[Any]:
-        if self._inputs is None:
-            found: dict[str, Any] = {}
-            for source in self.features.sources:
-                if (values := self.values.get(source.name)) is None:
-                    continue
-                if not source.featuriser.tokenised:
-                    found |= {n: _buffers(block) for n, block in source.transform(values).items()}
-                elif self._texts is None:
-                    found[source.name] = source.featuriser.words(values)
-                else:
-                    found[source.name] = self._texts[source.name]
-            self._inputs = [found.get(view.name) for view in self.features.views]
-        return self._inputs
+    def _for_the_core(self, wanted: Container[str]) -> list[Any]:
+        """Each view's input, but for the sources that can meet nothing in the `wanted` ones."""
+        for source in self.features.sources:
+            name, kind = source.name, source.featuriser
+            if name in self._read or name not in self.values:
+                continue
+            if kind.tokenised:
+                self._inputs[name] = self._words(source)
+            elif name in wanted or kind.shares_vocabulary:
+                blocks = source.transform(self.values[name])
+                self._inputs |= {view: _buffers(block) for view, block in blocks.items()}
+            else:
+                continue
+            self._read.add(name)
+        return [self._inputs.get(view.name) for view in self.features.views]
+
+    def _words(self, source: Source) -> Text | None:
+        if source.name not in self._texts:
+            self._texts[source.name] = source.featuriser.words(self.values[source.name])
+        return self._texts[source.name]
 
 
 def _buffers(block: Block) -> Array | tuple[Array, Array, Array]:

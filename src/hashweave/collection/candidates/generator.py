@@ -4,6 +4,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import Any, ClassVar, NamedTuple
 
+import numpy as np
+
 from hashweave import _native
 from hashweave.codes import Codes
 from hashweave.collection.candidates.ragged import Candidates
@@ -75,9 +77,9 @@ class Generator(ABC):
         A pair's cost must not depend on the other rows of the stretch, for lists are merged by it.
         """
 
-    def settles(self, found: Candidates, queries: Queries, k: int) -> bool:
-        """Whether these proposals are so good that no later generator need be asked."""
-        return False
+    def settles(self, found: Candidates, queries: Queries, k: int, n_records: int) -> Mask:
+        """The queries whose proposals are so good that no later generator need be asked."""
+        return np.zeros(len(queries.codes), np.bool_)
 
     def shortlist(
         self, found: Candidates, cut: Cut, queries: Queries, codes_at: Callable[[Array], Codes]

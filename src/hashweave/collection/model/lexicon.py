@@ -4,6 +4,7 @@ import json
 import zlib
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,8 +18,13 @@ from hashweave.views import Array
 _STORED = ("fields", "n_records")
 
 
-Terms = bytes
-"""The words that some queries look for, with their weights, as the native core reads them."""
+class Terms(NamedTuple):
+    """The words that some queries look for."""
+
+    content: bytes
+    """With their weights, as the native core reads them."""
+    full: Array
+    """For each query, about what a record scores that has them all."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,14 +57,14 @@ class Lexicon:
         if free_text is not None:
             # Tags and categories take only the values that they know out of it.
             fields.append((Text(folded_column([free_text])), 1, 1))
-        return self._compiled.terms(fields, queries.size, free_text is not None)
+        return Terms(*self._compiled.terms(fields, queries.size, free_text is not None))
 
     def scores(self, terms: Terms, records: Featurised, source: str | None = None) -> Array:
         """The records' BM25 for one query, as a share of what endless repetition would reach."""
         texts = records.texts if source is None else {source: records.texts[source]}
         chunk = _native.word_chunk(_of(self.fields, texts), records.size, True)
         depth = np.array([records.size], np.int32)
-        _, rows, costs = _native.Postings([chunk], 0).search(terms, depth, None)
+        _, rows, costs = _native.Postings([chunk], 0).search(terms.content, depth, None)
         found = np.zeros(records.size)
         found[rows] = costs / -_native.WHOLE_WEIGHT
         return found

@@ -56,14 +56,14 @@ class Request:
         blind = _depth_by_codes(target)
         depths = np.where(queries.partial, _PARTIAL_FACTOR * blind, blind)
         depths[queries.worded >= _WORDED_SHARE] = _DEPTH_WITH_WORDS
-        return np.maximum(depths, 3 * k)
+        return np.maximum(depths, 2 * k)
 
     def batch_size(self, target: Searchable) -> int:
         """How many queries to answer at once."""
         depth = min(self.k, len(target) + 1)
         if self.reranks(target.model):
             widest = max(one.widening(target.model) for one in generators_for(target.model))
-            deepest = self.candidates or max(_PARTIAL_FACTOR * _depth_by_codes(target), 3 * depth)
+            deepest = self.candidates or max(_PARTIAL_FACTOR * _depth_by_codes(target), 2 * depth)
             depth = widest * max(depth, deepest)
         return max(1, min(_MOST_QUERIES, _CODES_AT_ONCE // depth))
 

@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from hashweave import _native
+from hashweave.collection.candidates.ragged import Candidates
 from hashweave.collection.model.model import Model, Queries
 from hashweave.collection.records.rows import Records
 from hashweave.collection.reports import Progress
@@ -54,15 +56,22 @@ def score(
     owners: Array,
     rows: Array,
     distances: Array,
+    by_words: Candidates | None,
 ) -> Scored:
-    """Each pair's score, by its features, its words or else the distance of its codes."""
+    """Each pair's score, by its features, its words or else the distance of its codes.
+
+    Pairs are in order of query and row. `by_words` are those of them whose BM25 is known.
+    """
     model = target.model
     cosines = np.empty(len(rows)) if request.reranks(model) else None
     words = np.empty(len(rows)) if request.weighs_words(queries) else None
     fetched = places = None
+    is_known = False
+    if words is not None and by_words is not None and (is_known := len(by_words) == len(rows)):
+        words = _stretched(by_words.costs[by_words.rows.argsort()] / -_native.WHOLE_WEIGHT)
     for piece in () if cosines is None and words is None else _pieces(target, rows, queries):
         records = model.featurised(piece.records)
-        if words is not None:
+        if words is not None and not is_known:
             words[piece.pairs] = _by_words(model, queries, records)[piece.places]
         if cosines is not None:
             products, lengths = queries.features.compare(records, owners[piece.pairs], piece.places)
@@ -83,10 +92,14 @@ def score(
 def _by_words(
     model: Model, queries: Queries, records: Featurised, source: str | None = None
 ) -> Array:
-    """BM25, stretched so that a record with each of the query's words once has about 0.8."""
     assert model.lexicon is not None
     assert queries.terms is not None
-    return 1 - (1 - model.lexicon.scores(queries.terms, records, source)) ** 4
+    return _stretched(model.lexicon.scores(queries.terms, records, source))
+
+
+def _stretched(bm25: Array) -> Array:
+    """So that a record with each of the query's words once has 0.7 to 0.9."""
+    return 1 - (1 - bm25) ** 3
 
 
 def _beside_words(model: Model, queries: Queries) -> float:

@@ -53,7 +53,7 @@ class Database:
     def __init__(self, path: Path) -> None:
         self.path, self._name = path, path.absolute()
         self._resolved = ("", self._name)
-        self._idle: list[tuple[str, Connection]] = []
+        self._idle: list[tuple[str, Store, Connection]] = []
 
     @contextmanager
     def reading(self, *, brief: bool = False) -> Iterator[Store]:
@@ -96,7 +96,7 @@ class Database:
         idle, self._idle = self._idle, []
         with suppress(IndexError):
             while True:
-                idle.pop()[1].close()
+                idle.pop()[2].close()
 
     def __del__(self) -> None:
         with suppress(Exception):
@@ -152,25 +152,27 @@ class Database:
             if self._signature() != seen:
                 raise Replaced(self.path)
 
-        idle = self._idle_connection(seen)
-        connection = idle or connect(file, "immutable=1")
+        store, connection = self._idle_store(seen) or (None, connect(file, "immutable=1"))
+        is_new, store = store is None, store or Store(connection, self.path, seen, confirm)
+        store.confirm = confirm
         try:
-            with _confirmed(Store(connection, self.path, seen, confirm)) as store:
-                if idle is None:
+            with _confirmed(store):
+                if is_new:
                     check_format(connection, self.path)
                 yield store
         except BaseException:
             connection.close()
             raise
-        self._idle.append((seen, connection))
+        del store.confirm  # Or else it would keep this object alive, and so the file open.
+        self._idle.append((seen, store, connection))
 
-    def _idle_connection(self, seen: str) -> Connection | None:
-        """It has pages in its cache, so it serves only the file that it was opened on."""
+    def _idle_store(self, seen: str) -> tuple[Store, Connection] | None:
+        """It remembers the state and some pages, so it serves only the file that it was made on."""
         with suppress(IndexError):
             while True:
-                opened_on, connection = self._idle.pop()
+                opened_on, store, connection = self._idle.pop()
                 if opened_on == seen and not connection.inherited:
-                    return connection
+                    return store, connection
                 connection.close()
         return None
 

@@ -68,7 +68,9 @@ class Placeholders:
     def texts(self, values: Iterable[Any]) -> list[str]:
         """The values as text, with the empty string for a missing one."""
         missing, kept = self._missing, self._kept
-        texts = (value.strip() if type(value) is str else _written(value) for value in values)
+        texts = [value.strip() if type(value) is str else _written(value) for value in values]
+        if missing.isdisjoint([text.lower() for text in texts if len(text) <= _LONGEST]):
+            return texts
         return [
             ""
             if len(text) <= _LONGEST

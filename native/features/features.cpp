@@ -24,12 +24,6 @@ uint32_t bucket_of(uint32_t hash) {
     return (hash ^ hash >> 13) * 0xC2B2AE35 >> (32 - kBucketBits);
 }
 
-double squared_length(Tally& tally) {
-    double total = 0;
-    for (const Entry& entry : tally) total += double(entry.value) * entry.value;
-    return total;
-}
-
 template <class Work>
 void in_tasks(const Batch& batch, Job& job, const Work& work) {
     job.run(divide_up(batch.n_rows, kRowsATask), job.threads_for(batch.cost()), [&](size_t task) {
@@ -101,7 +95,7 @@ void Features::featurise(const Batch& batch, size_t row, Scratch& scratch) const
         if (view.counts_tokens) {
             for (Entry& entry : part) entry.value *= float(rarity_[entry.column % kBuckets]);
         }
-        const double squares = squared_length(part);
+        const double squares = squared_length(part.begin(), part.size());
         scratch.present[index] = squares > 0;
         if (!(squares > 0)) {
             part.clear();
@@ -112,7 +106,8 @@ void Features::featurise(const Batch& batch, size_t row, Scratch& scratch) const
             entry.value = entry.value * unit * scale;
             if (&part != &scratch.row) scratch.row.at(entry.column, entry.group) += entry.value;
         }
-        scratch.energy[view.group] = float(view.group ? view.weight : squared_length(scratch.row));
+        scratch.energy[view.group] = float(
+            view.group ? view.weight : squared_length(scratch.row.begin(), scratch.row.size()));
     }
 }
 

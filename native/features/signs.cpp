@@ -3,12 +3,17 @@
 #include <algorithm>
 #include <cmath>
 
+#ifdef __x86_64__
+#include <immintrin.h>
+#define HASHWEAVE_MASKED_ADDS
+#endif
+
 namespace hashweave {
 namespace {
 
 // Vectors are scaled to this length and rounded, so that sums are exact, and fit 16 bits.
 constexpr double kLength = 4096;
-constexpr size_t kRowsATask = 128;
+constexpr size_t kRowsATask = 128, kWords = 4;
 
 using Eight = int16_t __attribute__((vector_size(16)));
 
@@ -20,39 +25,94 @@ const auto kSignsOfByte = [] {
     return signs;
 }();
 
-// Sixty-four signs for a column: the bits of SplitMix64 at that place.
-uint64_t signs_of(uint64_t column, uint64_t word, uint64_t seed) {
-    uint64_t state = ((column << 6) + word + 1) * 0x9E3779B97F4A7C15 + seed;
+// A word of sixty-four signs for a column: the bits of SplitMix64 at that place.
+constexpr uint64_t kStep = 0x9E3779B97F4A7C15;
+
+uint64_t state_of(uint64_t column, uint64_t word, uint64_t seed) {
+    return ((column << 6) + word + 1) * kStep + seed;
+}
+
+template <class States>
+[[gnu::always_inline]] inline void mix(States& state) {
     state = (state ^ state >> 30) * 0xBF58476D1CE4E5B9;
     state = (state ^ state >> 27) * 0x94D049BB133111EB;
-    return state ^ state >> 31;
+    state ^= state >> 31;
 }
 
 // To the nearest whole number, and of two to the even one, for values far below 2^51.
 int32_t rounded(double value) { return int32_t(value + 0x1.8p52 - 0x1.8p52); }
 
-void project_one(const Vector& vector, uint64_t seed, const float* tail, size_t n_bits,
-                 float* projections, std::vector<Eight>& values, std::vector<double>& sums) {
+// The sums for `kWords` words of signs from `first` on. They wrap round as NumPy's do.
+void add_signs(const Vector& vector, const int16_t* values, size_t first, uint64_t seed,
+               int16_t* sums) {
     using Wrapping = uint16_t __attribute__((vector_size(16)));
-    double squares = 0;
-    for (const Entry& entry : vector.entries) squares += double(entry.value) * entry.value;
-    const double unit = std::max(std::sqrt(squares), 1e-30) / kLength;
-    values.clear();
-    for (const Entry& entry : vector.entries) {
-        values.push_back(Eight{} + int16_t(rounded(entry.value / unit)));
-    }
-    sums.resize(64 * divide_up(n_bits, 64));
-    for (size_t word = 0; 64 * word < n_bits; ++word) {
+    for (size_t word = 0; word < kWords; ++word) {
         Wrapping totals[8] = {};
-        for (size_t at = 0; at < values.size(); ++at) {
-            const uint64_t signs = signs_of(vector.entries[at].column, word, seed);
+        for (size_t at = 0; at < vector.entries.size(); ++at) {
+            uint64_t signs = state_of(vector.entries[at].column, first + word, seed);
+            mix(signs);
+            const Eight value = Eight{} + values[at];
             for (size_t byte = 0; byte < 8; ++byte) {
-                totals[byte] += Wrapping(kSignsOfByte[signs >> 8 * byte & 0xFF] * values[at]);
+                totals[byte] += Wrapping(kSignsOfByte[signs >> 8 * byte & 0xFF] * value);
             }
         }
-        int16_t whole[64];
-        std::memcpy(whole, totals, sizeof whole);
-        for (size_t bit = 0; bit < 64; ++bit) sums[64 * word + bit] = whole[bit] * unit;
+        std::memcpy(sums + 64 * word, totals, sizeof totals);
+    }
+}
+
+#ifdef HASHWEAVE_MASKED_ADDS
+// The same, as twice the sum of the values whose sign is a plus, less the sum of all.
+__attribute__((target("avx512bw,avx512dq,avx512vl"))) void add_signs_by_masks(
+    const Vector& vector, const int16_t* values, size_t first, uint64_t seed, int16_t* sums) {
+    using Four = uint64_t __attribute__((vector_size(32)));
+    constexpr size_t kAtOnce = 32;
+    __m512i plus[2 * kWords] = {};
+    uint32_t masks[kAtOnce][2 * kWords], all = 0;
+    for (size_t start = 0; start < vector.entries.size(); start += kAtOnce) {
+        const size_t size = std::min(kAtOnce, vector.entries.size() - start);
+        for (size_t at = 0; at < size; ++at) {
+            Four states = state_of(vector.entries[start + at].column, first, seed) +
+                          Four{0, kStep, 2 * kStep, 3 * kStep};
+            mix(states);
+            std::memcpy(masks[at], &states, sizeof states);
+        }
+        for (size_t at = 0; at < size; ++at) {
+            const __m512i value = _mm512_set1_epi16(values[start + at]);
+            for (size_t half = 0; half < 2 * kWords; ++half) {
+                plus[half] = _mm512_mask_add_epi16(plus[half], masks[at][half], plus[half], value);
+            }
+            all += uint32_t(values[start + at]);
+        }
+    }
+    // A byte's first sign is its high bit.
+    const __m512i reversed = _mm512_set4_epi64(0x0100030205040706, 0x09080B0A0D0C0F0E,
+                                               0x0100030205040706, 0x09080B0A0D0C0F0E);
+    for (size_t half = 0; half < 2 * kWords; ++half) {
+        const __m512i twice = _mm512_shuffle_epi8(_mm512_slli_epi16(plus[half], 1), reversed);
+        _mm512_storeu_si512(sums + 32 * half,
+                            _mm512_sub_epi16(twice, _mm512_set1_epi16(int16_t(all))));
+    }
+}
+
+const auto kAddSigns =
+    (__builtin_cpu_init(), __builtin_cpu_supports("avx512bw")) ? add_signs_by_masks : add_signs;
+#else
+const auto kAddSigns = add_signs;
+#endif
+
+void project_one(const Vector& vector, uint64_t seed, const float* tail, size_t n_bits,
+                 float* projections, std::vector<int16_t>& values, std::vector<double>& sums) {
+    const double squares = squared_length(vector.entries.data(), vector.entries.size());
+    const double unit = std::max(std::sqrt(squares), 1e-30) / kLength, scale = 1 / unit;
+    values.resize(vector.entries.size());
+    for (size_t at = 0; at < values.size(); ++at) {
+        values[at] = int16_t(rounded(vector.entries[at].value * scale));
+    }
+    sums.resize(64 * kWords * divide_up(n_bits, 64 * kWords));
+    for (size_t word = 0; 64 * word < n_bits; word += kWords) {
+        int16_t whole[64 * kWords];
+        kAddSigns(vector, values.data(), word, seed, whole);
+        for (size_t bit = 0; bit < 64 * kWords; ++bit) sums[64 * word + bit] = whole[bit] * unit;
     }
     for (size_t view = 0; view < vector.present.size(); ++view) {
         if (!vector.present[view]) continue;
@@ -68,7 +128,7 @@ void project(const std::vector<Vector>& vectors, uint64_t seed, const float* tai
     double cost = 0;
     for (const Vector& vector : vectors) cost += double(vector.entries.size() * n_bits) / 32;
     job.run(divide_up(vectors.size(), kRowsATask), job.threads_for(cost), [&](size_t task) {
-        std::vector<Eight> values;
+        std::vector<int16_t> values;
         std::vector<double> sums;
         const size_t last = std::min(vectors.size(), (task + 1) * kRowsATask);
         for (size_t row = task * kRowsATask; row < last; ++row) {

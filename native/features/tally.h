@@ -14,6 +14,18 @@ struct Entry {
     float value;
 };
 
+// In four sums, for one would have to wait for each addition.
+inline double squared_length(const Entry* entries, size_t size) {
+    const auto square = [&](size_t at) { return double(entries[at].value) * entries[at].value; };
+    double sums[4] = {};
+    size_t at = 0;
+    for (; at + 4 <= size; at += 4) {
+        for (size_t lane = 0; lane < 4; ++lane) sums[lane] += square(at + lane);
+    }
+    for (; at < size; ++at) sums[0] += square(at);
+    return (sums[0] + sums[1]) + (sums[2] + sums[3]);
+}
+
 class Tally {
   public:
     // The entry's value, which starts at 0. The reference lasts until the next call.

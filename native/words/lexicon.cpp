@@ -63,9 +63,8 @@ Query finished(std::vector<Draft>& drafts) {
 // A word's weight in a field grows as 1 + ln(count), as in the features.
 std::vector<Draft> words_of(const Field& field, size_t row, WordReader& read) {
     std::vector<Draft> drafts;
-    read(field.text, row, [&](std::string_view word) {
-        drafts.push_back({std::string(word), Reach::kExact, 1});
-    });
+    read(field.text, row,
+         [&](std::string_view word) { drafts.push_back({std::string(word), Reach::kExact, 1}); });
     settle(drafts, drafts.size());
     for (Draft& draft : drafts) draft.weight = draft.weight > 1 ? 1 + std::log(draft.weight) : 1;
     return drafts;
@@ -119,8 +118,7 @@ double Lexicon::count_of(std::string_view word, Reach reach) const {
 
 double Lexicon::rarity(double count) const { return std::log((n_sampled_ + 1) / (count + 0.5)); }
 
-Query Lexicon::of_free_text(const std::vector<Field>& fields, size_t row,
-                                        WordReader& read) const {
+Query Lexicon::of_free_text(const std::vector<Field>& fields, size_t row, WordReader& read) const {
     // Several sources may read the same word out of the text.
     std::vector<Draft> drafts;
     Vocabulary seen;
@@ -135,8 +133,7 @@ Query Lexicon::of_free_text(const std::vector<Field>& fields, size_t row,
                 const bool is_known = vocabulary_.find(draft.word) != Vocabulary::kAbsent;
                 if (!is_known) {
                     const double guessed = std::max(count_of(draft.word, Reach::kGuesses), count);
-                    drafts.push_back(
-                        {draft.word, Reach::kGuesses, draft.weight * rarity(guessed)});
+                    drafts.push_back({draft.word, Reach::kGuesses, draft.weight * rarity(guessed)});
                 }
                 draft.reach = is_known ? Reach::kLonger : Reach::kForms;
                 draft.weight *= rarity(count);
@@ -148,8 +145,7 @@ Query Lexicon::of_free_text(const std::vector<Field>& fields, size_t row,
     return finished(drafts);
 }
 
-Query Lexicon::of_record(const std::vector<Field>& fields, size_t row,
-                                     WordReader& read) const {
+Query Lexicon::of_record(const std::vector<Field>& fields, size_t row, WordReader& read) const {
     std::vector<Draft> drafts;
     for (const Field& field : fields) {
         std::vector<Draft> own = words_of(field, row, read);
@@ -168,7 +164,8 @@ Query Lexicon::of_record(const std::vector<Field>& fields, size_t row,
         }
     }
     settle(drafts, kMostRecordTerms);
-    for (size_t at = 0, size = drafts.size(); at < size && drafts.size() < size + kMostTypos; ++at) {
+    for (size_t at = 0, size = drafts.size(); at < size && drafts.size() < size + kMostTypos;
+         ++at) {
         if (drafts[at].count) continue;
         const double count = count_of(drafts[at].word, Reach::kTypos);
         const double weight = drafts[at].weight * rarity(count) / rarity(0);

@@ -96,7 +96,8 @@ void Vocabulary::add_typos(std::string_view word, Reach reach, std::vector<Varia
     const auto attempt = [&](const std::string& other) {
         const uint32_t number = find(other);
         if (number == kAbsent || other == word) return;
-        if (reach == Reach::kGuesses && (starts_with(other, word) || are_forms(word, other))) return;
+        if (reach == Reach::kGuesses && (starts_with(other, word) || are_forms(word, other)))
+            return;
         const auto is_same = [&](const Variant& variant) { return variant.word == number; };
         if (std::none_of(found.begin() + first, found.end(), is_same))
             found.push_back({number, kGuess});

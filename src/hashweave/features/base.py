@@ -35,6 +35,12 @@ class Text(NamedTuple):
     latin: str = ""
     """A second spelling of each row, for scripts other than Latin, which counts half."""
 
+    @classmethod
+    def joined(cls, parts: Sequence["Text"]) -> "Text":
+        latin = (part.latin or "  \0" * part.folded.count("\0") for part in parts)
+        second = "".join(latin) if any(part.latin for part in parts) else ""
+        return cls("".join(part.folded for part in parts), parts[0].rules, second)
+
 
 class Featuriser:
     """Turns the values of one or more columns into one or more views.

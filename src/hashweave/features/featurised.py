@@ -53,9 +53,12 @@ class Featurised:
         if self.size <= size:
             yield self
             return
+        texts = []
         for start in range(0, self.size, size):
             values = {name: column[start : start + size] for name, column in self.values.items()}
-            yield Featurised(self.features, values, min(size, self.size - start))
+            yield (piece := Featurised(self.features, values, min(size, self.size - start)))
+            texts.append(piece.texts)
+        self._texts |= {name: Text.joined([own[name] for own in texts]) for name in texts[0]}
 
     def compare(
         self, records: "Featurised", owners: Array, places: Array, source: str | None = None

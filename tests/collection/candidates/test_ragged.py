@@ -35,4 +35,5 @@ def test_a_pair_that_two_generators_propose_counts_once(pairs):
     parts = [
         [(q, cost, row) for (q, row), (cost, n) in pairs.items() if n != part] for part in range(2)
     ]
-    assert listed(united(list(map(candidates, parts)))) == sorted({*parts[0], *parts[1]})
+    found = zip(*united(list(map(candidates, parts))), strict=True)
+    assert list(found) == sorted({(query, row) for query, _, row in [*parts[0], *parts[1]]})

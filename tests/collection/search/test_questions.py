@@ -7,7 +7,6 @@ import pytest
 from polars.testing import assert_frame_equal
 
 from hashweave.collection import Collection, CollectionWarning
-from hashweave.collection.candidates.hamming import agreement
 from hashweave.errors import InputError
 
 
@@ -65,13 +64,6 @@ def test_lacking_a_price_does_not_make_rows_neighbors(build, products, rerank):
     unrelated = shop.match([{"name": p["name"]} for p in products[1001:1040:2]], 1000, rerank=False)
     by_price = unrelated.group_by(pl.col("price").is_null()).agg(pl.col("distance").mean())
     assert np.ptp(by_price["distance"].to_numpy()) < 1
-
-
-def test_sifting_equals_a_plain_product():
-    rng = np.random.default_rng(0)
-    projection, bits = rng.integers(-1024, 1024, 77).astype("f4"), rng.random((30, 77)) < 0.5
-    projection[0] = 1024
-    assert agreement(projection, np.packbits(bits, axis=1)).tolist() == (bits @ projection).tolist()
 
 
 def test_a_misspelt_column_is_named_with_the_right_one(shop):

@@ -4,12 +4,13 @@ from importlib.resources import files
 import pytest
 
 from hashweave.features.text.alphabet import fold, in_latin
-from hashweave.features.text.words import as_label, code_points, folded_column
+from hashweave.features.text.words import as_label, folded_column
+from tests.features.text import plain
 
 
 def cleaned(*texts):
-    rows = "".join(map(chr, code_points(folded_column(texts)))).split("\0")[:-1]
-    return [row.strip() for row in rows]
+    """By the plain rules, which test_native_tokens.py holds the core to."""
+    return [" ".join(plain.cleaned(row)) for row in folded_column(texts).split("\0")[:-1]]
 
 
 ALIKE = """PS-LX350H = PSLX350H = ps.lx350h

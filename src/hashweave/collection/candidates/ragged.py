@@ -78,12 +78,12 @@ def merged(parts: Iterable[Candidates], depths: Array) -> Candidates:
 
 def united(parts: Sequence[Candidates]) -> tuple[Array, Array]:
     """The query and the row of every pair in several generators' lists, once and in order."""
-    keys = np.concatenate([part.queries.astype(np.int64) << 40 | part.rows for part in parts])
+    keys = np.concatenate([part.queries.astype(np.int64) << 44 | part.rows for part in parts])
     keys.sort()
     is_first = np.ones(len(keys), np.bool_)
     is_first[1:] = keys[1:] != keys[:-1]
     keys = keys[is_first]
-    return (keys >> 40).astype(np.int32), keys & (1 << 40) - 1
+    return (keys >> 44).astype(np.int32), keys & (1 << 44) - 1
 
 
 def _joined(parts: Sequence[Candidates]) -> Candidates:

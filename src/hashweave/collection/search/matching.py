@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from hashweave.codes import Codes
-from hashweave.collection.model.model import Model
+from hashweave.collection.model.model import Model, Queries
 from hashweave.collection.records.ids import id_texts
 from hashweave.collection.records.intake import Intake
 from hashweave.collection.records.rows import Records
@@ -15,11 +15,12 @@ from hashweave.collection.records.schema import find_column, named_column
 from hashweave.collection.reports import Progress, no_progress
 from hashweave.collection.search.doubts import remark_on_doubts
 from hashweave.collection.search.frames import hits_frame
-from hashweave.collection.search.ranking import find
+from hashweave.collection.search.ranking import Hits, find
 from hashweave.collection.search.request import Request
 from hashweave.collection.search.searchable import Searchable
 from hashweave.errors import InputError, unknown_name
 from hashweave.readers.tables import Batch, Table
+from hashweave.threads import overlapped
 
 
 def match(
@@ -35,14 +36,19 @@ def match(
     intake = model.intake(table, decimal)
     id_column = _query_id_column(intake, id_column)
     _keep_sources(intake, model, id_column)
-    done = 0
-    for batch in table.batches(request.batch_size(target)):
-        queries = model.queries(
-            model.extract(intake.records(batch), intake.remarks, None, progress)
-        )
-        hits = find(target, queries, request)
+
+    def read(batch: Batch) -> tuple[Batch, Records, list[str]]:
+        records = model.extract(intake.records(batch), intake.remarks, None, progress)
+        return batch, records, _query_ids(intake, batch, id_column)
+
+    def answer(given: tuple[Batch, Records, list[str]]) -> tuple[Queries, Hits, pl.DataFrame]:
+        hits = find(target, queries := model.queries(given[1]), request)
+        return queries, hits, hits_frame(target, queries, hits, request, given[2])
+
+    done, batches = 0, map(read, table.batches(request.batch_size(target)))
+    for (batch, *_), (queries, hits, frame) in overlapped(answer, batches, target.overlap):
         remark_on_doubts(model, queries, hits, intake.remarks, batch.positions)
-        yield hits_frame(target, queries, hits, request, _query_ids(intake, batch, id_column))
+        yield frame
         done += len(batch)
         progress("Matching", done, table.estimated_rows)
     if not done:

@@ -14,6 +14,8 @@ from hashweave.views import Array
 
 class Searchable(Protocol):
     model: Model
+    overlap: int
+    """How many threads to ask it from, if it spends its time waiting for other processes."""
 
     def __len__(self) -> int: ...
 

@@ -23,6 +23,8 @@ from hashweave.collection.shards.runner import InProcess, Result, Runner
 from hashweave.collection.storage.snapshot import Snapshot
 from hashweave.views import Array
 
+_BATCHES_AT_ONCE = 3
+
 
 class Part(NamedTuple):
     """A shard, and its place in the collection."""
@@ -40,6 +42,7 @@ class ShardSet:
         self.starts = np.cumsum([0, *(entry.rows for entry in manifest.shards)])
         self.parts = [Part(n, int(self.starts[n]), e) for n, e in enumerate(manifest.shards)]
         self._width = runner.width()
+        self.overlap = 0 if isinstance(runner, InProcess) else _BATCHES_AT_ONCE
         here = manifest.shards if isinstance(runner, InProcess) else manifest.shards[:1]
         warm.allow_open_files(len(here))
         local = replace(whole, keep=False)

@@ -74,12 +74,12 @@ class Blocks:
 
     def _sums(self, start: int, stop: int) -> dict[int, int]:
         """By row, the CRC-32 of a record and then its extracts, as SQLite gives them back."""
-        sums: dict[int, int] = {}
-        for table, order in (("records", "row"), ("extracts", "row, source")):
-            query = f"SELECT * FROM {table} WHERE row >= ? AND row < ? ORDER BY {order}"
-            for cells in self._run(query, [start, stop]):
-                # Version 2 spells a value in one way only, and is the quickest exact spelling.
-                sums[cells[0]] = zlib.crc32(marshal.dumps(cells, 2), sums.get(cells[0], 0))
+        query = "SELECT * FROM {} WHERE row >= ? AND row < ? ORDER BY {}"
+        records = self._run(query.format("records", "row"), [start, stop])
+        # Version 2 spells a value in one way only, and is the quickest exact spelling.
+        sums = {cells[0]: zlib.crc32(marshal.dumps(cells, 2)) for cells in records}
+        for cells in self._run(query.format("extracts", "row, source"), [start, stop]):
+            sums[cells[0]] = zlib.crc32(marshal.dumps(cells, 2), sums.get(cells[0], 0))
         return sums
 
     def _checked(self, first: int, checksum: int, content: bytes, width: int) -> Codes:

@@ -59,6 +59,15 @@ def connect(file: Path, access: str) -> Connection:
     return connection
 
 
+def temporary() -> Connection:
+    """To a database of its own, which has no name and goes when it is closed."""
+    connection = sqlite3.connect(
+        "", isolation_level=None, check_same_thread=False, factory=Connection
+    )
+    _open.add(connection)
+    return connection
+
+
 @cache
 def check_sqlite() -> None:
     try:

@@ -15,6 +15,7 @@ from hashweave.collection.model.model import Model
 from hashweave.collection.records.rows import Records
 from hashweave.collection.records.schema import Column
 from hashweave.collection.storage.filters import FILTER_SECONDS, Filter
+from hashweave.collection.storage.filters.indexed import Indexed
 from hashweave.collection.storage.state import State
 from hashweave.collection.storage.store import Store
 from hashweave.views import Array, Mask
@@ -30,6 +31,7 @@ class Warm:
         self.loaded: list[tuple[State, Segments]] = []
         """The newest state, and before it the one in which its large segment was made."""
         self.filters: dict[str, tuple[State, Mask]] = {}
+        self.indexed = Indexed()
 
 
 @dataclass
@@ -40,6 +42,7 @@ class Snapshot:
     model: Model
     warm: Warm = field(default_factory=Warm)
     filter_seconds: float = FILTER_SECONDS
+    overlap: int = 0
     _segments: Segments | None = None
 
     def __len__(self) -> int:
@@ -105,6 +108,8 @@ class Snapshot:
             seen, mask = self.warm.filters.pop(check.sql, (None, None))
         if seen is None or mask is None or not seen.precedes(state):
             mask = None
+        if mask is None:
+            mask = self.warm.indexed.passing(check, self.store, self.filter_seconds)
         start = 0 if mask is None else len(mask)
         if mask is None or start < state.n_rows:
             more = check.passing(self.store.connection, start, state.n_rows, self.filter_seconds)

@@ -8,6 +8,7 @@ import hashlib
 import json
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +26,7 @@ from hashweave.views import Array, Mask
 
 _BATCH_BYTES = 16_000_000
 _IDLE_SHARE = 0.2
+_CELLS_AT_ONCE = 500
 
 
 class Store:
@@ -198,11 +200,15 @@ class Store:
         return worthwhile
 
     def _insert(self, rows: range, records: Records) -> None:
-        names = ["row", "id", *records.cells]
-        self.connection.executemany(
-            f"INSERT INTO records ({', '.join(names)}) VALUES ({', '.join('?' * len(names))})",
-            zip(rows, records.ids or [], *records.cells.values(), strict=True),
-        )
+        names, columns = ["row", "id", *records.cells], records.cells.values()
+        cells = list(chain.from_iterable(zip(rows, records.ids or [], *columns, strict=True)))
+        start = f"INSERT INTO records ({', '.join(names)}) VALUES "
+        marks = f"({', '.join('?' * len(names))})"
+        # A statement for many rows takes half the time of one for each.
+        step = max(_CELLS_AT_ONCE // len(names), 1) * len(names)
+        for first in range(0, len(cells), step):
+            some = cells[first : first + step]
+            self._run(start + ",".join([marks] * (len(some) // len(names))), some)
         for source, contents in records.extracts.items():
             self.connection.executemany(
                 "INSERT INTO extracts VALUES (?, ?, ?)",

@@ -9,6 +9,7 @@ from hashweave.collection.model.values import Extracted
 from hashweave.collection.records.rows import Records
 from hashweave.collection.reports import Progress, Remarks
 from hashweave.collection.storage.store import Store
+from hashweave.threads import overlapped
 
 UNSEARCHABLE = "rows with no usable source are stored, but no search finds them"
 
@@ -20,15 +21,23 @@ def append(
     remarks: Remarks,
     progress: Progress,
     extracted: Extracted | None = None,
+    *,
+    ahead: bool = False,
 ) -> None:
-    """Encode and store records whose ids are new, numbering them if they have none."""
+    """Encode and store records whose ids are new, numbering them if they have none.
+
+    With `ahead`, a batch is taken, and encoded on another thread, while the one before is stored.
+    """
     first_id = store.state.next_id
-    for records in batches:
+
+    def prepared(records: Records) -> Records:
         if records.ids is None and records.numbers is not None:
             ids = (first_id - 1 + records.numbers).tolist()
             records.ids = list(map(str, ids))
             store.set_state(next_id=ids[-1] + 1)
         # Only the sample's extracts are kept for reuse, so memory does not grow with the table.
-        model.extract(records, remarks, ChainMap({}, extracted or {}), progress)
-        store.append(records, coded := model.encode(records))
+        return model.extract(records, remarks, ChainMap({}, extracted or {}), progress)
+
+    for records, coded in overlapped(model.encode, map(prepared, batches), int(ahead)):
+        store.append(records, coded)
         remarks.add_all(UNSEARCHABLE, compress(records.positions, ~coded.usable))

@@ -55,7 +55,7 @@ def write_collection(
     intake = model.intake(table, settled=True)
     batches = counted(table, "Encoding", progress)
     records = (intake.records(batch, intake.ids(batch)) for batch in batches)
-    append(store, model, records, intake.remarks, progress, extracted)
+    append(store, model, records, intake.remarks, progress, extracted, ahead=True)
     store.set_model(replace(model, schema=intake.schema))
     progress("Indexing ids", 0, None)
     if repeated := store.index_ids():

@@ -54,4 +54,6 @@ class Number(Featuriser, kind="number"):
 
 
 def _as_numbers(values: Sequence[Any]) -> NDArray[np.float64]:
+    if set(map(type, values)) <= {int, float, type(None)}:
+        return np.array(values, np.float64)
     return np.array([v if isinstance(v, int | float) else None for v in values], np.float64)

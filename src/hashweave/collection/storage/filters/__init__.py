@@ -20,6 +20,9 @@ MAX_FILTER_LENGTH = 100_000
 FILTER_SECONDS = 10.0
 
 _ROWS_AT_ONCE = 200_000
+_QUOTED = re.compile("'[^']*'")
+_COLUMN = re.compile(r"\b(?:id|[cnd][0-9]+)\b")
+_COMPARED = re.compile(f"({_COLUMN.pattern}) (?:[<=>]|IN|IS NULL)")
 
 
 class Filter:
@@ -40,6 +43,25 @@ class Filter:
         self.sql = f"{found.sql} -- {expression!r}" if found.readers else found.sql
         """Equal only for filters that pass the same rows."""
         self.is_repeatable = found.is_repeatable
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """The stored columns that it reads, if an index of them might save reading every row."""
+        bare = _QUOTED.sub("", self._translation.sql)
+        compared = set(_COMPARED.findall(bare))
+        # The file has an index of the ids.
+        is_plain = compared and "id" not in compared and not self._translation.readers
+        return tuple(sorted(set(_COLUMN.findall(bare)))) if is_plain else ()
+
+    def selected(self, connection: sqlite3.Connection, n_rows: int, seconds: float) -> Mask | None:
+        """As `passing`, but leaving SQLite free to use an index. None if very many rows pass."""
+        most = min(n_rows // 10, _ROWS_AT_ONCE)
+        some = f"SELECT row FROM records WHERE {self._translation.sql} LIMIT {most}"
+        with confined(connection, seconds):
+            ((listed,),) = connection.execute(f"SELECT group_concat(row) FROM ({some})").fetchall()
+        mask, rows = np.zeros(n_rows, np.bool_), np.fromstring(listed or "", np.int64, sep=",")
+        mask[rows] = True
+        return mask if len(rows) < most else None
 
     def passing(
         self, connection: sqlite3.Connection, start: int, stop: int, seconds: float

@@ -1,7 +1,7 @@
 """Text in, records out: building, searching and matching, beside tantivy and bm25s.
 
 python benchmarks/whole_job.py speed      wordnet's glosses and a million generated products
-python benchmarks/whole_job.py ranking    nDCG@10 on judged queries; --embed adds a model
+python benchmarks/whole_job.py ranking    nDCG@10 on judged queries; --embed adds a model on one set
 python benchmarks/whole_job.py chart      docs/images/whole-job.svg, from the last `speed`
 
 HASHWEAVE_DATA names the folder of public data sets, and --folder keeps files between runs.
@@ -222,7 +222,7 @@ def ranking(arguments):
         whole = pl.concat_str(pl.exclude("id"), separator=" ", ignore_nulls=True)
         found = {"bm25s": Bm25s(docs.select("id", all=whole), "all").best(list(texts), 10).tolist()}
         options = {"default": {}, "topics": {"goal": "topics"}}
-        options |= {"embed": {"embed": ["text"]}} if arguments.embed else {}
+        options |= {"embed": {"embed": ["text"]}} if arguments.embed and name == "cranfield" else {}
         for label, chosen in options.items():
             path = arguments.folder / f"{name}-{label}.hw"
             collection = hw.Collection.build(path, docs, id="id", force=True, **chosen)

@@ -30,5 +30,6 @@ bool throws(const Call& call) {
 }
 
 void check_hamming();
+void check_words();
 
 }  // namespace hashweave

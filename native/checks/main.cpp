@@ -3,4 +3,5 @@
 int main() {
     using namespace hashweave;
     check_hamming();
+    check_words();
 }

@@ -37,10 +37,11 @@ shop.verify()
 """
 WITH_TABLES = [
     "shop.match([{'name': 'bara'}]).height",
-    "shop.search({'name': 'bara'}, k=1).height",
+    "shop.search({'name': 'bara', 'price': '$2'}, k=1).height",
     "shop.upsert([{'id': 'child', 'name': 'lamp'}])['added']",
 ]
 WITHOUT = [
+    "shop.search({'name': 'bara'}, k=1).height",
     "shop.search('bara', k=1, where='price > 1').height",
     "shop.similar('p1', k=1).height",
     "shop.delete('p2')",
@@ -63,7 +64,7 @@ def in_child(tmp_path):
 
 @pytest.mark.parametrize("shard_rows", [None, 25])
 def test_everything_works_if_the_parent_read_no_table(in_child, shard_rows):
-    assert in_child("shop.search('bara')", WITH_TABLES + WITHOUT, shard_rows) == [1] * 7
+    assert in_child("shop.search('bara')", WITH_TABLES + WITHOUT, shard_rows) == [1] * 8
 
 
 @pytest.mark.parametrize(
@@ -77,7 +78,7 @@ def test_everything_works_if_the_parent_read_no_table(in_child, shard_rows):
     ],
 )
 def test_tables_are_refused_once_the_parent_has_used_polars(in_child, before):
-    assert in_child(before, WITH_TABLES + WITHOUT) == ["refused"] * 3 + [1] * 4
+    assert in_child(before, WITH_TABLES + WITHOUT) == ["refused"] * 3 + [1] * 5
 
 
 def test_the_parents_open_transaction_is_left_alone(in_child):

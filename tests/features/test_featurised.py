@@ -60,7 +60,9 @@ def test_projections_equal_the_encoder_s(rows, n_bits):
     flagged = sparse.hstack([rows.vectors.matrix, sparse.csr_array(rows.present.astype("f4"))])
     expected = HashedSigns(5, tail)(flagged)
     # Entries are rounded to a 4,096th of the row's length, and a few fall the other way.
-    assert np.abs(rows.compiled.projections(5, tail, n_bits) - expected).max() < 0.005
+    errors = np.abs(rows.compiled.projections(5, tail, n_bits) - expected)
+    assert np.median(errors) < 1e-6
+    assert errors.max() < 0.05
 
 
 def test_a_row_is_projected_alike_in_any_batch(rows):

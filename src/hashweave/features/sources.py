@@ -280,9 +280,12 @@ def _weights(features: Features, sample: Values) -> Array:
 
 
 def _telling_power(block: Block, present: Mask, share: float) -> float:
-    """ln(1 / mean cos²) over pairs of rows, less for a view that few of them have."""
+    """From ln(1 / mean cos²) over pairs of rows, and less for a view that few of them have.
+
+    It grows a little faster than that: a record's closest rivals share its brand or its town.
+    """
     squares = np.square(to_dense(block @ block.T), dtype="f8")
     n_present = int(present.sum())
     mean = (squares.sum() - squares.trace() + 1) / (n_present * (n_present - 1) + 2)
     coverage = share * max(n_present, 1) / max(len(present), 1)
-    return -np.log(np.clip(mean, 1e-4, 0.999)) * coverage**2
+    return (-np.log(np.clip(mean, 1e-4, 0.999))) ** 1.3 * coverage**2

@@ -11,7 +11,8 @@ from tests.collection.extending import toy_generator, toy_kind  # noqa: F401
 from tests.products import products, write_parts
 
 SHOPS = {"id": list("abcd"), "closes": [12, 18, 24, 11], "opens": [8, 10, 20, None]}
-TICKETS = products(600).with_columns(ticket=pl.format("t{}", pl.int_range(600) // 2))
+TICKETS = products(600).with_columns(ticket=1000 + pl.int_range(600) // 2)
+"""Numbers, which have no words to be found by."""
 BLIND = {"bits": 1, "kinds": {"ticket": "category"}, "sources": ["name"]}
 """Codes of one bit, which propose little better than chance."""
 
@@ -54,11 +55,11 @@ def test_its_rows_are_scored_filtered_and_updated_like_any_others(build, tmp_pat
     parts = write_parts(tmp_path / "parts", TICKETS, [301, 299])
     many = Collection.build(tmp_path / "many.hw", parts, **BLIND)
     for shop in (one, many):
-        assert set(shop.search({"ticket": "t150"}, 2, candidates=2)["id"]) == {"p300", "p301"}
+        assert set(shop.search({"ticket": 1150}, 2, candidates=2)["id"]) == {"p300", "p301"}
         shop.delete("p300")
-        shop.upsert([{"id": "new", "ticket": "t150"}])
+        shop.upsert([{"id": "new", "ticket": 1150}])
         assert shop.similar("new", 1, candidates=1)["id"].to_list() == ["p301"]
-        hits = shop.search({"ticket": "t150"}, 3, candidates=3, where="id != 'p301'")
+        hits = shop.search({"ticket": 1150}, 3, candidates=3, where="id != 'p301'")
         assert hits["id"][0] == "new"
         assert not {"p300", "p301"} & set(hits["id"])
     asked = TICKETS[::7]

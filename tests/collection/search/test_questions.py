@@ -40,7 +40,7 @@ def test_batches_make_up_a_match(big_shop, products):
 
 def test_the_top_ten_start_the_top_fifty(big_shop):
     for rerank in (True, False):
-        ten, fifty = (big_shop.similar("p3", k, rerank=rerank) for k in (10, 50))
+        ten, fifty = (big_shop.similar("p3", k, rerank=rerank, candidates=200) for k in (10, 50))
         assert_frame_equal(ten, fifty.head(10))
         assert "p3" not in fifty["id"]
     assert fifty["distance"].is_sorted()

@@ -179,7 +179,7 @@ def test_build_replaces_only_when_forced_and_open_readers_follow(shop, tmp_path)
 def test_damage_is_an_error_that_names_the_file(shop, statement, message):
     edit(shop.path, statement)
     with pytest.raises(FileError, match=f"shop.hw.*{message}"):
-        Collection.open(shop.path).search("bada")
+        Collection.open(shop.path).search("bada", 100)
     with pytest.raises(FileError, match=r"shop\.hw"):
         Collection.open(shop.path).verify()
 

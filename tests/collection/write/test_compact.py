@@ -24,7 +24,7 @@ def coded(collection):
 @pytest.fixture(params=["file", "shards", "large shards"])
 def stock(request, tmp_path, monkeypatch):
     if request.param == "large shards":
-        monkeypatch.setattr(update, "SMALL_SHARD_BYTES", 200_000)
+        monkeypatch.setattr(update, "SMALL_SHARD_BYTES", 250_000)
     products(3000).write_parquet(table := tmp_path / "stock.parquet")
     shard_rows = None if request.param == "file" else 1000
     return Collection.build(tmp_path / "stock.hw", table, shard_rows=shard_rows)

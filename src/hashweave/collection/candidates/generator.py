@@ -4,8 +4,6 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import Any, ClassVar, NamedTuple
 
-import numpy as np
-
 from hashweave import _native
 from hashweave.codes import Codes
 from hashweave.collection.candidates.ragged import Candidates
@@ -33,7 +31,7 @@ class Cut(NamedTuple):
     depths: Array
     """For each query, the most."""
     k: int | None
-    """If given, a row may go that stands no chance beside the generator's best `k`."""
+    """The hits wanted. None where the user chose the depth, and no row is to be spared."""
 
 
 class Generator(ABC):
@@ -58,17 +56,12 @@ class Generator(ABC):
     def index(cls, stretch: Stretch) -> Any:
         """What `propose` searches. It is kept in memory, and shared by threads."""
 
-    @classmethod
-    def widening(cls, model: Model) -> int:
-        """How many rows to propose for each one that `shortlist` passes on to be reranked."""
-        return 1
-
     @abstractmethod
     def __init__(self, queries: Queries) -> None: ...
 
-    def serves_queries(self, queries: Queries) -> Mask:
-        """Which of them to propose rows for."""
-        return queries.usable
+    def reach(self, cut: Cut, queries: Queries) -> Array:
+        """How many rows to propose for each query, out of which `shortlist` then chooses."""
+        return cut.depths * queries.usable
 
     @abstractmethod
     def propose(self, index: Any, depths: Array, mask: Mask | None) -> Candidates:
@@ -77,9 +70,9 @@ class Generator(ABC):
         A pair's cost must not depend on the other rows of the stretch, for lists are merged by it.
         """
 
-    def settles(self, found: Candidates, queries: Queries, k: int, n_records: int) -> Mask:
-        """The queries whose proposals are so good that no later generator need be asked."""
-        return np.zeros(len(queries.codes), np.bool_)
+    def leaves(self, found: Candidates, cut: Cut, queries: Queries, n_records: int) -> Cut:
+        """What later generators need still do, given these proposals."""
+        return cut
 
     def shortlist(
         self, found: Candidates, cut: Cut, queries: Queries, codes_at: Callable[[Array], Codes]

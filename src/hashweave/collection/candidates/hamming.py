@@ -7,12 +7,12 @@ import numpy as np
 from hashweave import _native
 from hashweave.codes import Codes
 from hashweave.collection.candidates.generator import Cut, Generator, Stretch
-from hashweave.collection.candidates.ragged import Candidates
+from hashweave.collection.candidates.ragged import Candidates, interleaved
 from hashweave.collection.model.model import Model, Queries
 from hashweave.index import HammingIndex
 from hashweave.views import Array, Mask
 
-_SIFTED = 8
+SIFTED = 8
 _WHOLE = 1024
 _MARGIN = 4.0
 """Times 1 / √bits, it is about 2.5 standard deviations of the difference of two estimates."""
@@ -27,18 +27,20 @@ class NearestCodes(Generator):
     def index(cls, stretch: Stretch) -> HammingIndex:
         return HammingIndex(stretch.codes, stretch.model.n_bits)
 
-    @classmethod
-    def widening(cls, model: Model) -> int:
-        return _SIFTED if model.coder.keeps_angles else 1
-
     def __init__(self, queries: Queries) -> None:
         self.codes = queries.codes
 
+    def reach(self, cut: Cut, queries: Queries) -> Array:
+        return cut.depths * queries.usable * (1 if queries.projections is None else SIFTED)
+
     def propose(self, index: HammingIndex, depths: Array, mask: Mask | None) -> Candidates:
-        asked, k = depths.nonzero()[0], min(int(depths.max(initial=0)), len(index))
-        near = index.search(self.codes[asked], k=max(k, 1), mask=mask)
-        owners = asked.astype(np.int32).repeat(near.rows.shape[1])
-        return Candidates(owners, near.rows.ravel(), near.distances.ravel()).best(depths)
+        def nearest(depth: int) -> Candidates:
+            asked = (depths == depth).nonzero()[0][: len(depths) if depth else 0]
+            near = index.search(self.codes[asked], k=max(min(depth, len(index)), 1), mask=mask)
+            owners = asked.astype(np.int32).repeat(near.rows.shape[1])
+            return Candidates(owners, near.rows.ravel(), near.distances.ravel())
+
+        return interleaved([nearest(depth) for depth in set(depths.tolist()) - {0} or {0}])
 
     def shortlist(
         self, found: Candidates, cut: Cut, queries: Queries, codes_at: Callable[[Array], Codes]

@@ -76,6 +76,14 @@ def merged(parts: Iterable[Candidates], depths: Array) -> Candidates:
     return reduce(merge, parts)
 
 
+def interleaved(parts: Sequence[Candidates]) -> Candidates:
+    """Out of lists that have no query in common."""
+    if len(parts) == 1:
+        return parts[0]
+    pairs = _joined(parts)
+    return pairs[pairs.queries.argsort(kind="stable")]
+
+
 def united(parts: Sequence[Candidates]) -> tuple[Array, Array]:
     """The query and the row of every pair in several generators' lists, once and in order."""
     keys = np.concatenate([part.queries.astype(np.int64) << 44 | part.rows for part in parts])

@@ -11,6 +11,7 @@ from hashweave.collection.candidates.ragged import Candidates
 from hashweave.collection.model.model import Model, Queries
 from hashweave.views import Array, Mask
 
+_FEW = 24
 _RIVAL = 0.5
 """A row with less than this share of another's score hardly ever outranks it."""
 _COVERED = 0.6
@@ -35,25 +36,33 @@ class SharedWords(Generator):
         assert queries.terms is not None
         self.terms = queries.terms.content
 
-    def serves_queries(self, queries: Queries) -> Mask:
-        """Free text may have words that no source took, and so no code."""
-        return queries.usable | queries.is_free_text
+    def reach(self, cut: Cut, queries: Queries) -> Array:
+        # Free text may have words that no source took, and so no code.
+        return _few(cut) * (queries.usable | queries.is_free_text)
 
     def propose(self, index: _native.Postings, depths: Array, mask: Mask | None) -> Candidates:
         return Candidates(*index.search(self.terms, depths.astype(np.int32), mask))
 
-    def settles(self, found: Candidates, queries: Queries, k: int, n_records: int) -> Mask:
+    def leaves(self, found: Candidates, cut: Cut, queries: Queries, n_records: int) -> Cut:
+        """Where a row has most of what the query says, codes have little to add."""
         assert queries.terms is not None
         # Learned codes and embeddings know what words mean, which no count of them does.
-        if queries.projections is None or not (queries.is_free_text or n_records > _MANY_ROWS):
-            return np.zeros(len(queries.codes), np.bool_)
-        edges = found.edges(len(queries.codes))
-        is_covered = -found.cost_at(1, len(queries.codes)) > _COVERED * queries.terms.full
-        is_worded = queries.worded >= (1 if queries.is_free_text else _WORDED)
-        return is_covered & is_worded & (edges[1:] - edges[:-1] >= k)
+        if cut.k is None or queries.projections is None:
+            return cut
+        n_queries, is_free_text = len(cut.depths), queries.is_free_text
+        edges = found.edges(n_queries)
+        is_worded = (queries.worded >= (1 if is_free_text else _WORDED)) & (edges[1:] > edges[:-1])
+        is_covered = is_worded & (-found.cost_at(1, n_queries) > _COVERED * queries.terms.full)
+        depths = np.where(is_worded if is_free_text else is_covered, _few(cut), cut.depths)
+        if is_free_text or n_records > _MANY_ROWS:
+            depths[is_covered & (edges[1:] - edges[:-1] >= cut.k)] = 0
+        return Cut(depths, cut.k)
 
     def shortlist(
         self, found: Candidates, cut: Cut, queries: Queries, codes_at: Callable[[Array], Codes]
     ) -> Candidates:
-        found = found.best(cut.depths)
         return found.up_to(found.cost_at(cut.k, len(cut.depths)) * _RIVAL) if cut.k else found
+
+
+def _few(cut: Cut) -> Array:
+    return np.minimum(cut.depths, max(_FEW, 2 * cut.k)) if cut.k else cut.depths

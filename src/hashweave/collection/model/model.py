@@ -170,7 +170,7 @@ class Model:
         codes, usable, projections = self.coder.encode_queries(features)
         weight, worded = (features.present @ self._view_weights).T
         partial = (weight < _PARTIAL_SHARE) | is_free_text
-        worded = worded / np.maximum(weight, 1e-30)
+        worded = np.where(worded < weight, worded / np.maximum(weight, 1e-30), 1)
         return Queries(features, codes, usable, projections, terms, is_free_text, partial, worded)
 
     @cached_property

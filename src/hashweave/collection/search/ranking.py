@@ -46,22 +46,20 @@ def shortlisted(
     target: Searchable, queries: Queries, request: Request, skip: int | None = None
 ) -> dict[type[Generator], Candidates]:
     """The pairs to score, by the generator that proposed them."""
-    model, n_records, depths = target.model, len(target), request.depths(target, queries)
-    k = min(request.k, n_records + 1)
-    by_codes, parts = request.is_by_codes_alone(model, queries), {}
-    cut = Cut(depths, None if request.candidates else k)
-    for kind in [NearestCodes] if by_codes else generators_for(model):
+    n_records, depths = len(target), request.depths(target, queries)
+    parts: dict[type[Generator], Candidates] = {}
+    by_codes = request.is_by_codes_alone(target.model, queries)
+    cut = Cut(depths, None if request.candidates else min(request.k, n_records + 1))
+    for kind in [NearestCodes] if by_codes else generators_for(target.model):
+        if parts and not cut.depths.any():
+            break
         generator = kind(queries)
-        reach = depths * generator.serves_queries(queries)
-        reach *= 1 if by_codes else kind.widening(model)
+        reach = depths * queries.usable if by_codes else generator.reach(cut, queries)
         found = target.candidates(generator, reach + (skip is not None), request.where)
         if skip is not None:
             found = found[found.rows != skip].best(reach)
-        parts[kind] = (
-            found if by_codes else generator.shortlist(found, cut, queries, target.codes_at)
-        )
-        if not request.candidates:
-            depths = depths * ~generator.settles(found, queries, k, n_records)
-            if not depths.any():
-                break
+        if not by_codes:
+            found = generator.shortlist(found, cut, queries, target.codes_at)
+            cut = generator.leaves(found, cut, queries, n_records)
+        parts[kind] = found
     return parts

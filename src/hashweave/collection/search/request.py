@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hashweave.collection.candidates import generators_for
+from hashweave.collection.candidates.hamming import SIFTED
 from hashweave.collection.model.model import Model, Queries
 from hashweave.collection.search.searchable import Searchable
 from hashweave.errors import InputError, check_integer
@@ -14,7 +14,7 @@ MAX_CANDIDATES = 1_000_000
 
 _FEWEST_CANDIDATES = 200
 _PARTIAL_FACTOR = 3
-_DEPTH_WITH_WORDS, _WORDED_SHARE = 24, 0.5
+_FOR_EACH_HIT, _WORDED_SHARE = 24, 0.5
 _MOST_QUERIES, _CODES_AT_ONCE = 2048, 4_000_000
 
 
@@ -55,16 +55,15 @@ class Request:
             return np.full(len(queries.codes), max(k, depth))
         blind = _depth_by_codes(target)
         depths = np.where(queries.partial, _PARTIAL_FACTOR * blind, blind)
-        depths[queries.worded >= _WORDED_SHARE] = _DEPTH_WITH_WORDS
+        depths[queries.worded >= _WORDED_SHARE] = min(blind, _FOR_EACH_HIT * (k + 2))
         return np.maximum(depths, 2 * k)
 
     def batch_size(self, target: Searchable) -> int:
         """How many queries to answer at once."""
         depth = min(self.k, len(target) + 1)
         if self.reranks(target.model):
-            widest = max(one.widening(target.model) for one in generators_for(target.model))
             deepest = self.candidates or max(_PARTIAL_FACTOR * _depth_by_codes(target), 2 * depth)
-            depth = widest * max(depth, deepest)
+            depth = SIFTED * max(depth, deepest)
         return max(1, min(_MOST_QUERIES, _CODES_AT_ONCE // depth))
 
 

@@ -17,8 +17,8 @@ from hashweave.views import Array
 
 _PAIRS_AT_ONCE = 20_000
 _BYTES_AT_ONCE, _FEW_ROWS = 4_000_000, 100
-_SPELLING = 0.3
-"""How much the cosine counts beside BM25 where it sees only the same words, in parts."""
+_BESIDE_WORDS = 0.3
+"""How much the cosine or learned codes count beside BM25, where they saw only the same words."""
 
 
 class Scored(NamedTuple):
@@ -104,7 +104,7 @@ def _stretched(bm25: Array) -> Array:
 
 def _beside_words(model: Model, queries: Queries) -> float:
     """How much of what words leave to 1 the other score can fill."""
-    return _SPELLING if model.coder.keeps_angles and queries.worded[0] == 1 else 1.0
+    return _BESIDE_WORDS if queries.worded[0] == 1 and not model.bridges else 1.0
 
 
 def _with_learned_link(exact: Array, by_code: Array) -> Array:

@@ -1,0 +1,92 @@
+// Text, features and postings on random and on damaged input. Python's tests hold their results.
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <random>
+
+#include "checks/check.h"
+#include "features/signs.h"
+#include "words/postings.h"
+
+namespace hashweave {
+namespace {
+
+std::string random_column(std::mt19937& random, size_t n_rows) {
+    const char* const pieces[] = {"a", "b", "ing", "s", " ", " ", " ", "0", "5",  ".",  ",",
+                                  "-", "/", "+",   "#", "<", "%", "'", "é", "東", "😀", "\x80"};
+    std::string column;
+    for (size_t row = 0; row < n_rows; ++row) {
+        column += ' ';
+        for (size_t left = random() % (row % 97 ? 30 : 900); left > 0; --left) {
+            column += pieces[random() % std::size(pieces)];
+        }
+        column += std::string_view(" \0", 2);
+    }
+    return column;
+}
+
+void check_features(const Text& text, Job& job) {
+    const std::vector<uint8_t> rarity(kBuckets, 3);
+    const Features features({{0, 0, 1, true}}, rarity.data());
+    const Batch batch{text.rows.size(), {text}};
+    const std::vector<Vector> vectors = features.vectors(batch, job);
+    std::vector<int32_t> own(batch.n_rows);
+    std::iota(own.begin(), own.end(), 0);
+    std::vector<double> products(own.size()), lengths(own.size());
+    features.compare(vectors, batch, own.data(), own.data(), own.size(), products.data(),
+                     lengths.data(), job);
+    constexpr size_t kBits = 300;
+    std::vector<float> tail(kBits), projections(kBits * own.size());
+    project(vectors, 7, tail.data(), kBits, projections.data(), job);
+    for (size_t row = 0; row < own.size(); ++row) {
+        if (!vectors[row].present[0]) continue;
+        EXPECT(std::abs(products[row] / lengths[row] - 1) < 1e-5);
+        uint8_t code[divide_up(kBits, 8)] = {};
+        const float* values = &projections[row * kBits];
+        for (size_t bit = 0; bit < kBits; ++bit)
+            code[bit / 8] |= (values[bit] > 0) << (7 - bit % 8);
+        int32_t agreement;
+        agree(values, kBits, code, 1, &agreement);
+        EXPECT(std::abs(agreement - 1024) < 2);
+    }
+}
+
+void check_postings(const Text& text, std::mt19937& random, Job& job) {
+    const std::vector<Field> fields{{text, 1, 4}};
+    const size_t n_rows = text.rows.size();
+    const std::string chunk = write_chunk(fields, n_rows, true, job);
+    const Lexicon lexicon(write_chunk(fields, n_rows, false, job), n_rows);
+    const Postings postings({chunk, chunk}, 5, job);
+    WordReader read;
+    for (size_t row = 0; row < 200; ++row) {
+        const Query query = row % 2 ? lexicon.of_record(fields, row, read)
+                                    : lexicon.of_free_text(fields, row, read);
+        const std::vector<Scored> all = postings.best(query.terms, 2 * n_rows, nullptr);
+        const std::vector<Scored> few = postings.best(query.terms, 7, nullptr);
+        const auto same = [](Scored a, Scored b) { return a.row == b.row && a.score == b.score; };
+        EXPECT(few.size() == std::min<size_t>(all.size(), 7) &&
+               std::equal(few.begin(), few.end(), all.begin(), same));
+
+        std::string broken = chunk;
+        broken[2 + random() % (broken.size() - 2)] = char(random());
+        try {
+            Postings({broken}, 0, job).best(query.terms, 7, nullptr);
+        } catch (const Malformed&) {
+        }
+    }
+}
+
+}  // namespace
+
+void check_words() {
+    context = "words";
+    std::mt19937 random(0);
+    Job job(2);
+    const std::string column = random_column(random, 800), other = random_column(random, 800);
+    const Text text{rows_of(column), rows_of(other), kGrams | kRuns | kStems | kNames};
+    check_features(text, job);
+    check_postings(text, random, job);
+    std::puts("words: ok");
+}
+
+}  // namespace hashweave

@@ -186,9 +186,8 @@ def speed(arguments):
     tables[f"{arguments.rows:,} products"] = (products, "name")
     for title, (table, column) in tables.items():
         results[title] = race(table, column, folder)
-        print(
-            f"{title}\n{'':10} build s     MB   two words ms, first   copy ms, first   match /s, first"
-        )
+        print(title)
+        print(" " * 11 + "build s     MB   two words ms, first   copy ms, first   match /s, first")
         for name, own in results[title].items():
             print(
                 f"{name:10} {own['build']:7.1f} {own['megabytes']:6.0f} "

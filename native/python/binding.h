@@ -16,6 +16,7 @@ namespace hashweave {
 
 void bind_features(nb::module_& module);
 void bind_hamming(nb::module_& module);
+void bind_likeness(nb::module_& module);
 void bind_words(nb::module_& module);
 
 using Bytes = nb::ndarray<const uint8_t, nb::ndim<1>, nb::c_contig, nb::device::cpu>;

@@ -41,4 +41,5 @@ NB_MODULE(_native, module) {
     bind_features(module);
     bind_hamming(module);
     bind_words(module);
+    bind_likeness(module);
 }

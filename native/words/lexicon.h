@@ -42,6 +42,11 @@ class Lexicon {
     // The most telling words of a record, and the typos of those that are unknown.
     Query of_record(const std::vector<Field>& fields, size_t row, WordReader& read) const;
 
+    // ln(1 / frequency), and a little more, so that a word that every record has still counts.
+    float rarity_of(std::string_view word) const {
+        return float(rarity(count_of(word, Reach::kExact)) + 0.25);
+    }
+
   private:
     double count_of(std::string_view word, Reach reach) const;
     double rarity(double count) const;

@@ -5,7 +5,7 @@ from enum import IntFlag
 from typing import Any, ClassVar, Literal, NamedTuple, Self
 
 from hashweave.features.profile import Guess, Profile
-from hashweave.views import Matrix
+from hashweave.views import Array, Matrix
 
 Block = Matrix
 """One view of some rows: a float32 array, or a CSR array of hashed columns."""
@@ -74,6 +74,8 @@ class Featuriser:
     """Whether the values are counts, to be weighed by how rare each token is."""
     tokenised: ClassVar[bool] = False
     """Whether its one view is the tokens of its `words`, which the native core then counts."""
+    slips: ClassVar[bool] = False
+    """Whether a differing digit among its words is likely a slip, rather than another number."""
     shares_vocabulary: ClassVar[bool] = False
     """Whether a token here meets the same token in other columns."""
     stands_alone: ClassVar[bool] = True
@@ -125,6 +127,17 @@ class Featuriser:
     def words(self, values: Sequence[Any]) -> Text | None:
         """The text by whose words the rows can be found, if the kind has any."""
         return None
+
+    def comparable(self, values: Sequence[Any]) -> Matrix | None:
+        """A few numbers for each value, NaN where it is missing, if `levels` is the kind's own.
+
+        Other kinds are compared by their words if they are `tokenised`, or else by their cosine.
+        """
+        return None
+
+    def levels(self, first: Matrix, second: Matrix) -> Array:
+        """For pairs of `comparable` rows, one of `hashweave.levels`. The order must not matter."""
+        raise NotImplementedError
 
     def read_free_text(self, text: str) -> Any:
         """The value that a free-text query gives this source, or None."""

@@ -175,6 +175,11 @@ class Features:
         buffers = (rows.data * scale, rows.indices + start if start else rows.indices, rows.indptr)
         return sparse.csr_array(buffers, shape=(block.shape[0], self.width))
 
+    def unit_rows(self, source: str, values: Sequence[Any]) -> Matrix:
+        """A source's views side by side, in rows of unit length or zero."""
+        blocks = [_unit_rows(block)[0] for block in self._raw_blocks({source: values}).values()]
+        return blocks[0] if len(blocks) == 1 else _unit_rows(np.hstack(blocks))[0]
+
     def _raw_blocks(self, values: Values) -> dict[str, Block]:
         blocks = {}
         for source in self.sources:

@@ -2,6 +2,7 @@
 
 import random
 from collections import Counter
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -31,7 +32,7 @@ LEXICON = _native.Lexicon(_native.word_chunk(fields(TEXTS), len(TEXTS), False), 
 
 def postings(texts, cuts=(), skipped=0):
     edges = [0, *cuts, len(texts)]
-    parts = [texts[start:stop] for start, stop in zip(edges, edges[1:], strict=False)]
+    parts = [texts[start:stop] for start, stop in pairwise(edges)]
     return _native.Postings([_native.word_chunk(fields(p), len(p), True) for p in parts], skipped)
 
 

@@ -57,7 +57,7 @@ class Lexicon:
         if free_text is not None:
             # Tags and categories take only the values that they know out of it.
             fields.append((Text(folded_column([free_text])), 1, 1))
-        return Terms(*self._compiled.terms(fields, queries.size, free_text is not None))
+        return Terms(*self.compiled.terms(fields, queries.size, free_text is not None))
 
     def scores(self, terms: Terms, records: Featurised, source: str | None = None) -> Array:
         """The records' BM25 for one query, as a share of what endless repetition would reach."""
@@ -70,7 +70,7 @@ class Lexicon:
         return found
 
     @cached_property
-    def _compiled(self) -> _native.Lexicon:
+    def compiled(self) -> _native.Lexicon:
         return _native.Lexicon(self.counts, self.n_records)
 
     def to_bytes(self) -> bytes:

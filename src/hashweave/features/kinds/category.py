@@ -21,6 +21,8 @@ from hashweave.features.profile import (
     mostly,
 )
 from hashweave.features.text.words import folded_column
+from hashweave.levels import UNLIKE, by_gap
+from hashweave.views import Array
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,6 +56,15 @@ class Category(Tags, kind="category", version=2):
         offsets = rows.searchsorted(np.arange(len(values) + 1, dtype=np.uint32)).astype(np.int32)
         shape = (len(values), tokens.N_BUCKETS)
         return {"": csr_array((np.ones(len(rows), np.float32), columns, offsets), shape=shape)}
+
+    def comparable(self, values: Sequence[Any]) -> Array:
+        rows, hashes = self._tokens(values)
+        labels = np.full((len(values), 1), np.nan)
+        labels[rows, 0] = hashes
+        return labels
+
+    def levels(self, first: Array, second: Array) -> Array:
+        return by_gap(np.abs(first - second)[:, 0], [0] * UNLIKE)
 
     def _items(self, value: Any) -> Sequence[Any]:
         return [value]

@@ -47,6 +47,7 @@ class Code(Tokenised, kind="code"):
     """Its letters and digits as one word, with their runs, so that a slip costs about half."""
 
     saved = (*Tokenised.saved, "length", "numbered")
+    slips = True
 
     length: int = 0
     """How many digits a number usually has here, without a country's code or zeros in front."""

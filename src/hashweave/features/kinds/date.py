@@ -11,10 +11,11 @@ from typing import Any, Self
 import numpy as np
 
 from hashweave.features import tokens
-from hashweave.features.base import Block, Featuriser
+from hashweave.features.base import Block, Featuriser, Text
 from hashweave.features.cleaning import as_written
 from hashweave.features.dates import DateStyle, Day, infer_date_style, readings
 from hashweave.features.profile import ENOUGH, IGNORED, Evidence, Guess, Profile, is_named, mostly
+from hashweave.levels import MISSING, UNLIKE
 from hashweave.views import Array
 
 _PART_NAMES = {
@@ -26,6 +27,7 @@ _STAND_INS = {Day(1, 1, 1), Day(1753, 1, 1), Day(1899, 12, 30), Day(1900, 1, 1),
 _ISO = re.compile(r"([0-9]{4})(?:-([0-9]{2}))?(?:-([0-9]{2}))?(?:$|[ T])")
 _IN_FREE_TEXT = re.compile(r"[0-9]{1,4}([-./])[0-9A-Za-z]{1,9}\1[0-9]{1,4}|(?<![0-9])[0-9]{8}")
 
+_PLACES = np.array([10_000, 100, 1])
 _TRIPLES = np.array(list(combinations(range(6), 3)))
 """Of the digits yymmdd. One slip leaves half of them as they were, and two a fifth."""
 _SCALES = np.array([3.0, 20.0, 150.0, 1500.0])
@@ -79,8 +81,33 @@ class Date(Featuriser, kind="date"):
         return replace(fitted, missing=sorted(str(d) for d in _STAND_INS if counts[d] > 2 * usual))
 
     def transform(self, values: Sequence[Any], salt: int) -> dict[str, Block]:
-        days = [self._day(as_written(value)) or (0, 0, 0) for value in values]
-        return {"": tokens.weighted(_features(np.array(days, np.int64).reshape(-1, 3)), salt)}
+        return {"": tokens.weighted(_features(self._days(values)), salt)}
+
+    def words(self, values: Sequence[Any]) -> Text:
+        numbers = (self._days(values) @ _PLACES).tolist()
+        return Text("".join(f" {number or ''} \0" for number in numbers))
+
+    def comparable(self, values: Sequence[Any]) -> Array:
+        """The year, the month, the day, the number of the day, and its digits in base 16."""
+        days = self._days(values)
+        digits = days[:, [0, 0, 0, 0, 1, 1, 2, 2]] // [1000, 100, 10, 1, 10, 1, 10, 1] % 10
+        rows = np.column_stack([days, _numbers(days), digits @ 16 ** np.arange(8)])
+        return np.where(days.any(axis=1, keepdims=True), rows, np.nan)
+
+    def levels(self, first: Array, second: Array) -> Array:
+        is_missing = np.isnan(first[:, 0] + second[:, 0])
+        a, b = (np.nan_to_num(rows).astype(np.int64).T for rows in (first, second))
+        changed, gaps = a[4] ^ b[4], np.abs(a[3] - b[3])
+        slips = np.bitwise_count(
+            (changed | changed >> 1 | changed >> 2 | changed >> 3) & 0x11111111
+        )
+        is_swapped = (a[0] == b[0]) & (a[1] == b[2]) & (a[2] == b[1])
+        is_vaguer = ((a[:3] == b[:3]) | (a[:3] == 0) | (b[:3] == 0)).all(axis=0)
+        conditions = [
+            slips == 0, is_vaguer | is_swapped | ((slips == 1) & (gaps > 3)), gaps <= 3,
+            gaps <= 14, slips == 2, gaps <= 60, gaps <= 400,
+        ]  # fmt: skip
+        return np.where(is_missing, MISSING, np.select(conditions, range(UNLIKE), UNLIKE))
 
     def read_free_text(self, text: str) -> Any:
         part = _IN_FREE_TEXT.search(text[:1000])
@@ -88,6 +115,11 @@ class Date(Featuriser, kind="date"):
             if (day := self._style.day(candidate)) and day.exists and not _is_bare(candidate):
                 return candidate
         return None
+
+    def _days(self, values: Sequence[Any]) -> Array:
+        texts = list(map(as_written, values))
+        days = {text: self._day(text) or (0, 0, 0) for text in set(texts)}
+        return np.array([days[text] for text in texts], np.int64).reshape(-1, 3)
 
     def _day(self, text: str) -> Day | None:
         if iso := _ISO.match(text):
@@ -108,6 +140,13 @@ def _is_bare(text: str) -> bool:
     return text.isdigit() and len(text) < 8
 
 
+def _numbers(days: Array) -> Array:
+    """Days since 1970. A date that lacks its day or month stands for the middle."""
+    year, month, day = days.T
+    months = ((year - 1970) * 12 + np.where(month, month.clip(1, 12) - 1, 6)).astype("M8[M]")
+    return months.astype("M8[D]").astype(np.int64) + np.where(day, day - 1, 15)
+
+
 def _features(days: Array) -> list[tuple[Array, Array]]:
     """Each row's tokens and their weights, which are 0 for those that need a part it lacks."""
     year, month, day = days.T
@@ -117,8 +156,7 @@ def _features(days: Array) -> list[tuple[Array, Array]]:
     keys = [digits[:, _TRIPLES] @ [100, 10, 1] + 1000 * np.arange(len(_TRIPLES))]
     weights = [known[:, _TRIPLES].all(axis=2) * np.sqrt(_SLIPS / len(_TRIPLES))]
 
-    months = ((year - 1970) * 12 + np.where(month, month.clip(1, 12) - 1, 6)).astype("M8[M]")
-    number = months.astype("M8[D]").astype(np.int64) + np.where(day, day - 1, 15)
+    number = _numbers(days)
     precision = np.where(year == 0, np.inf, np.where(month == 0, 150, np.where(day == 0, 20, 1)))
     for scale, share in zip(_SCALES, _NEARNESS, strict=True):
         bins, heights = tokens.bells(number / scale)
@@ -126,7 +164,7 @@ def _features(days: Array) -> list[tuple[Array, Array]]:
         weights.append(heights * np.sqrt(share) * (precision <= scale)[:, None])
 
     swapped = (year * 100 + np.minimum(month, day)) * 100 + np.maximum(month, day)
-    keys += [swapped[:, None], days @ np.array([[10_000], [100], [1]])]
+    keys += [swapped[:, None], (days @ _PLACES)[:, None]]
     weights += [is_whole * _SWAP**0.5, known.any(axis=1, keepdims=True) * _EXACT**0.5]
     return list(zip(keys, weights, strict=True))
 

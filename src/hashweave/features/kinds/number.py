@@ -11,9 +11,13 @@ from scipy.sparse import csr_array
 from hashweave.features import tokens
 from hashweave.features.base import Block, Featuriser
 from hashweave.features.profile import Evidence, Guess, Profile
+from hashweave.levels import by_gap
+from hashweave.views import Array
 
 _STEPS = 16
 _KNOTS = 512
+_GAPS = (0, 0.001, 0.005, 0.02, 0.06, 0.2, 0.5)
+"""As shares of the larger number."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,6 +55,14 @@ class Number(Featuriser, kind="number"):
         offsets = 4 * np.concatenate([[0], present.cumsum()]).astype(np.int32)
         shape = (len(values), tokens.N_BUCKETS)
         return {"": csr_array((heights.ravel(), columns.ravel(), offsets), shape=shape)}
+
+    def comparable(self, values: Sequence[Any]) -> Array:
+        numbers = _as_numbers(values)
+        return np.where(np.isfinite(numbers), numbers, np.nan)[:, None]
+
+    def levels(self, first: Array, second: Array) -> Array:
+        larger = np.maximum(np.maximum(np.abs(first), np.abs(second)), 1e-300)
+        return by_gap(np.abs(first / larger - second / larger)[:, 0], _GAPS)
 
 
 def _as_numbers(values: Sequence[Any]) -> NDArray[np.float64]:

@@ -12,6 +12,8 @@ from hashweave.errors import InputError
 from hashweave.features import tokens
 from hashweave.features.base import Block, Featuriser
 from hashweave.features.profile import ENOUGH, Evidence, Guess, Profile, is_named, mostly
+from hashweave.levels import by_gap
+from hashweave.views import Array
 
 _LATITUDE = re.compile(
     r"lat|latitud[a-z]*|breite|breitengrad|breedte[a-z]*|shirota|enlem|纬度|緯度"
@@ -23,6 +25,7 @@ _DEGREES = r"([-+]?[0-9]{1,3}(?:\.[0-9]+)?) ?°? ?([NSEW]?)"
 _PAIR = re.compile(rf"(POINT ?)?[(\[]? ?{_DEGREES} ?[,; ] ?{_DEGREES} ?[)\]]?")
 _FINE = re.compile(r"-?[0-9]{1,3}\.[0-9]{3,8}")
 _RADIUS_KM = 6371.0
+_GAPS_KM = (0.001, 0.03, 0.2, 1, 5, 25, 150)
 _N_SCALES = 6
 _MEASURED = 1000
 
@@ -68,9 +71,7 @@ class Place(Featuriser, kind="place"):
         distinct = np.unique(np.array([pair for pair in values if pair]).reshape(-1, 2), axis=0)
         if len(distinct) < ENOUGH:
             return self
-        latitude, longitude = np.radians(distinct).T
-        ring = np.cos(latitude)
-        points = np.stack([ring * np.cos(longitude), ring * np.sin(longitude), np.sin(latitude)], 1)
+        points = _points(distinct)
         some = points[:: len(points) // _MEASURED + 1]
         gaps = _RADIUS_KM * np.linalg.norm(some[:, None] - some, axis=2)
         # Among all the places, the nearest is nearer than among some of them.
@@ -95,8 +96,22 @@ class Place(Featuriser, kind="place"):
             )
         return {"": tokens.weighted(groups, salt)}
 
+    def comparable(self, values: Sequence[Any]) -> Array:
+        degrees = np.array([pair or (np.nan, np.nan) for pair in values], float)
+        return _points(degrees.reshape(-1, 2))
+
+    def levels(self, first: Array, second: Array) -> Array:
+        return by_gap(_RADIUS_KM * np.linalg.norm(first - second, axis=1), _GAPS_KM)
+
     def read_free_text(self, text: str) -> Any:
         return self.read([[text]], None)[0] if _is_fine_pair(text.strip(), 1) else None
+
+
+def _points(degrees: Array) -> Array:
+    """On a globe of radius 1."""
+    latitude, longitude = np.radians(degrees).T
+    ring = np.cos(latitude)
+    return np.stack([ring * np.cos(longitude), ring * np.sin(longitude), np.sin(latitude)], 1)
 
 
 def _is_place(latitude: Any, longitude: Any) -> bool:

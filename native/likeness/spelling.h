@@ -1,0 +1,31 @@
+// How alike two words are, by the ways in which people shorten and mistype them.
+#pragma once
+
+#include <string_view>
+
+#include "common/basics.h"
+
+namespace hashweave {
+
+// What it takes to rule most pairs of words out without reading them.
+struct Outline {
+    explicit Outline(std::string_view word);
+
+    uint32_t letters = 0;  // a bit for each, modulo 32
+    uint16_t name = 0;     // the same for a given name and its pet forms, or 0
+    uint8_t n_digits = 0;
+};
+
+struct Word {
+    std::string_view text;
+    Outline outline;
+};
+
+// From 0 to 1, and the same in either order. Two different numbers are not alike at all.
+float word_likeness(Word first, Word second);
+
+// 1 less the edits that one needs to become the other, as a share of the longer. To swap two
+// neighbours is one edit. Both have at most 64 bytes.
+float edit_likeness(std::string_view first, std::string_view second);
+
+}  // namespace hashweave

@@ -1,0 +1,1 @@
+"""Deciding which records are the same: what `dedupe` and `link` do with a collection."""

@@ -1,0 +1,1 @@
+"""Probabilities for pairs, and the clusters and partners that follow. It knows only arrays."""

@@ -27,7 +27,7 @@ from hashweave.readers.tables import open_table
 
 N_QUERIES = 200
 # Measured from a small parent, for a child's peak memory starts at that of its parent.
-_MEASURED = """
+MEASURED = """
 import os, subprocess, sys
 _, status, usage = os.wait4(subprocess.Popen(sys.argv[1:], stdout=subprocess.DEVNULL).pid, 0)
 print(usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
@@ -58,7 +58,7 @@ def write_products(path: Path, n_rows: int) -> None:
 def timed_build(label: str, table: Path, target: Path, *options: object) -> float:
     build = ["-m", "hashweave", "build", table, "-o", target, *options]
     target.unlink(missing_ok=True)
-    command = [sys.executable, "-c", _MEASURED, sys.executable, *map(str, build)]
+    command = [sys.executable, "-c", MEASURED, sys.executable, *map(str, build)]
     printed = subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
     seconds, megabytes = map(float, printed.split())
     size = target.stat().st_size / 1e6

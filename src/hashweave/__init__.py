@@ -12,6 +12,8 @@ _HOMES = {
     "Collection": "hashweave.collection",
     "Encoder": "hashweave.encoder",
     "HammingIndex": "hashweave.index",
+    "dedupe": "hashweave.collection",
+    "link": "hashweave.collection",
     "list_methods": "hashweave.hashers",
     "load": "hashweave.encoder",
     "make_hasher": "hashweave.hashers",
@@ -21,7 +23,7 @@ _HOMES = {
 
 if TYPE_CHECKING:
     from hashweave.codes import pack, unpack
-    from hashweave.collection import Collection
+    from hashweave.collection import Collection, dedupe, link
     from hashweave.encoder import Encoder, load
     from hashweave.hashers import list_methods, make_hasher
     from hashweave.hashers.deep.ldrbm import LDRBM
@@ -111,6 +113,8 @@ __all__ = [
     "MinHash",
     "Semantic",
     "Weave",
+    "dedupe",
+    "link",
     "list_methods",
     "load",
     "make_hasher",

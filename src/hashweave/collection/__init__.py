@@ -6,6 +6,7 @@ package, which it imports from here and from nowhere inside.
 
 from hashweave.collection.backend import Coded, CodedRecords
 from hashweave.collection.collection import Collection
+from hashweave.collection.linking.results import Clusters, Decided, Links
 from hashweave.collection.model.file import read_model
 from hashweave.collection.model.table_views import TableViews
 from hashweave.collection.records.ids import id_texts, no_such_id
@@ -18,5 +19,6 @@ from hashweave.collection.shards.manifest import manifest_bytes
 from hashweave.collection.shards.runner import scratch_root
 from hashweave.collection.storage.log import side_files
 from hashweave.collection.storage.memory import MEMORY
+from hashweave.collection.tables import dedupe, link
 
-__all__ = ["Collection", "CollectionWarning"]
+__all__ = ["Clusters", "Collection", "CollectionWarning", "Links", "dedupe", "link"]

@@ -52,6 +52,12 @@ class Backend(Protocol):
 
     def refit(self, progress: Progress, **options: Any) -> None: ...
 
+    def recall(self) -> bytes | None:
+        """What `dedupe` kept, if it has run."""
+
+    def keep(self, content: bytes, instead_of: bytes | None) -> bool:
+        """Store that, unless another run has done so since `instead_of` was recalled."""
+
     def describe(self) -> dict[str, Any]: ...
 
     def verify(self, progress: Progress) -> None: ...

@@ -9,11 +9,17 @@ from typing import Any, Self
 import polars as pl
 
 from hashweave.collection.backend import Backend, CodedRecords, Job, Version
+from hashweave.collection.linking.answers import read_answers
+from hashweave.collection.linking.listing import of_table
+from hashweave.collection.linking.options import Options
+from hashweave.collection.linking.results import Clusters, Links
 from hashweave.collection.model.description import describe_model
-from hashweave.collection.records.ids import as_id
+from hashweave.collection.records.ids import as_id, choose_id
 from hashweave.collection.records.pictures import image_column
 from hashweave.collection.records.reading import Reading
+from hashweave.collection.records.schema import find_column
 from hashweave.collection.reports import Progress, no_progress, warn
+from hashweave.collection.resolving import dedupe_stored, link_rows
 from hashweave.collection.search import matching, questions
 from hashweave.collection.search.duplicates import MIN_SCORE, duplicates
 from hashweave.collection.search.request import Request
@@ -167,17 +173,21 @@ class Collection:
         separator: str | None = None,
         sheet: str | int | None = None,
         decimal: str | None = None,
+        align: Mapping[str, Any] | None = None,
         progress: Progress | None = None,
     ) -> pl.DataFrame:
         """Search for each row of another table. The frame starts with `query_id`.
 
         Query ids come from the column `id`, or else the one named like the collection's ids.
+        Columns with other names are aligned by their content, or as `align` says.
         """
         request = Request(k, where, rerank, candidates, explain)
         table = Reading(encoding, separator, sheet).open(queries)
 
         def matched(state: Version) -> pl.DataFrame:
-            frames = matching.match(state, table, request, id, decimal, progress or no_progress)
+            frames = matching.match(
+                state, table, request, id, decimal, progress or no_progress, align
+            )
             return pl.concat(list(frames), how="vertical_relaxed")
 
         return self._backend.ask(matched, brief=False)
@@ -197,6 +207,7 @@ class Collection:
         separator: str | None = None,
         sheet: str | int | None = None,
         decimal: str | None = None,
+        align: Mapping[str, Any] | None = None,
         progress: Progress | None = None,
     ) -> Iterator[pl.DataFrame]:
         """`match` a frame at a time and all from one state, for results that outgrow memory.
@@ -206,7 +217,9 @@ class Collection:
         request = Request(k, where, rerank, candidates, explain, records)
         table = Reading(encoding, separator, sheet).open(queries)
         with self._backend.reading() as state:
-            yield from matching.match(state, table, request, id, decimal, progress or no_progress)
+            yield from matching.match(
+                state, table, request, id, decimal, progress or no_progress, align
+            )
 
     def duplicates(
         self,
@@ -222,6 +235,57 @@ class Collection:
         return self._backend.ask(
             lambda state: duplicates(state, min_score, where, progress or no_progress), brief=False
         )
+
+    def dedupe(
+        self,
+        *,
+        answers: Any = None,
+        min_probability: float | None = None,
+        same: Sequence[str] | None = None,
+        different: Sequence[str] | None = None,
+        relearn: bool = False,
+        keep: bool = True,
+        progress: Progress | None = None,
+    ) -> Clusters:
+        """Give every record a cluster, as `hashweave.dedupe` does for a table.
+
+        The model, the answers and the cluster ids are kept in the collection, unless `keep` is
+        false, and the next call compares only new records. `relearn` compares them all again.
+        """
+        options = Options.checked(min_probability, same, different)
+        return dedupe_stored(
+            self._backend, self.path, read_answers(answers), options, progress or no_progress,
+            relearn=relearn, keep=keep,
+        )  # fmt: skip
+
+    def link(
+        self,
+        records: Any,
+        *,
+        id: str | None = None,
+        many_to_one: bool = False,
+        align: Mapping[str, Any] | None = None,
+        answers: Any = None,
+        min_probability: float | None = None,
+        same: Sequence[str] | None = None,
+        different: Sequence[str] | None = None,
+        encoding: str | None = None,
+        separator: str | None = None,
+        sheet: str | int | None = None,
+        decimal: str | None = None,
+        progress: Progress | None = None,
+    ) -> Links:
+        """As `hashweave.link`, with the stored records as the right table."""
+        options = Options.checked(min_probability, same, different)
+        table = Reading(encoding, separator, sheet).open(records)
+        stored = self._backend.ask(lambda state: state.model.schema.id_column)
+        left = of_table(
+            table, choose_id(table, id or find_column(stored or "", table.columns)), records
+        )
+        return link_rows(
+            self._backend, table, left, None, align, read_answers(answers), options, decimal,
+            progress or no_progress, shared=many_to_one,
+        )  # fmt: skip
 
     def get(self, id: str | int) -> dict[str, Any]:
         """The record with this id, by column."""

@@ -117,6 +117,15 @@ class Single:
             model = self._epoch_of(store).model
             refit(store, model, model.settings.changed(**options), progress)
 
+    def recall(self) -> bytes | None:
+        return retried(self._database, Store.linkage, False)
+
+    def keep(self, content: bytes, instead_of: bytes | None) -> bool:
+        with self._database.writing() as store:
+            if is_unchanged := store.linkage() == instead_of:
+                store.set_linkage(content)
+        return is_unchanged
+
     def describe(self) -> dict[str, Any]:
         def described(snapshot: Snapshot) -> dict[str, Any]:
             counts = {"records": len(snapshot), "format_version": snapshot.store.version}

@@ -7,7 +7,7 @@ from scipy import sparse
 
 from hashweave import _native
 from hashweave.features.featurised import Featurised
-from hashweave.features.sources import Features, Source
+from hashweave.features.sources import Features
 from hashweave.levels import CLASH, MISSING, UNLIKE, by_gap
 from hashweave.views import Array, Matrix
 
@@ -26,10 +26,10 @@ class Comparable:
         self,
         features: Features,
         lexicon: _native.Lexicon | None,
-        sources: Sequence[Source],
         repeats: Repeats,
     ) -> None:
-        self.features, self.sources, self.size = features, sources, 0
+        self.features, self.size = features, 0
+        self.sources = sources = features.sources
         self._worded = [n for n, source in enumerate(sources) if source.featuriser.tokenised]
         self._parts: dict[int, list[Matrix]] = {
             n: [] for n in range(len(sources)) if n not in self._worded

@@ -3,7 +3,7 @@ from typing import Annotated
 
 import typer
 
-from hashweave.cli import clusters
+from hashweave.cli import clusters, deciding
 from hashweave.cli import options as shared
 from hashweave.cli.output import Format, FormatOption, RawOption, print_frames
 
@@ -23,6 +23,7 @@ def command(
     records: Annotated[
         bool, typer.Option("--records", help="Also print the columns of each hit.")
     ] = False,
+    align: deciding.Align = None,
     where: shared.Where = None,
     rerank: shared.Rerank = None,
     candidates: shared.Candidates = None,
@@ -41,6 +42,6 @@ def command(
         frames = collection.match_batches(
             queries, k, id=id, records=records, where=where, rerank=rerank, candidates=candidates,
             explain=explain, encoding=encoding, separator=separator, sheet=sheet, decimal=decimal,
-            progress=progress,
+            align=deciding.parse_alignment(align), progress=progress,
         )  # fmt: skip
         print_frames(frames, format, raw=raw)

@@ -112,6 +112,12 @@ class Model:
         return [source for source in self.features.sources if source.featuriser.medium == "image"]
 
     @cached_property
+    def read_columns(self) -> list[Column]:
+        """The columns that any source reads."""
+        names = dict.fromkeys(name for source in self.features.sources for name in source.columns)
+        return [self.schema.by_name[name] for name in names]
+
+    @cached_property
     def source_columns(self) -> list[Column]:
         """The columns to fetch for reranking. A costly source has its extracts in their place."""
         cheap = [source for source in self.features.sources if not source.featuriser.costly]

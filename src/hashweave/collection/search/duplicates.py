@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
-from hashweave.collection.candidates.close_pairs import close_pairs, radius_for
+from hashweave.collection.candidates.close_pairs import close_pairs
 from hashweave.collection.reports import Progress
 from hashweave.collection.search.frames import with_records
 from hashweave.collection.search.scoring import cosines
@@ -26,7 +26,7 @@ def duplicates(
     rows, n_bits = target.eligible(where), target.model.n_bits
     codes = target.codes_at(rows)
     progress("Finding close codes", 0, None)
-    pairs = rows[np.hstack(list(close_pairs(codes, n_bits, radius_for(min_score, n_bits))))]
+    pairs = rows[np.hstack(list(close_pairs(codes, n_bits, min_score)))]
     scores = cosines(target, pairs, progress)
     pairs, scores = pairs[:, scores >= min_score], scores[scores >= min_score]
 

@@ -1,17 +1,19 @@
 """A table of queries: its hits, or its codes for another system to search."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from difflib import get_close_matches
+from typing import Any
 
 import numpy as np
 import polars as pl
 
 from hashweave.codes import Codes
 from hashweave.collection.model.model import Model, Queries
+from hashweave.collection.records.alignment import SAMPLED_ROWS, align, aligned, described
 from hashweave.collection.records.ids import id_texts
 from hashweave.collection.records.intake import Intake
 from hashweave.collection.records.rows import Records
-from hashweave.collection.records.schema import find_column, named_column
+from hashweave.collection.records.schema import Column, find_column, named_column
 from hashweave.collection.reports import Progress, no_progress
 from hashweave.collection.search.doubts import remark_on_doubts
 from hashweave.collection.search.frames import hits_frame
@@ -22,6 +24,8 @@ from hashweave.errors import InputError, unknown_name
 from hashweave.readers.tables import Batch, Table
 from hashweave.threads import overlapped
 
+_SAMPLED_BYTES = 8_000_000
+
 
 def match(
     target: Searchable,
@@ -30,12 +34,15 @@ def match(
     id_column: str | None = None,
     decimal: str | None = None,
     progress: Progress = no_progress,
+    asked: Mapping[str, Any] | None = None,
 ) -> Iterator[pl.DataFrame]:
     """Each query's hits, a batch at a time. Even no rows give one frame."""
     model = target.model
     intake = model.intake(table, decimal)
     id_column = _query_id_column(intake, id_column)
-    _keep_sources(intake, model, id_column)
+    if asked or (set(intake.unknown) - {id_column} and _lacking(intake, model)):
+        intake = model.intake(table := _with_our_names(target, intake, id_column, asked), decimal)
+    keep_sources(intake, model, id_column)
 
     def read(batch: Batch) -> tuple[Batch, Records, list[str]]:
         records = model.extract(intake.records(batch), intake.remarks, None, progress)
@@ -60,7 +67,7 @@ def match(
 def encode_table(model: Model, table: Table) -> Codes:
     """The code of every row."""
     intake = model.intake(table)
-    _keep_sources(intake, model, intake.headings.get(model.schema.id_name or ""))
+    keep_sources(intake, model, intake.headings.get(model.schema.id_name or ""))
     parts = [np.empty((0, model.code_bytes), np.uint8)]
     done, last, expected = 0, 0, table.estimated_rows
     for batch in table.batches(2048):
@@ -90,12 +97,45 @@ def _query_id_column(intake: Intake, wanted: str | None) -> str | None:
     return found
 
 
-def _keep_sources(intake: Intake, model: Model, id_column: str | None) -> None:
-    sources = list(
-        dict.fromkeys(name for source in model.features.sources for name in source.columns)
+def _lacking(intake: Intake, model: Model) -> list[str]:
+    return [column.name for column in model.read_columns if column.name not in intake.headings]
+
+
+def _with_our_names(
+    target: Searchable, intake: Intake, id_column: str | None, asked: Mapping[str, Any] | None
+) -> Table:
+    """Columns that the collection knows by name stay as they are, unless `asked` says otherwise."""
+    table, model = intake.table, target.model
+    if (head := next(table.batches(SAMPLED_ROWS), None)) is None:
+        return table
+    theirs = sampled(target, [column for column in model.read_columns if column.shown])
+    named = {heading: name for name, heading in intake.headings.items() if name in theirs.columns}
+    ours = [name for name in (*named, *intake.unknown) if name != id_column or name in named]
+    found = align(
+        pl.DataFrame([head.frame[name] for name in ours]), theirs, named | dict(asked or {})
     )
+    if not any(found.values()):
+        return table
+    if text := described(found, with_equal=False):
+        table.note(f"columns are taken to be the collection's: {text}. --align corrects that.")
+    taken = {name for names in found.values() for name in names}
+    idle = [name for name in table.columns if not found.get(name) and name not in taken]
+    return aligned(
+        table, found, [name for name in idle if name not in (asked or {}) or name == id_column]
+    )
+
+
+def sampled(target: Searchable, columns: Sequence[Column]) -> pl.DataFrame:
+    """Some of the stored records, to align another table with."""
+    rows = target.eligible()
+    size = int(np.clip(_SAMPLED_BYTES / target.bytes_a_record(), 20, SAMPLED_ROWS))
+    cells = target.records_at(rows[:: len(rows) // size + 1], columns).cells
+    return pl.DataFrame([column.series(column.name, cells) for column in columns])
+
+
+def keep_sources(intake: Intake, model: Model, id_column: str | None = None) -> None:
+    sources, lacking = [column.name for column in model.read_columns], _lacking(intake, model)
     unknown = [name for name in intake.unknown if name != id_column]
-    lacking = [name for name in sources if name not in intake.headings]
     intake.keep(sources)
     if intake.table.columns and not intake.headings:
         error = unknown_name("column", (unknown or intake.table.columns)[0], sources)

@@ -25,6 +25,9 @@ class Searchable(Protocol):
     def eligible(self, where: str | None = None) -> Array:
         """The searchable rows that pass `where`, in ascending order."""
 
+    def every_row(self) -> Array:
+        """Those of all the records, searchable or not, in ascending order."""
+
     def codes_at(self, rows: Array) -> Codes: ...
 
     def sources_at(self, rows: Array) -> Records:

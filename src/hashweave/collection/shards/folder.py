@@ -17,12 +17,15 @@ from hashweave.collection.shards.shard_set import ShardSet
 from hashweave.collection.storage.sealed import locked
 from hashweave.collection.storage.verify import verify
 from hashweave.errors import FileError, InputError
+from hashweave.files import replacing
+
+_LINKAGE = "linkage.bin"
 
 
 class ShardedFolder:
     def __init__(self, path: Path, filter_seconds: float, cluster: Any) -> None:
         self.path, self._name, self.filter_seconds = path, path.absolute(), filter_seconds
-        self.runner, self.keep = runner_of(cluster), cluster is not None
+        self.runner, self.stay_open = runner_of(cluster), cluster is not None
         self._lock = forks.new_lock()
         self._newest: tuple[bytes, ShardSet] | None = None
 
@@ -48,6 +51,17 @@ class ShardedFolder:
             f"{self.path} is sharded, and refit works on a single file only. "
             "Build it again from its files with --force, which swaps it in when it is finished."
         )
+
+    def recall(self) -> bytes | None:
+        path = self._name / _LINKAGE
+        return path.read_bytes() if path.exists() else None
+
+    def keep(self, content: bytes, instead_of: bytes | None) -> bool:
+        with self._writing() as shards:
+            if is_unchanged := self.recall() == instead_of:
+                with replacing(shards.whole.folder / _LINKAGE) as scratch:
+                    scratch.write_bytes(content)
+        return is_unchanged
 
     def describe(self) -> dict[str, Any]:
         shards = self._current()
@@ -90,7 +104,7 @@ class ShardedFolder:
                         raise
 
     def _opened(self, folder: Path, listed: Manifest) -> ShardSet:
-        whole = warm.Whole(folder, listed.model, listed.schema, self.filter_seconds, self.keep)
+        whole = warm.Whole(folder, listed.model, listed.schema, self.filter_seconds, self.stay_open)
         return ShardSet(whole, listed, self.runner)
 
 

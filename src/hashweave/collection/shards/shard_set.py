@@ -85,6 +85,10 @@ class ShardSet:
         found = zip(self.parts, self.each(Snapshot.eligible, where), strict=True)
         return np.concatenate([part.start + rows for part, rows in found])
 
+    def every_row(self) -> Array:
+        found = zip(self.parts, self.each(Snapshot.every_row), strict=True)
+        return np.concatenate([part.start + rows for part, rows in found])
+
     def each(self, function: Callable[..., Result], *arguments: Any) -> list[Result]:
         """What `function` gives for each shard's snapshot, called where the shard is warm."""
         return self._some(function, dict.fromkeys(range(len(self.parts)), arguments))

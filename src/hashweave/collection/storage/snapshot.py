@@ -63,6 +63,9 @@ class Snapshot:
         live = self.segments.live
         return np.flatnonzero(live if where is None else live & self._passing(where))
 
+    def every_row(self) -> Array:
+        return self.store.all_rows()
+
     def codes_at(self, rows: Array) -> Codes:
         return self.segments.codes_at(rows)
 

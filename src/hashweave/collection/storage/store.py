@@ -132,6 +132,23 @@ class Store:
         rows = [(name, _sha256(content), content) for name, content in parts.items()]
         self.connection.executemany("INSERT OR REPLACE INTO model VALUES (?, ?, ?)", rows)
 
+    def linkage(self) -> bytes | None:
+        """What `dedupe` kept."""
+        if not self._run("SELECT 1 FROM sqlite_master WHERE name = 'linkage'").fetchall():
+            return None
+        pieces = self._run("SELECT sha256, content FROM linkage ORDER BY place").fetchall()
+        if not all(isinstance(piece, bytes) and _sha256(piece) == own for own, piece in pieces):
+            raise damaged(self.path, "the checksum of its clusters does not match")
+        return b"".join(piece for _, piece in pieces)
+
+    def set_linkage(self, content: bytes) -> None:
+        self._run("DROP TABLE IF EXISTS linkage")
+        self._run(tables.LINKAGE)
+        for start in range(0, len(content), _BATCH_BYTES):
+            piece = content[start : start + _BATCH_BYTES]
+            self._run("INSERT INTO linkage VALUES (?, ?, ?)", [start, _sha256(piece), piece])
+        self.stamp()
+
     def live(self, earlier: tuple[State, Mask] | None = None) -> Mask:
         """Which rows a search can find. With an `earlier` answer, only the changes are read."""
         state = self.state

@@ -13,6 +13,7 @@ SUMMED_VERSION = 2
 """The version of the format from which records can have checksums."""
 
 ID_INDEX = "CREATE UNIQUE INDEX records_by_id ON records (id)"
+LINKAGE = "CREATE TABLE linkage (place INTEGER PRIMARY KEY, sha256 TEXT, content BLOB)"
 WORDS = "CREATE TABLE words (first_row INTEGER PRIMARY KEY, crc32 INT, content BLOB)"
 
 
@@ -57,7 +58,7 @@ def check_definitions(
     version = version_of(connection)
     found = dict(connection.execute("SELECT name, sql FROM sqlite_master"))
     wanted = definitions(schema, summed) | {"records_by_id": ID_INDEX}
-    wanted |= {"words": WORDS} if "words" in found else {}
+    wanted |= {name: sql for name, sql in [("words", WORDS), ("linkage", LINKAGE)] if name in found}
     if version < (SUMMED_VERSION if summed else 1):
         raise damaged(path, "its format version is too low for its content")
     for name, statement in wanted.items():

@@ -20,6 +20,7 @@ def verify(snapshot: Snapshot, progress: Progress) -> None:
     if verdict != "ok":
         raise damaged(store.path, " ".join(verdict.split()))
     store.model()
+    store.linkage()
     check_definitions(store.connection, store.path, model.schema, store.blocks.summed)
     store.blocks.check_records()
     if model.lexicon:

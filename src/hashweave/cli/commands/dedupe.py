@@ -1,0 +1,70 @@
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from hashweave.cli import clusters, deciding
+from hashweave.cli import options as shared
+from hashweave.cli.output import Format, FormatOption, RawOption, print_frame
+
+COMMAND_CLASS = shared.TakesPairs
+
+
+def command(
+    table: Annotated[Path, typer.Argument(metavar="TABLE", help="A table, or a collection.")],
+    id: deciding.Id = None,
+    merge: Annotated[
+        bool, typer.Option("--merge", help="Print one best record for each cluster.")
+    ] = False,
+    relearn: Annotated[
+        bool, typer.Option("--relearn", help="In a collection, compare all records again.")
+    ] = False,
+    min_probability: deciding.MinProbability = None,
+    same: deciding.Same = None,
+    different: deciding.Different = None,
+    answers: deciding.Answers = None,
+    review: deciding.Review = False,
+    pairs: deciding.Pairs = False,
+    report: deciding.Report = None,
+    truth: deciding.Truth = None,
+    sources: shared.Sources = None,
+    ignore: shared.Ignore = None,
+    kinds: shared.Kinds = None,
+    weights: shared.Weights = None,
+    embed: shared.Embed = None,
+    seed: shared.Seed = None,
+    encoding: shared.Encoding = None,
+    separator: shared.Separator = None,
+    sheet: shared.Sheet = None,
+    decimal: shared.Decimal = None,
+    format: FormatOption = Format.table,
+    raw: RawOption = False,
+    workers: clusters.Workers = None,
+    scheduler: clusters.Scheduler = None,
+) -> None:
+    """Give every row a cluster: the rows that are the same thing share one."""
+    from hashweave.collection import dedupe
+
+    is_stored = deciding.is_collection(table) or workers is not None or scheduler is not None
+    fitting = deciding.fitting(sources, ignore, kinds, weights, embed, seed)
+    options: dict[str, Any] = {
+        "min_probability": min_probability,
+        "same": same,
+        "different": different,
+    }
+    options["answers"] = deciding.checked(answers, review, report, keeps=is_stored)
+    with ExitStack() as stack:
+        with shared.reporting() as progress:
+            if is_stored:
+                deciding.refuse_for_collection(table, fitting | {"id": id})
+                collection = stack.enter_context(clusters.opened(table, workers, scheduler))
+                found = collection.dedupe(relearn=relearn, progress=progress, **options)
+            else:
+                found = dedupe(
+                    table, id=id, encoding=encoding, separator=separator, sheet=sheet,
+                    decimal=decimal, progress=progress, **options, **fitting,
+                )  # fmt: skip
+        found = deciding.reviewed(found, answers) if review else found
+    print_frame(found.pairs if pairs else found.merged if merge else found.records, format, raw=raw)
+    deciding.summarise(found, report, truth)

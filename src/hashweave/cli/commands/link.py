@@ -1,0 +1,70 @@
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from hashweave.cli import clusters, deciding
+from hashweave.cli import options as shared
+from hashweave.cli.output import Format, FormatOption, RawOption, print_frame
+
+COMMAND_CLASS = shared.TakesPairs
+
+
+def command(
+    left: Annotated[Path, typer.Argument(metavar="LEFT", help="The table whose rows are printed.")],
+    right: Annotated[Path, typer.Argument(metavar="RIGHT", help="A table, or a collection.")],
+    id: deciding.Id = None,
+    right_id: Annotated[
+        str | None, typer.Option("--right-id", metavar="COL", help="If it has another name.")
+    ] = None,
+    many_to_one: Annotated[
+        bool, typer.Option("--many-to-one", help="Let left rows share a partner.")
+    ] = False,
+    align: deciding.Align = None,
+    min_probability: deciding.MinProbability = None,
+    same: deciding.Same = None,
+    different: deciding.Different = None,
+    answers: deciding.Answers = None,
+    review: deciding.Review = False,
+    pairs: deciding.Pairs = False,
+    report: deciding.Report = None,
+    truth: deciding.Truth = None,
+    sources: shared.Sources = None,
+    ignore: shared.Ignore = None,
+    kinds: shared.Kinds = None,
+    weights: shared.Weights = None,
+    embed: shared.Embed = None,
+    seed: shared.Seed = None,
+    encoding: shared.Encoding = None,
+    separator: shared.Separator = None,
+    sheet: shared.Sheet = None,
+    decimal: shared.Decimal = None,
+    format: FormatOption = Format.table,
+    raw: RawOption = False,
+    workers: clusters.Workers = None,
+    scheduler: clusters.Scheduler = None,
+) -> None:
+    """Print every left row with its partner from the right table, or with none."""
+    from hashweave.collection import link
+
+    fitting = deciding.fitting(sources, ignore, kinds, weights, embed, seed)
+    options: dict[str, Any] = {
+        "id": id, "many_to_one": many_to_one, "align": deciding.parse_alignment(align),
+        "answers": deciding.checked(answers, review, report), "min_probability": min_probability,
+        "same": same, "different": different, "encoding": encoding, "separator": separator,
+        "sheet": sheet, "decimal": decimal,
+    }  # fmt: skip
+    with ExitStack() as stack:
+        with shared.reporting() as progress:
+            if deciding.is_collection(right) or workers is not None or scheduler is not None:
+                deciding.refuse_for_collection(right, fitting | {"right-id": right_id})
+                collection = stack.enter_context(clusters.opened(right, workers, scheduler))
+                found = collection.link(left, progress=progress, **options)
+            else:
+                found = link(
+                    left, right, right_id=right_id, progress=progress, **options, **fitting
+                )
+        found = deciding.reviewed(found, answers) if review else found
+    print_frame(found.pairs if pairs else found.records, format, raw=raw)
+    deciding.summarise(found, report, truth)

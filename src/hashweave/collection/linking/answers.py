@@ -1,0 +1,67 @@
+"""What the user says about pairs, by their ids."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from hashweave.collection.records.ids import id_texts
+from hashweave.collection.records.schema import named_column
+from hashweave.collection.reports import warn
+from hashweave.errors import InputError, shown
+from hashweave.linkage.correction import Answers
+from hashweave.linkage.pairs import Pairs, keys_of, rows_of
+from hashweave.readers.tables import open_table
+from hashweave.views import Array, Mask
+
+Said = dict[tuple[str, str], bool]
+"""By the left id and the right one, whether they are the same thing."""
+
+_WORDS = dict.fromkeys(["true", "yes", "y", "1", "same"], True)
+_WORDS |= dict.fromkeys(["false", "no", "n", "0", "different"], False)
+_SKIPS = ("", "skip", "?")
+
+
+def read_answers(source: Any) -> Said:
+    """From a table with `left_id`, `right_id` and `same`. Of two for one pair, the later holds."""
+    if source is None:
+        return {}
+    table, said = open_table(source), Said()
+    table.name = table.name if isinstance(source, str | Path) else "the answers"
+    for batch in table.batches():
+        names = (named_column(name, table, "column") for name in ("left_id", "right_id", "same"))
+        columns = [id_texts(batch.frame[name].alias("")).fill_null("") for name in names]
+        for left, right, same, position in zip(*columns, batch.positions, strict=True):
+            if (word := same.strip().lower()) in _SKIPS:
+                continue
+            if word not in _WORDS:
+                raise table.error(f"'same' is {shown(same)}. Write yes, no or skip.", position)
+            said.pop((left, right), None)
+            said[left, right] = _WORDS[word]
+    return said
+
+
+def placed(
+    said: Said, left: Mapping[str, int], right: Mapping[str, int], *, quietly: bool = False
+) -> tuple[Array, Array, Mask]:
+    """The rows of each answer whose ids are known, and whether they are the same."""
+    rows = [(left.get(one), right.get(other), same) for (one, other), same in said.items()]
+    known = [row for row in rows if None not in row]
+    if len(known) < len(rows) and not quietly:
+        one, other = next(pair for pair, row in zip(said, rows, strict=True) if None in row)
+        problem = f"no record has the id {shown(other if one in left else one)}"
+        if not known:
+            raise InputError(f"The answers do not fit the table: {problem}.")
+        warn(f"{len(rows) - len(known):,} of the answers are not used. For one, {problem}.")
+    first, second, same = np.array(known, np.int64).reshape(-1, 3).T
+    return first, second, same.astype(np.bool_)
+
+
+def unseen(pairs: Pairs, first: Array, second: Array) -> tuple[Array, Array]:
+    """Those of the answered pairs that have yet to be compared."""
+    return rows_of(np.setdiff1d(keys_of(first, second), pairs.keys))
+
+
+def among(pairs: Pairs, first: Array, second: Array, same: Mask) -> Answers:
+    return Answers(pairs.places_of(first, second) if len(same) else first, same)

@@ -301,3 +301,11 @@ def test_a_scheduler_that_is_not_there(monkeypatch):
 def test_bad_options(options):
     with pytest.raises(HashweaveError, match="workers"):
         Cluster(**options)
+
+
+def test_workers_deduplicate_and_link_as_one_process_does(plain, cluster):
+    copies = FRAME[::7].with_columns(pl.col("name") + "x")
+    with Collection.open(plain.path, cluster=cluster) as spread:
+        assert spread.link(copies).pairs.equals(linked := plain.link(copies).pairs)
+        assert spread.dedupe(keep=False).candidates().equals(plain.dedupe(keep=False).candidates())
+    assert (linked["left_id"] == linked["right_id"]).sum() > 0.98 * len(copies)

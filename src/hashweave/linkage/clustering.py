@@ -83,7 +83,9 @@ def components(first: Array, second: Array, n_rows: int) -> Array:
     """For each row, the lowest row that these pairs connect it with."""
     graph = sparse.csr_array((np.ones(len(first), np.bool_), (first, second)), (n_rows, n_rows))
     numbers = connected_components(graph, directed=False)[1]
-    return np.unique(numbers, return_index=True)[1][numbers]
+    lowest = np.full(n_rows, n_rows)
+    np.minimum.at(lowest, numbers, np.arange(n_rows))
+    return lowest[numbers]
 
 
 def cluster(
@@ -117,9 +119,9 @@ def cluster(
         merged = np.arange(len(labels))
         merged[second[chosen]] = first[chosen]
         labels = merged[labels]
-        # What no likely pair is connected with can change no more.
+        # Where nothing merged, nothing can change any more.
         regions = components(first, second, len(labels))[first]
-        is_open = np.isin(regions, regions[chosen])
+        is_open = np.isin(regions, regions[chosen], kind="table")
         refused.append(Decisions(log_odds[~is_open], stakes[~is_open]))
         first, second, sums = first[is_open], second[is_open], sums[is_open]
         if not len(chosen):

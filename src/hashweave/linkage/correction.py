@@ -20,6 +20,7 @@ _CUT, _UNLIKENESS, _EVIDENCE = 5.0, 7.0, 0.6
 _WIDTHS = (0.02, 0.3, 1.0, 2.0)
 _WIDTH_COSTS = 2.0
 """In nats, for each step to a wider prior."""
+_ANSWERS_A_WIDTH = 10
 _SUREST = 12
 _POOL, _UNLIKELY = 3000, -4
 _MISJUDGED = 200
@@ -72,7 +73,11 @@ class Correction:
             _bounded(log_odds[chosen]),
         )
         fits = [regression(given, offsets, outcomes, width, counts) for width in _WIDTHS]
-        best = np.argmax([fit.merit - _WIDTH_COSTS * step for step, fit in enumerate(fits)])
+        # A few answers are more likely exceptions than a pattern.
+        allowed = fits[
+            : 1 + sum(width * _ANSWERS_A_WIDTH <= len(answers.same) for width in _WIDTHS[1:])
+        ]
+        best = np.argmax([fit.merit - _WIDTH_COSTS * step for step, fit in enumerate(allowed)])
         return cls(fits[best].coefficients, fits[-1].precision)
 
     def __call__(self, terms: Terms, log_odds: Array) -> Array:

@@ -24,6 +24,8 @@ _TRUSTED_FROM = 15
 _SCALE = 10
 """Roughly the log odds between two records that are quite unlike and two that are equal."""
 _LEAD = 0.5
+_FEW_TRUE = 0.1
+_LEAST_ALIKE, _SAYS_ENOUGH = 0.31, 0.55
 _TWINS, _EQUAL_IN_TWINS, _TRIED_AS_TWINS = 0.7, 0.4, 6
 
 
@@ -69,6 +71,7 @@ def calibrate(
     likeness = evidence.likeness(terms, whole=True)
     by_source = _SCALE * terms.likeness * evidence.weights / evidence.weights.sum()
     scores = overall = _SCALE * (likeness + cosines) / 2
+    most = _ceiling(terms, evidence, overall, n_rows[1])
     everything = np.ones(len(pairs), np.bool_)
     for turn in range(1, _TURNS + 1):
         targets = assigned(pairs.first, pairs.second, scores, everything, shared=shared)
@@ -77,11 +80,17 @@ def calibrate(
         is_rival[targets] = False
         decoys = assigned(pairs.first, pairs.second, scores, is_rival, shared=shared)
         by_chance = _standing(pairs, scores, is_rival, shared)[decoys]
+        is_rival[decoys] = False
+        third = assigned(pairs.first, pairs.second, scores, is_rival, shared=shared)
+        by_chance += _bias(standing[targets], by_chance, scores[decoys], scores[third])
         start, slope = _against_decoys(standing[targets], by_chance)
         if turn == _TURNS or len(decoys) < _TRUSTED_FROM:
             break
         matches, lookalikes = np.zeros((2, len(pairs)))
-        matches[targets], lookalikes[decoys] = expit(start + slope * standing[targets]), 1
+        matches[targets], lookalikes[decoys] = (
+            expit(np.minimum(start + slope * standing, most)[targets]),
+            1,
+        )
         evidence = evidence.given(pairs.compared, matches, lookalikes, n_rows[0] * n_rows[1])
         terms = evidence.terms(pairs.compared)
         by_source, by_cosine = _weighed(
@@ -90,11 +99,19 @@ def calibrate(
         scores = by_source.sum(axis=1) + by_cosine + overall
     trust = len(decoys) ** 2 / (len(decoys) ** 2 + _TRUSTED_FROM**2)
     log_odds = trust * (start + slope * standing) + (1 - trust) * 2 * _SCALE * (likeness - 0.55)
-    # A row that says little is no match on values that many have, however they compare with decoys.
-    says_little = terms.present @ evidence.weights < 0.5 * evidence.weights.sum()
-    most = terms.match.sum(axis=1) - np.log(n_rows[1] + _TRUSTED_FROM) + 1
-    log_odds = np.where(says_little, np.minimum(log_odds, most), log_odds)
-    return Calibrated(log_odds, slope * by_source, evidence, trust >= 0.5)
+    return Calibrated(np.minimum(log_odds, most), slope * by_source, evidence, trust >= 0.5)
+
+
+def _ceiling(terms: Terms, evidence: Evidence, overall: Array, n_rows: int) -> Array:
+    """The best of many strangers stands out from the second best too, and is no match for that.
+
+    So a pair must share more than chance gives among so many rows, or else be alike in most of it.
+    """
+    by_rarity = terms.match.sum(axis=1) - np.log(n_rows + _TRUSTED_FROM)
+    says_enough = terms.present @ evidence.weights > _SAYS_ENOUGH * evidence.weights.sum()
+    return np.maximum(
+        by_rarity, np.where(says_enough, 3 * (overall - _LEAST_ALIKE * _SCALE), -np.inf)
+    )
 
 
 def _of_twins(
@@ -132,6 +149,19 @@ def _standing(pairs: Pairs, scores: Array, is_rival: Mask, shared: bool) -> Arra
         top[ranks, rows] = scores
         rivals = np.maximum(rivals, top[(ranks == 0).astype(int), rows])
     return scores + _LEAD * (scores - rivals)
+
+
+def _bias(targets: Array, decoys: Array, second: Array, third: Array) -> float:
+    """How far false targets stand above the decoys, where that decides the result.
+
+    The best of many strangers leads the second by twice as much as the second does the third. If
+    few targets are true, the rest would pass on that lead alone.
+    """
+    if not len(third):
+        return 0
+    lead = 2 * max(np.median(second) - np.median(third), 0)
+    clear = (targets > np.quantile(decoys, 0.98) + lead).mean()
+    return float(lead * np.clip(2 - clear / _FEW_TRUE, 0, 1))
 
 
 def _against_decoys(targets: Array, decoys: Array) -> tuple[float, float]:

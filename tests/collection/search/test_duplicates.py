@@ -1,5 +1,7 @@
+import numpy as np
 import pytest
 
+from hashweave.collection.candidates import close_pairs
 from hashweave.collection.search import duplicates
 from hashweave.errors import InputError
 
@@ -36,3 +38,17 @@ def test_equal_codes_alone_do_not_make_duplicates(build, products):
     assert groups(shop.duplicates()) == [["p9", "same"]]
     with pytest.raises(InputError, match="min_score"):
         shop.duplicates(min_score=90)
+
+
+def test_sorting_finds_the_close_pairs_that_the_scan_does(monkeypatch):
+    rng = np.random.default_rng(0)
+    bits = rng.random((3000, 256)) < 0.5
+    codes = np.packbits(np.vstack([bits, bits[:400] ^ (rng.random((400, 256)) < 0.13)]), axis=1)
+
+    def found():
+        return set(map(tuple, np.sort(np.hstack(list(close_pairs.close_pairs(codes, 256, 0.9))).T)))
+
+    scanned = found()
+    monkeypatch.setattr(close_pairs, "_CODES_A_SORT", 0)
+    assert len(scanned) >= 398
+    assert len(found() & scanned) >= 0.97 * len(scanned)

@@ -60,7 +60,8 @@ def placed(
 
 def unseen(pairs: Pairs, first: Array, second: Array) -> tuple[Array, Array]:
     """Those of the answered pairs that have yet to be compared."""
-    return rows_of(np.setdiff1d(keys_of(first, second), pairs.keys))
+    keys = np.unique(keys_of(first, second))
+    return rows_of(keys[~np.isin(keys, pairs.keys, assume_unique=True)])
 
 
 def among(pairs: Pairs, first: Array, second: Array, same: Mask) -> Answers:

@@ -44,10 +44,14 @@ class Bench:
         self.target, self.rows, self._progress = target, rows, progress
         self._slots = np.full(len(rows), -1, np.int32)
         self.counted = np.arange(0, len(rows), len(rows) // _COUNTED_ROWS + 1)
-        repeats = census.repeats if census else self._repeats()
-        self._comparable = _comparable(target.model, repeats)
+        self._census, self._repeats = census, census.repeats if census else self._find_repeats()
+        self._comparable = _comparable(target.model, self._repeats)
         self._chances = np.empty((0, len(target.model.features.sources)), np.float32)
-        self.census = census or self._count(repeats)
+
+    @property
+    def census(self) -> Census:
+        self._census = self._census or self._count()
+        return self._census
 
     def __len__(self) -> int:
         return len(self._slots)
@@ -78,8 +82,9 @@ class Bench:
 
     def compare(self, first: Array, second: Array) -> Pairs:
         self.load(np.concatenate([first, second]))
+        census = self.census
         if len(self._chances) < self._comparable.size:
-            fresh = self._chances_of(self._comparable.keys[len(self._chances) :])
+            fresh = _chances_of(census, self._comparable.keys[len(self._chances) :])
             self._chances = np.concatenate([self._chances, fresh])
         parts = []
         for span in spans(len(first), _ROWS_AT_ONCE):
@@ -102,16 +107,16 @@ class Bench:
             weights * is_held if is_held.any() else weights, self.census.usual, random, n_pairs
         )
 
-    def _repeats(self) -> Repeats:
+    def _find_repeats(self) -> Repeats:
         probe = _comparable(self.target.model, {})
         size = int(np.clip(_BYTES_AT_ONCE / self.target.bytes_a_record(), 16, _PROBED_ROWS))
         probe.add(self.featurised(self.counted[:: len(self.counted) // size + 1]))
         return probe.repeats()
 
-    def _count(self, repeats: Repeats) -> Census:
+    def _count(self) -> Census:
         self.load(self.counted)
         keys, chances, least, usual = [], [], [], []
-        for number, column in enumerate(self._comparable.keys.T):
+        for number, column in enumerate(self._comparable.keys[self._slots[self.counted]].T):
             values, counts = np.unique(column[column > 0], return_counts=True)
             n_held = counts.sum() + _UNSEEN_ROWS
             least.append(0.5 / n_held * len(column) / max(len(self.rows), 1) or 1)
@@ -120,13 +125,16 @@ class Bench:
             chances.append(own[counts > 1])
             usual.append(np.exp(np.log(own) @ counts / counts.sum()) if len(own) else least[-1])
         shares = (np.asarray(part, np.float32) for part in (np.concatenate(chances), least, usual))
-        return Census(repeats, np.concatenate(keys), *shares)
+        return Census(self._repeats, np.concatenate(keys), *shares)
 
-    def _chances_of(self, keys: Array) -> Array:
-        census, wanted = self.census, keys.astype(np.int64) | np.arange(keys.shape[1]) << 32
-        places = census.keys.searchsorted(wanted)
-        is_listed = np.append(census.keys, -1)[places] == wanted
-        return np.where(is_listed, np.append(census.chances, np.float32(0))[places], census.least)
+
+def _chances_of(census: Census, keys: Array) -> Array:
+    listed, chances = np.append(census.keys, -1), np.append(census.chances, np.float32(0))
+    found = np.empty(keys.shape, np.float32)
+    for number, column in enumerate(keys.T):
+        places = census.keys.searchsorted(wanted := column.astype(np.int64) | number << 32)
+        found[:, number] = np.where(listed[places] == wanted, chances[places], census.least[number])
+    return found
 
 
 def _comparable(model: Model, repeats: Repeats) -> Comparable:

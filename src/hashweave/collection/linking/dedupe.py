@@ -137,7 +137,7 @@ def _worth_keeping(
 def _with_onward_pairs(bench: Bench, pairs: Pairs, evidence: Evidence, is_new: Array) -> Pairs:
     """These complete large clusters, and show up the ends of a chain as unlike."""
     keys = onward(pairs.first, pairs.second, _log_odds(pairs, evidence), len(is_new))
-    first, second = rows_of(keys[~np.isin(keys, pairs.keys)])
+    first, second = rows_of(keys[~np.isin(keys, pairs.keys, assume_unique=True)])
     is_due = is_new[first] | is_new[second]
     return Pairs.joined([pairs, bench.compare(first[is_due], second[is_due])])
 

@@ -70,8 +70,8 @@ class Code(Tokenised, kind="code"):
         return replace(fitted, length=length, numbered=mostly(_has_digit, list({*codes}), 0.98))
 
     def words(self, values: Sequence[Any]) -> Text:
-        codes = map(self._spelled, self._placeholders.texts(values))
-        return Text("".join(f" {code} \0" for code in codes), Rules.GRAMS)
+        texts = self._placeholders.texts(values)
+        return Text("".join([f" {text and self._spelled(text)} \0" for text in texts]), Rules.GRAMS)
 
     def read_free_text(self, text: str) -> Any:
         if _is_code(text := text.strip()) or (" " not in text and not self.numbered):

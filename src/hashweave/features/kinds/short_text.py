@@ -35,7 +35,8 @@ class ShortText(LongText, kind="short text", version=2):
     def words(self, values: Sequence[Any]) -> Text:
         folded, latin = folded_column(self._placeholders.texts(values)), ""
         if self.grams and not folded.isascii():
-            latin = "".join(f" {in_latin(row)} \0" for row in folded.split("\0")[:-1])
+            rows = ["" if row.isascii() else in_latin(row) for row in folded.split("\0")[:-1]]
+            latin = " " + " \0 ".join(rows) + " \0"
         return Text(folded, self.grams * Rules.RUNS.value + self.names * Rules.NAMES.value, latin)
 
 

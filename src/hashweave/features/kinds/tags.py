@@ -94,6 +94,8 @@ def _are_tags(column: Profile) -> bool:
     texts = column.texts
     if column.cells != "text" or not texts or np.mean([len(text) for text in texts]) > 500:
         return False
+    if sum(map(bool, map(SEPARATORS.search, texts))) < 0.02 * len(texts):
+        return False
     lists = [split_tags(text) for text in texts]
     items = {item for row in lists for item in row}
     sizes = Counter(map(len, lists))

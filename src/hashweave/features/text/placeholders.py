@@ -21,7 +21,7 @@ not stated,no data,no value,no email,no phone,keine angabe,non renseigné,sin da
 нет данных"""
 USUAL = frozenset([*_NAMES, *_WORDS, *_MARKS.split(), *_PHRASES.split(",")])
 
-_LONGEST = 40
+_LONGEST, _LOOKED_AT = 40, 1000
 
 
 class FreeText(str):
@@ -43,15 +43,15 @@ class Placeholders:
         usual = {text: counts.pop(text) for text in list(counts) if text.lower() in USUAL}
         if not counts:
             return cls()
-        shapes = Counter(map(_shape, counts))
-        cases = Counter(map(_case, counts))
+        some = list(counts)[:: len(counts) // _LOOKED_AT + 1]
+        shapes, cases = Counter(map(_shape, some)), Counter(map(_case, some))
         (_, commonest), *_ = counts.most_common(1)
 
         def is_value(text: str) -> bool:
             count, word = usual.get(text, 0), text.lower()
-            if len(text) <= 3 and shapes[_shape(text)] >= 0.8 * len(counts):
+            if len(text) <= 3 and shapes[_shape(text)] >= 0.8 * len(some):
                 return True
-            if not _case(text) or cases[_case(text)] < 0.5 * len(counts):
+            if not _case(text) or cases[_case(text)] < 0.5 * len(some):
                 return False
             if few_valued:
                 return word == "none"  # A level, beside mild and severe.
@@ -68,7 +68,10 @@ class Placeholders:
     def texts(self, values: Iterable[Any]) -> list[str]:
         """The values as text, with the empty string for a missing one."""
         missing, kept = self._missing, self._kept
-        texts = [value.strip() if type(value) is str else _written(value) for value in values]
+        texts = [
+            value.strip() if type(value) is str else "" if value is None else _written(value)
+            for value in values
+        ]
         if missing.isdisjoint([text.lower() for text in texts if len(text) <= _LONGEST]):
             return texts
         return [

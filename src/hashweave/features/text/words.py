@@ -17,8 +17,10 @@ def folded_column(texts: Sequence[str]) -> str:
     """The rows in one string, each between spaces and then a zero."""
     joined = " " + " \0 ".join(texts) + " \0" if texts else ""
     marked_up = "<" in joined or ("&" in joined and ";" in joined)
-    if not marked_up and joined.isascii() and joined.count("\0") == len(texts):
-        return joined.lower()
+    if not marked_up and joined.count("\0") == len(texts):
+        if joined.isascii():
+            return joined.lower()
+        return " " + " \0 ".join([t.lower() if t.isascii() else fold(t) for t in texts]) + " \0"
     rows = (fold(_HTML_TAG.sub(" ", text) if "<" in text else text) for text in texts)
     return "".join(f" {row.replace(chr(0), ' ')} \0" for row in rows)
 

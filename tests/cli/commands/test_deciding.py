@@ -1,0 +1,75 @@
+import io
+
+import polars as pl
+import pytest
+
+from tests.duplicated import duplicated, truth_of
+
+TABLE, WHO = duplicated(100, 60)
+
+
+@pytest.fixture(autouse=True)
+def files(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    TABLE.write_csv("people.csv")
+    truth_of(TABLE, WHO).write_csv("truth.csv")
+    TABLE[:80].rename({"city": "town"}).write_csv("ours.csv")
+    TABLE[40:].write_csv("theirs.csv")
+
+
+def frame(outcome):
+    assert outcome.code == 0, outcome.err
+    return pl.read_csv(io.StringIO(outcome.out), infer_schema=False)
+
+
+def test_dedupe_prints_every_row_as_typed_and_a_summary(cli, tmp_path):
+    outcome = cli("dedupe", "people.csv", "--format", "csv", "--truth", "truth.csv", "-o", "r.html")
+    assert frame(outcome).drop("cluster", "probability").equals(TABLE.cast(pl.String))
+    assert "160 records make 100 clusters" in outcome.err
+    assert "Expected precision" in outcome.err
+    assert "F1 1.000" in outcome.err
+    assert "Borderline pairs" in (tmp_path / "r.html").read_text()
+    assert len(frame(cli("dedupe", "people.csv", "--format", "csv", "--merge"))) == 100
+    assert "evidence.born" in frame(cli("dedupe", "people.csv", "--format", "csv", "--pairs"))
+    assert len(list(tmp_path.iterdir())) == 5
+
+
+def test_a_review_keeps_its_answers_for_the_next_run(cli, monkeypatch):
+    monkeypatch.setattr("sys.stdin", io.StringIO("n\nwhat\ns\nYES\ny\ny\nn\nq\n"))
+    outcome = cli("dedupe", "people.csv", "--review", "--answers", "said.csv", "--format", "csv")
+    said = pl.read_csv("said.csv", infer_schema=False)
+    assert said["same"].to_list() == ["no", "yes", "yes", "yes", "no"]
+    assert outcome.err.count("street") == 7
+    monkeypatch.setattr("sys.stdin", io.StringIO(""))
+    later = cli("dedupe", "people.csv", "--review", "--answers", "said.csv", "--format", "csv")
+    for result in (outcome, later):
+        clusters = dict(frame(result).select("id", "cluster").rows())
+        assert all((clusters[a] == clusters[b]) == (same == "yes") for a, b, same in said.rows())
+
+
+def test_link_prints_the_alignment_and_takes_a_collection(cli):
+    outcome = cli("link", "ours.csv", "theirs.csv", "--format", "csv")
+    assert "town = city" in outcome.err
+    assert len(frame(outcome)) == 80
+    assert frame(outcome)["right_id"].count() >= 40
+    assert "Not compared: town" in cli("link", "ours.csv", "theirs.csv", "--align", "town=").err
+    cli("build", "theirs.csv", "-o", "theirs.hw")
+    stored = frame(cli("link", "ours.csv", "theirs.hw", "--format", "csv"))
+    assert stored["right_id"].equals(frame(outcome)["right_id"])
+    assert len(frame(cli("dedupe", "theirs.hw", "--format", "csv"))) == 120
+    assert "--weight is for build" in cli("dedupe", "theirs.hw", "--weight", "city", "2").err
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["--review"], "--answers"),
+        (["-o", "out.csv"], "--format csv"),
+        (["--answers", "none.csv"], "none.csv"),
+        (["--truth", "ours.csv", "--id", "phone"], "Give"),
+    ],
+)
+def test_mistakes_are_named(cli, arguments, message):
+    outcome = cli("dedupe", "people.csv", *arguments)
+    assert outcome.code == 1
+    assert message in outcome.err

@@ -1,0 +1,142 @@
+import polars as pl
+import pytest
+
+import hashweave as hw
+from hashweave.collection import CollectionWarning
+from hashweave.errors import InputError
+from hashweave.evaluation import score_linkage
+from tests.duplicated import mistyped, persons
+
+EVERYONE = persons(900)
+LEFT = mistyped(EVERYONE[:600], 1).with_row_index("id")
+RIGHT = (
+    mistyped(EVERYONE[300:], 2).with_row_index("id", 300).with_columns(id=pl.format("r{}", "id"))
+)
+TRUTH = pl.DataFrame({"left_id": range(300, 600), "right_id": [f"r{n}" for n in range(300, 600)]})
+RENAMED = LEFT.select(
+    "id",
+    who=pl.concat_str("first", "last", separator=" ", ignore_nulls=True),
+    a=pl.col("born").str.replace(r"(\d+)-(\d+)-(\d+)", "$3/$2/$1"),
+    b="street",
+    c=pl.col("phone").str.replace(r"(\d{3})(\d{3})", "($1) $2-"),
+    colour=pl.lit("teal"),
+)
+
+
+@pytest.fixture(scope="module")
+def joined():
+    return hw.link(LEFT, RIGHT, id="id")
+
+
+def test_half_of_the_rows_have_a_partner_and_half_have_none(joined):
+    scores = score_linkage(joined, TRUTH)
+    assert scores["f1"] > 0.99
+    assert joined.summary["expected_precision"] == pytest.approx(scores["precision"], abs=0.02)
+    records = joined.records
+    assert records.select(LEFT.columns).equals(LEFT)
+    partners = records.drop_nulls("right_id").join(RIGHT, left_on="right_id", right_on="id")
+    assert partners["right.phone"].equals(partners["phone_right"])
+    assert records["probability"].null_count() == len(LEFT) - len(joined.pairs)
+    assert (joined.pairs["left_id"].dtype, joined.pairs["right_id"].dtype) == (pl.UInt32, pl.String)
+
+
+def test_either_table_may_come_first(joined):
+    turned = set(hw.link(RIGHT, LEFT, id="id").pairs.select("right_id", "left_id").rows())
+    assert len(turned ^ set(joined.pairs.select("left_id", "right_id").rows())) <= 2
+
+
+def test_tables_with_nobody_in_common_have_next_to_no_pairs():
+    assert len(hw.link(LEFT[:300], RIGHT[300:], id="id").pairs) <= 1
+
+
+def test_columns_are_aligned_by_content_either_way_round():
+    result = hw.link(RENAMED, RIGHT, id="id")
+    expected = {
+        "who": ["first", "last"],
+        "a": ["born"],
+        "b": ["street"],
+        "c": ["phone"],
+        "colour": [],
+    }
+    assert result.alignment == expected
+    assert "who = first + last" in str(result)
+    assert score_linkage(result, TRUTH)["f1"] > 0.99
+    turned = hw.link(RIGHT, RENAMED, id="id")
+    assert (turned.alignment["first"], turned.alignment["last"]) == (["who"], ["who"])
+    assert score_linkage(turned, TRUTH.select(a="right_id", b="left_id"))["f1"] > 0.99
+
+
+def test_the_alignment_can_be_corrected():
+    result = hw.link(RENAMED, RIGHT, id="id", align={"b": None, "who": "last"})
+    assert (result.alignment["b"], result.alignment["who"]) == ([], ["last"])
+    assert set(result.pairs["evidence.street"]) == {0}
+    with pytest.raises(InputError, match="Did you mean 'last'"):
+        hw.link(RENAMED, RIGHT, id="id", align={"who": "lasst"})
+    with pytest.raises(InputError, match="--align"):
+        hw.link(RENAMED.select("id", "colour"), RIGHT, id="id")
+
+
+def test_match_aligns_columns_too():
+    shop = hw.Collection.build(":memory:", RIGHT)
+    with pytest.warns(CollectionWarning) as caught:
+        hits = shop.match(RENAMED[300:])
+    assert any("who = first + last" in str(one.message) for one in caught)
+    assert (hits["id"] == TRUTH["right_id"]).mean() > 0.99
+    with pytest.warns(CollectionWarning, match="who = first, c = phone"):
+        shop.match(RENAMED.select("who", "c"), align={"who": "first"})
+
+
+def test_a_right_row_has_one_partner_unless_asked():
+    twice = pl.concat([LEFT[300:], mistyped(EVERYONE[300:600], 7).with_row_index("id", 1000)])
+    assert hw.link(twice, RIGHT, id="id").pairs["right_id"].is_unique().all()
+    assert len(hw.link(twice, RIGHT, id="id", many_to_one=True).pairs) > 590
+
+
+def test_duplicates_on_the_right_are_not_taken_for_decoys():
+    both = pl.concat([RIGHT, RIGHT.with_columns(id=pl.col("id") + "x")])
+    pairs = hw.link(LEFT, both, id="id").pairs.with_columns(
+        pl.col("right_id").str.strip_suffix("x")
+    )
+    assert len(pairs.join(TRUTH, on=["left_id", "right_id"])) > 0.98 * max(len(pairs), 300)
+
+
+def test_tiny_tables_go_by_likeness():
+    ours = [
+        {"name": "Bob Hale", "city": "York"},
+        {"city": "Bath"},
+        {},
+        {"name": "Zed Orr", "city": "York"},
+    ]
+    theirs = [
+        {"name": "Ruth Hale", "city": "York"},
+        {"name": "Robert Hale", "city": "York"},
+        {"name": "Al Fox", "city": "Bath"},
+    ]
+    assert hw.link(ours, theirs).records["right_id"].to_list() == [2, None, None, None]
+    assert hw.link(pl.DataFrame(ours).clear(), theirs).records.is_empty()
+
+
+def test_answers_and_rules_hold(joined):
+    said = [
+        {"left_id": 300, "right_id": "r300", "same": False},
+        {"left_id": 5, "right_id": "r301", "same": True},
+    ]
+    partners = joined.answer(said).records["right_id"]
+    assert (partners[300], partners[5], partners[301], partners[302]) == (
+        None,
+        "r301",
+        None,
+        "r302",
+    )
+    with pytest.raises(InputError, match="two partners"):
+        joined.answer([*said, {"left_id": 6, "right_id": "r301", "same": True}])
+    records = hw.link(LEFT, RIGHT, id="id", same="city").records
+    assert (records["city"] == records["right.city"]).all()
+    assert joined.questions(3).columns[:4] == ["left_id", "right_id", "probability", "left.first"]
+
+
+def test_a_collection_and_its_shards_give_the_same_links(joined, tmp_path):
+    RIGHT.write_parquet(tmp_path / "right.parquet")
+    for name, rows in (("one", None), ("many", 250)):
+        shop = hw.Collection.build(tmp_path / name, tmp_path / "right.parquet", shard_rows=rows)
+        assert shop.link(LEFT).pairs.equals(joined.pairs)

@@ -120,55 +120,15 @@ def quality(arguments):
         print(f"| {' | '.join(cells)} |", flush=True)
 
 
-def splink_setups():
-    """As in Splink's examples for these sets: comparisons, rules to predict, and rules to train."""
-    import splink.comparison_library as cl
-
-    def exact(column):
-        return cl.ExactMatch(column).configure(term_frequency_adjustments=True)
-
-    def born(column, **options):
-        return cl.DateOfBirthComparison(column, input_is_string=True, **options)
-
-    return {
-        "febrl3": (
-            [cl.NameComparison("given_name"), cl.NameComparison("surname"),
-             born("date_of_birth", datetime_format="%Y%m%d"),
-             cl.DamerauLevenshteinAtThresholds("soc_sec_id", [2]), exact("street_number"), exact("postcode")],
-            [["soc_sec_id"], ["given_name"], ["surname"], ["date_of_birth"], ["postcode"]],
-            [["date_of_birth"], ["postcode"]],
-            [["soc_sec_id"], ["given_name", "surname", "date_of_birth"]],
-        ),
-        "splink_fake_1000": (
-            [cl.NameComparison("first_name"), cl.NameComparison("surname"), born("dob"), exact("city"),
-             cl.EmailComparison("email")],
-            [["first_name"], ["surname"], ["dob"], ["email"]],
-            [["first_name", "surname"], ["dob"]],
-            [["first_name", "surname"], ["email"]],
-        ),
-        "splink_historical_50k": (
-            [cl.ForenameSurnameComparison("first_name", "surname", forename_surname_concat_col_name="first_and_surname"),
-             born("dob"), cl.PostcodeComparison("postcode_fake"), exact("birth_place"), exact("occupation")],
-            [["substr(first_name, 1, 3)", "substr(surname, 1, 4)"], ["surname", "dob"], ["first_name", "dob"],
-             ["postcode_fake", "first_name"], ["postcode_fake", "surname"], ["dob", "birth_place"],
-             ["substr(postcode_fake, 1, 3)", "dob"], ["substr(postcode_fake, 1, 3)", "first_name"],
-             ["substr(postcode_fake, 1, 3)", "surname"],
-             ["substr(first_name, 1, 2)", "substr(surname, 1, 2)", "substr(dob, 1, 4)"]],
-            [["first_name", "surname"], ["dob"]],
-            [["first_name", "surname", "dob"], ["substr(first_name, 1, 2)", "surname", "substr(postcode_fake, 1, 2)"],
-             ["dob", "postcode_fake"]],
-        ),
-    }  # fmt: skip
-
-
 def splink(arguments):
     import logging
 
+    from linkage_splink import setups
     from splink import DuckDBAPI, Linker, SettingsCreator, block_on
 
     print("| Set | Splink's F1 at 0.5 / 0.95 | Ours | Splink, s | Ours, s |\n|---|---|---|---|---|")
     hw.dedupe([{"name": "warm"}, {"name": "up"}])
-    for name, (comparisons, *rules) in splink_setups().items():
+    for name, (comparisons, *rules) in setups().items():
         path, truth = file(arguments.data / name, "records"), read(arguments.data / name, "truth")
         predicting, training, sure = ([block_on(*rule) for rule in own] for own in rules)
         start = time.perf_counter()
@@ -195,9 +155,8 @@ def splink(arguments):
         start = time.perf_counter()
         (found := hw.dedupe(path, id="id")).records.head()
         own = time.perf_counter() - start
-        print(
-            f"| {name} | {' / '.join(scores)} | {score_linkage(found, truth)['f1']:.3f} | {times[0]:.1f} | {own:.1f} |"
-        )
+        f1 = score_linkage(found, truth)["f1"]
+        print(f"| {name} | {' / '.join(scores)} | {f1:.3f} | {times[0]:.1f} | {own:.1f} |")
 
 
 def people(n_rows):
@@ -249,9 +208,9 @@ def scale(arguments):
             done = subprocess.run(command, check=True, capture_output=True, text=True)
         seconds, megabytes = map(float, done.stdout.split())
         times.append(seconds)
+        scores = done.stderr.splitlines()[-1]
         print(
-            f"{n_rows:,} rows: {seconds:.0f} CPU s, peak {megabytes:.0f} MB. {done.stderr.splitlines()[-1]}",
-            flush=True,
+            f"{n_rows:,} rows: {seconds:.0f} CPU s, peak {megabytes:.0f} MB. {scores}", flush=True
         )
     print(f"Ten times the rows take {times[1] / times[0]:.1f} times the time")
 

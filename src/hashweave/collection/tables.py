@@ -97,5 +97,6 @@ def link(
     idle = {name: None for name in ignored if name in ours.columns}
     return link_rows(
         collection._backend, ours, of_table(ours, own_id, left), of_table(theirs, their_id, right),
-        idle | dict(align or {}), said, options, decimal, progress or no_progress, shared=many_to_one,
+        idle | dict(align or {}), said, options, decimal, progress or no_progress,
+        shared=many_to_one,
     )  # fmt: skip

@@ -86,6 +86,6 @@ def in_partners(
         for some in (is_best & (log_odds > cut), is_best & (log_odds <= cut))
     )
     return Outcome(
-        pairs, log_odds, is_best & (log_odds > cut), evidence, correction, made, refused, first, is_best,
-        calibrated.is_settled and (evidence.weights > 0).sum() > 1, calibrated.by_source,
+        pairs, log_odds, is_best & (log_odds > cut), evidence, correction, made, refused, first,
+        is_best, calibrated.is_settled and (evidence.weights > 0).sum() > 1, calibrated.by_source,
     )  # fmt: skip

@@ -25,7 +25,8 @@ _SCALE = 10
 """Roughly the log odds between two records that are quite unlike and two that are equal."""
 _LEAD = 0.5
 _FEW_TRUE = 0.1
-_LEAST_ALIKE, _SAYS_ENOUGH = 0.31, 0.55
+_LEAST_ALIKE, _MORE_FOR_A_SOURCE, _SAYS_ENOUGH = 0.31, 0.05, 0.55
+_UNSEEN_ROWS = 50
 _TWINS, _EQUAL_IN_TWINS, _TRIED_AS_TWINS = 0.7, 0.4, 6
 
 
@@ -107,11 +108,12 @@ def _ceiling(terms: Terms, evidence: Evidence, overall: Array, n_rows: int) -> A
 
     So a pair must share more than chance gives among so many rows, or else be alike in most of it.
     """
-    by_rarity = terms.match.sum(axis=1) - np.log(n_rows + _TRUSTED_FROM)
+    by_rarity = terms.match.sum(axis=1) - np.log(n_rows + _UNSEEN_ROWS)
+    # Of many sources, strangers agree in some. A title or two may differ much, and still match.
+    n_sources = evidence.weights.sum() ** 2 / np.square(evidence.weights).sum()
+    least = _LEAST_ALIKE + _MORE_FOR_A_SOURCE * np.clip(n_sources - 3, 0, 3)
     says_enough = terms.present @ evidence.weights > _SAYS_ENOUGH * evidence.weights.sum()
-    return np.maximum(
-        by_rarity, np.where(says_enough, 3 * (overall - _LEAST_ALIKE * _SCALE), -np.inf)
-    )
+    return np.maximum(by_rarity, np.where(says_enough, 3 * (overall - least * _SCALE), -np.inf))
 
 
 def _of_twins(

@@ -14,7 +14,7 @@ from hashweave.linkage.pairs import Pairs
 from hashweave.views import Array, Mask
 
 _CLOSE_CALL, _MANY_CLOSE_CALLS = np.log(9), 0.3
-_TELLING, _OFTEN, _ALWAYS, _FEW = 0.15, 0.2, 0.92, 20
+_TELLING, _OFTEN, _ALWAYS, _FEW = 0.15, 0.25, 0.92, 20
 _DIFFERS = 5
 """The first level at which two values are more unlike than alike."""
 
@@ -57,9 +57,11 @@ class Outcome:
         found, decisions = [], np.r_[self.made.log_odds, self.refused.log_odds]
         n_close = int((np.abs(decisions) < _CLOSE_CALL).sum())
         if not self.is_learned and not n_answers and len(self.made.sizes) + n_close:
-            found.append("there is too little to learn from, so likeness alone decides")
+            found.append("it has too few rows or columns to go by more than likeness")
         elif n_close > _MANY_CLOSE_CALLS * len(self.made.sizes):
             found.append(f"matches fade into lookalikes, with {n_close:,} close calls")
+        if self.weighed is not None:  # Decoys have shown how much may differ.
+            return found
         levels, weights = self.pairs.compared.levels[self.accepted], self.evidence.weights
         for number in (weights >= _TELLING * weights.sum()).nonzero()[0]:
             own = levels[levels[:, number] != MISSING, number]

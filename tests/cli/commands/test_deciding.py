@@ -18,7 +18,7 @@ def files(tmp_path, monkeypatch):
 
 
 def frame(outcome):
-    assert outcome.code == 0, outcome.err
+    assert outcome.status == 0, outcome.err
     return pl.read_csv(io.StringIO(outcome.out), infer_schema=False)
 
 
@@ -71,5 +71,5 @@ def test_link_prints_the_alignment_and_takes_a_collection(cli):
 )
 def test_mistakes_are_named(cli, arguments, message):
     outcome = cli("dedupe", "people.csv", *arguments)
-    assert outcome.code == 1
+    assert outcome.status == 1
     assert message in outcome.err

@@ -82,7 +82,7 @@ def test_a_lone_column_of_names():
     result = hw.dedupe(pl.Series("name", names))
     assert result.records["cluster"].to_list() == [1, 1, 2, 3, 3, 4, 5]
     assert result.pairs.select("left_id", "right_id").rows() == [(1, 2), (4, 5)]
-    assert "likeness alone" in result.warning
+    assert "more than likeness" in result.warning
 
 
 def test_a_chain_of_small_changes_is_not_one_cluster():

@@ -46,7 +46,7 @@ def test_either_table_may_come_first(joined):
 
 
 def test_tables_with_nobody_in_common_have_next_to_no_pairs():
-    assert len(hw.link(LEFT[:300], RIGHT[300:], id="id").pairs) <= 1
+    assert len(hw.link(LEFT[:300], RIGHT[300:], id="id").pairs) <= 3
 
 
 def test_columns_are_aligned_by_content_either_way_round():

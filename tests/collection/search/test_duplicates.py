@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 
 from hashweave.collection.candidates import close_pairs
-from hashweave.collection.search import duplicates
 from hashweave.errors import InputError
 
 
@@ -13,7 +12,7 @@ def groups(frame):
 @pytest.mark.parametrize("crowded", [False, True])
 def test_planted_copies_form_groups(build, products, monkeypatch, crowded):
     if crowded:
-        monkeypatch.setattr(duplicates, "radius_for", lambda *arguments: 128)
+        monkeypatch.setattr(close_pairs, "radius_for", lambda *arguments: 128)
     copies = [
         products[2] | {"id": "typo", "name": products[2]["name"][:-1] + "x"},
         products[2] | {"id": "shouted", "name": products[2]["name"].upper()},

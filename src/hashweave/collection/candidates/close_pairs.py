@@ -61,16 +61,19 @@ def close_pairs(codes: Codes, n_bits: int, min_score: float) -> Iterator[Array]:
 def _by_sorting(codes: Codes, n_bits: int, radius: int, n_sampled: int, n_sorts: int) -> Array:
     """Sort by some of the bits, again and again, and try the rows that fall together."""
     rng, places = np.random.default_rng(0), np.arange(len(codes), dtype=np.uint64)
-    words, found = _as_words(codes), np.empty(0, np.int64)
+    words = _as_words(codes)
+    found: Array = np.empty(0, np.int64)
     columns = np.ascontiguousarray(words.T)
     for _ in range(n_sorts):
         (masks,) = _as_words(np.packbits(rng.permutation(n_bits) < n_sampled)[None])
-        keys = np.zeros(len(codes), np.uint64)
+        keys: Array = np.zeros(len(codes), np.uint64)
         for column, mask in zip(columns, masks, strict=True):
             keys = (keys ^ keys >> 32 ^ column & mask) * 0x9E3779B97F4A7C15
         keys = np.sort((keys ^ keys >> 32) * 0x9E3779B97F4A7C15 >> 32 << 32 | places)
-        order, keys = (keys & 0xFFFFFFFF).astype(np.int64), keys >> 32
-        starts, parts = np.arange(len(codes)), [found]
+        order = (keys & 0xFFFFFFFF).astype(np.int64)
+        keys >>= 32
+        starts: Array = np.arange(len(codes))
+        parts = [found]
         for gap in range(1, _CROWDED // 4):
             starts = starts[starts + gap < len(codes)]
             starts = starts[keys[starts] == keys[starts + gap]]

@@ -117,8 +117,8 @@ class Decided:
         """The doubts as a sentence, or the empty string."""
         doubts = "; ".join(self.summary["doubts"])
         return doubts and (
-            f"The data cannot tell for sure: {doubts}. So the expected figures may be too high. "
-            "Answers to some questions would settle it."
+            f"Warning: the data cannot tell, for {doubts}. "
+            "The expected figures may be too high. Answers to some questions would settle it."
         )
 
     def _counts(self) -> dict[str, Any]:
@@ -213,7 +213,7 @@ class Links(Decided):
 
     @cached_property
     def records(self) -> pl.DataFrame:
-        """Every left row in its order, with any partner's `right_id`, `probability`, `right.COL`."""
+        """Every left row in its order, with a partner's `right_id`, `probability`, `right.COL`."""
         pairs, (places,), frame = (
             self._outcome.pairs,
             self._outcome.accepted.nonzero(),

@@ -25,7 +25,7 @@ SAMPLED_ROWS = 5000
 
 _WORD = re.compile(r"[^\W_]+")
 _NUMERAL = re.compile(r"[$€£]?([-+]?[0-9,]*\.?[0-9]+)")
-_ALIKE, _GAIN = 0.2, 0.05
+_ALIKE, _GAIN = 0.2, 0.03
 _MISNAMED, _EVIDENT = 0.1, 0.5
 _FILLER = "\0"
 

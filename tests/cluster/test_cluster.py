@@ -309,4 +309,5 @@ def test_workers_deduplicate_and_link_as_one_process_does(plain, cluster):
     with Collection.open(plain.path, cluster=cluster) as spread:
         assert spread.link(copies).pairs.equals(linked := plain.link(copies).pairs)
         assert spread.dedupe(keep=False).candidates().equals(plain.dedupe(keep=False).candidates())
-    assert (linked["left_id"] == linked["right_id"]).sum() > 0.98 * len(copies)
+    names = dict(FRAME.select("id", "name").rows())
+    assert sum(names[a] == names[b] for a, b, *_ in linked.rows()) > 0.98 * len(copies)

@@ -19,7 +19,7 @@ file(GLOB SOURCES CONFIGURE_DEPENDS native/*/*.cpp)
 list(FILTER SOURCES EXCLUDE REGEX "/native/(checks|python)/[^/]*$")
 add_library(core STATIC ${SOURCES} native/hamming/kernels/portable.cpp)
 target_include_directories(core PUBLIC native)
-target_compile_options(core PRIVATE -Wall -Wextra)
+target_compile_options(core PRIVATE -Wall -Wextra -ffp-contract=off)  # the same floats on any CPU
 target_link_libraries(core PUBLIC Threads::Threads)
 
 # Left to reorder the adder trees, GCC keeps more values alive than there are registers.

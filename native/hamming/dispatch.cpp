@@ -15,12 +15,12 @@ std::vector<Kernel> find_kernels() {
 #else
     const bool has_avx512 = __builtin_cpu_supports("avx512f");
 #endif
-    if (has_avx512) kernels.push_back({"avx512", scan_avx512, 1.0});
-    if (__builtin_cpu_supports("avx2")) kernels.push_back({"avx2", scan_avx2, 2.2});
+    if (has_avx512) kernels.push_back({"avx512", scan_avx512, real_avx512, 1.0});
+    if (__builtin_cpu_supports("avx2")) kernels.push_back({"avx2", scan_avx2, real_avx2, 2.2});
 #elif defined(__aarch64__)
-    kernels.push_back({"neon", scan_neon, 3.2});
+    kernels.push_back({"neon", scan_neon, real_neon, 3.2});
 #endif
-    kernels.push_back({"portable", scan_portable, 4.8});
+    kernels.push_back({"portable", scan_portable, real_portable, 4.8});
     return kernels;
 }
 

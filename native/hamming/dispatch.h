@@ -10,6 +10,7 @@ namespace hashweave {
 struct Kernel {
     const char* name;
     ScanTile* scan_tile;
+    RealKernel real;
     double plane_cost;  // nanoseconds to add one plane of a block that is in cache
 };
 

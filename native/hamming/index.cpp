@@ -5,11 +5,6 @@
 namespace hashweave {
 namespace {
 
-const uint8_t* checked(Flags flags, const Store& store) {
-    if (flags.data && flags.size != store.n_rows()) throw WrongMask{flags.size, store.n_rows()};
-    return flags.data;
-}
-
 void write_hits(const Hit* hits, size_t count, int64_t* rows, int32_t* distances) {
     for (size_t at = 0; at < count; ++at) {
         rows[at] = row_of(hits[at]);
@@ -192,7 +187,7 @@ void Index::answer(State state, Queries queries, Goal goal, Mask& mask, Sink& si
 
 Nearest Index::nearest(Queries queries, size_t k, Flags flags, Job& job) {
     State now = state();
-    Mask mask(checked(flags, *now.store), now.store->n_rows());
+    Mask mask = flags.over(now.store->n_rows());
     k = mask.count_up_to(k);
     // Each hit takes 12 bytes, and a thread needs up to 32 for each hit of the query in hand.
     const double n_bytes = k * (12.0 * queries.count + 32);
@@ -203,9 +198,15 @@ Nearest Index::nearest(Queries queries, size_t k, Flags flags, Job& job) {
     return result;
 }
 
+Scored Index::nearest_real(const float* queries, size_t n_queries, size_t k, Flags flags, Job& job) {
+    const auto rows = store();
+    Mask mask = flags.over(rows->n_rows());
+    return search_real(*rows, kernel_, queries, n_queries, k, mask, job);
+}
+
 Within Index::within(Queries queries, uint32_t radius, Flags flags, Job& job) {
     State now = state();
-    Mask mask(checked(flags, *now.store), now.store->n_rows());
+    Mask mask = flags.over(now.store->n_rows());
     require_memory(64 * queries.count);
     WithinSink sink(queries.count);
     answer(std::move(now), queries, {Goal::kAll, std::min(radius, layout_.n_bits)}, mask, sink,
@@ -231,7 +232,7 @@ Within Index::within(Queries queries, uint32_t radius, Flags flags, Job& job) {
 
 Pairs Index::pairs(uint32_t radius, Flags flags, Job& job) {
     const auto rows = store();
-    Mask mask(checked(flags, *rows), rows->n_rows());
+    Mask mask = flags.over(rows->n_rows());
     Pairs pairs = find_pairs(*rows, kernel_, method_, std::min(radius, layout_.n_bits), mask, job);
     n_by_tables_ += pairs.by_tables;
     return pairs;

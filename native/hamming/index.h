@@ -2,6 +2,7 @@
 #pragma once
 
 #include "hamming/pairs.h"
+#include "hamming/real.h"
 #include "hamming/search.h"
 
 namespace hashweave {
@@ -14,6 +15,11 @@ struct WrongMask {
 struct Flags {
     const uint8_t* data = nullptr;  // null for no mask
     size_t size = 0;
+
+    Mask over(size_t n_rows) const {
+        if (data && size != n_rows) throw WrongMask{size, n_rows};
+        return {data, n_rows};
+    }
 };
 
 struct Queries {
@@ -40,6 +46,7 @@ class Index {
 
     void add(const uint8_t* codes, size_t count, Job& job);
     Nearest nearest(Queries queries, size_t k, Flags flags, Job& job);
+    Scored nearest_real(const float* queries, size_t n_queries, size_t k, Flags flags, Job& job);
     Within within(Queries queries, uint32_t radius, Flags flags, Job& job);
     Pairs pairs(uint32_t radius, Flags flags, Job& job);
 

@@ -15,6 +15,7 @@ using namespace nb::literals;
 namespace hashweave {
 
 void bind_hamming(nb::module_& module);
+void bind_vectors(nb::module_& module);
 
 using Bytes = nb::ndarray<const uint8_t, nb::ndim<1>, nb::c_contig, nb::device::cpu>;
 

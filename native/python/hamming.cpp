@@ -2,11 +2,8 @@
 // hashweave.index converts them or words the error.
 #include <nanobind/stl/string_view.h>
 
-#include <optional>
-
 #include "hamming/blocks.h"
-#include "hamming/index.h"
-#include "python/binding.h"
+#include "python/arguments.h"
 
 namespace hashweave {
 namespace {
@@ -24,33 +21,11 @@ Queries as_codes(const View& view, const Layout& layout) {
     return {view.data(), n_bytes / width};
 }
 
-class MaskView {
-  public:
-    explicit MaskView(nb::handle mask) {
-        if (mask.is_none()) return;
-        static const uint8_t nothing = 0;
-        const View& view = view_.emplace(mask);
-        if (!view.holds("?") || view->ndim != 1) throw nb::type_error("not a mask");
-        flags = {view->len ? view.data() : &nothing, size_t(view->len)};
-    }
-    Flags flags;
-
-  private:
-    std::optional<View> view_;
-};
-
 Method method_named(std::string_view name) {
     if (name == "auto") return Method::kAuto;
     if (name == "scan") return Method::kScan;
     if (name == "mih") return Method::kTables;
     throw nb::value_error("unknown method");
-}
-
-const Kernel& kernel_named(std::string_view name) {
-    for (const Kernel& kernel : usable_kernels()) {
-        if (name == kernel.name) return kernel;
-    }
-    throw nb::value_error("unknown kernel");
 }
 
 // `body` is a saved index after its header: the blocks, and then a checksum for each.
@@ -95,6 +70,16 @@ nb::tuple search(Index& index, nb::handle codes, nb::handle mask, size_t k, size
     without_gil(threads, [&](Job& job) { found = index.nearest(queries, k, kept.flags, job); });
     return nb::make_tuple(to_numpy(found.rows, queries.count, found.k),
                           to_numpy(found.distances, queries.count, found.k));
+}
+
+nb::tuple nearest_real(Index& index, nb::handle values, nb::handle mask, size_t k, size_t threads) {
+    const FloatsView queries(values, index.layout().n_bits);
+    const MaskView kept(mask);
+    Scored found;
+    without_gil(threads, [&](Job& job) {
+        found = index.nearest_real(queries.data, queries.count, k, kept.flags, job);
+    });
+    return to_matrices(found, queries.count);
 }
 
 nb::tuple within(Index& index, nb::handle codes, nb::handle mask, uint32_t radius, size_t threads) {
@@ -154,6 +139,7 @@ void bind_hamming(nb::module_& module) {
         .def("__init__", open_index, nb::keep_alive<1, 6>())
         .def("add", add)
         .def("search", search, "queries"_a, "mask"_a.none(), "k"_a, "threads"_a)
+        .def("search_real", nearest_real, "queries"_a, "mask"_a.none(), "k"_a, "threads"_a)
         .def("within", within, "queries"_a, "mask"_a.none(), "radius"_a, "threads"_a)
         .def("pairs", pairs, "mask"_a.none(), "radius"_a, "threads"_a)
         .def("write_body", write_body)

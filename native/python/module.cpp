@@ -39,4 +39,5 @@ NB_MODULE(_native, module) {
     nb::set_leak_warnings(false);
     empty = nb::getattr(nb::module_::import_("numpy"), "empty").release();
     bind_hamming(module);
+    bind_vectors(module);
 }

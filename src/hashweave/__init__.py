@@ -12,6 +12,7 @@ _HOMES = {
     "Collection": "hashweave.collection",
     "Encoder": "hashweave.encoder",
     "HammingIndex": "hashweave.index",
+    "VectorIndex": "hashweave.index",
     "list_methods": "hashweave.hashers",
     "load": "hashweave.encoder",
     "make_hasher": "hashweave.hashers",
@@ -58,7 +59,7 @@ if TYPE_CHECKING:
     from hashweave.hashers.supervised.s3plh import S3PLH
     from hashweave.hashers.supervised.spec import SPEC
     from hashweave.hashers.supervised.ssh import SSH
-    from hashweave.index import HammingIndex
+    from hashweave.index import HammingIndex, VectorIndex
 else:
 
     def __getattr__(name: str) -> Any:
@@ -110,6 +111,7 @@ __all__ = [
     "Manhattan",
     "MinHash",
     "Semantic",
+    "VectorIndex",
     "Weave",
     "list_methods",
     "load",

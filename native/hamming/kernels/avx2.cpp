@@ -1,6 +1,6 @@
 #include <immintrin.h>
 
-#include "hamming/kernels/sliced.h"
+#include "hamming/kernels/weighted.h"
 
 namespace hashweave {
 namespace {
@@ -28,5 +28,7 @@ void scan_avx2(const Layout& layout, const Tile& tile, const SlicedQuery* querie
                Scan& scan) {
     scan_tile<Twice<Avx2>>(layout, tile, queries, n_queries, scan);
 }
+
+const RealKernel real_avx2 = real_kernel<Twice<Avx2>, Avx2::kBytes>();
 
 }  // namespace hashweave

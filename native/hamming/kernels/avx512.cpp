@@ -14,7 +14,7 @@
 #include <immintrin.h>
 #endif
 
-#include "hamming/kernels/sliced.h"
+#include "hamming/kernels/weighted.h"
 
 namespace hashweave {
 namespace {
@@ -46,5 +46,7 @@ void scan_avx512(const Layout& layout, const Tile& tile, const SlicedQuery* quer
                  size_t n_queries, Scan& scan) {
     scan_tile<Twice<Avx512>, Avx512>(layout, tile, queries, n_queries, scan);
 }
+
+const RealKernel real_avx512 = real_kernel<Avx512, Avx512::kBytes>();
 
 }  // namespace hashweave

@@ -55,4 +55,65 @@ using ScanTile = void(const Layout& layout, const Tile& tile, const SlicedQuery*
 
 ScanTile scan_portable, scan_neon, scan_avx2, scan_avx512;
 
+// The weighted scan takes a *column* at a time: 64 bytes of every plane. Bit `32 lane + group` of
+// a column has its numbers at place `16 group + lane` of any array that goes with it.
+constexpr size_t kColumnRows = 512;
+constexpr size_t kColumnBytes = kColumnRows / 8;
+constexpr size_t kColumnWords = kColumnRows / 64;
+constexpr size_t kGroups = 32;
+constexpr size_t kGroupRows = kColumnRows / kGroups;
+constexpr uint32_t kMaxDigits = 8;
+constexpr uint32_t kSumLevels = 16;
+
+// Whole weights, with which the kernel forms S, the sum of the weights of a row's 1-bits. For each
+// binary digit of their sizes, from the highest, it lists the positive planes and then the negative.
+struct WeightedQuery {
+    const uint32_t* planes;  // byte offsets
+    uint32_t n_digits;
+    uint32_t n_levels;  // that hold any S, with its sign
+    uint32_t counts[kMaxDigits][2];
+    float gain, offset;
+};
+
+// A row scores scale * (gain * S + offset) + shift + the base of its group's partition.
+struct Corrections {
+    float scales[kColumnRows];
+    float shifts[kColumnRows];
+    uint32_t partitions[kGroups];
+};
+
+struct Weighed {
+    alignas(kCacheLine) float scores[kColumnRows];
+    uint64_t passed[kColumnWords];  // the rows that reach the floor, as a plane
+};
+
+// Centres lie in strips of 32, with a line of 16 words for each dimension. Word i has the high
+// halves of two floats: that of centre i of the strip below, and that of centre 16 + i above.
+constexpr size_t kStripCentres = 32;
+
+struct Products {
+    float with_query, with_self;
+};
+
+// All of these add in one fixed order, so every instruction set gives the same bits.
+struct RealKernel {
+    void (*weigh)(const uint8_t* column, const Corrections& corrections, const WeightedQuery& query,
+                  const float* bases, float floor, Weighed& weighed);
+
+    // The inner product of each point with each centre, in a line of `32 n_strips` for each point.
+    void (*multiply)(const uint32_t* strips, size_t n_strips, const float* points, size_t n_points,
+                     size_t width, float* products);
+
+    // The orthonormal Hadamard transform of `size` values, a power of two from 64 up.
+    void (*hadamard)(float* values, float* scratch, size_t size);
+
+    Products (*products)(const float* query, const float* row, size_t width);
+    float (*squared_distance)(const float* query, const float* row, size_t width);
+
+    // Changes whenever one value does, or the seed.
+    uint32_t (*checksum)(const float* row, size_t width, uint32_t seed);
+};
+
+extern const RealKernel real_portable, real_neon, real_avx2, real_avx512;
+
 }  // namespace hashweave

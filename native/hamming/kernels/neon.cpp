@@ -1,6 +1,6 @@
 #include <arm_neon.h>
 
-#include "hamming/kernels/sliced.h"
+#include "hamming/kernels/weighted.h"
 
 namespace hashweave {
 namespace {
@@ -30,5 +30,7 @@ void scan_neon(const Layout& layout, const Tile& tile, const SlicedQuery* querie
                Scan& scan) {
     scan_tile<Twice<Neon>>(layout, tile, queries, n_queries, scan);
 }
+
+const RealKernel real_neon = real_kernel<Twice<Neon>, Neon::kBytes>();
 
 }  // namespace hashweave

@@ -1,4 +1,4 @@
-#include "hamming/kernels/sliced.h"
+#include "hamming/kernels/weighted.h"
 
 namespace hashweave {
 namespace {
@@ -34,5 +34,7 @@ void scan_portable(const Layout& layout, const Tile& tile, const SlicedQuery* qu
                    size_t n_queries, Scan& scan) {
     scan_tile<Words>(layout, tile, queries, n_queries, scan);
 }
+
+const RealKernel real_portable = real_kernel<Words, Words::kBytes>();
 
 }  // namespace hashweave

@@ -9,21 +9,17 @@ from numpy.typing import ArrayLike, NDArray
 
 from hashweave import _native
 from hashweave.codes import Codes, check_codes
-from hashweave.errors import HashweaveError, InputError, check_integer, unknown_name
+from hashweave.errors import HashweaveError, InputError, unknown_name
 from hashweave.files import PathLike, replacing
+from hashweave.index.arguments import OutOfMemoryError, as_floats, as_matrix, check_mask, check_threads, clamp
 from hashweave.index.file import METHODS, Header, MappedFile, damaged, read_index, write_index
 from hashweave.index.kernels import choose_kernel
-from hashweave.index.results import Nearest, Pairs, Within
+from hashweave.index.results import Nearest, Pairs, Scored, Within
 
 _Result = TypeVar("_Result")
 
 _MAX_ROWS = _native.MAX_ROWS
-_MAX_THREADS = 1024
 _CORE_ERRORS = (_native.Refused, _native.DamagedBlock, MemoryError)
-
-
-class OutOfMemoryError(HashweaveError, MemoryError):
-    """A result or an index would not fit in the memory that is free."""
 
 
 class HammingIndex:
@@ -98,10 +94,32 @@ class HammingIndex:
             self._core.search,
             queries,
             mask,
-            _clamp("k", k, 1, _MAX_ROWS),
+            clamp("k", k, 1, _MAX_ROWS),
             threads,
         )
         return tuple.__new__(Nearest, found)
+
+    def search_real(
+        self,
+        queries: ArrayLike,
+        k: int = 10,
+        mask: ArrayLike | None = None,
+        threads: int | None = None,
+    ) -> Scored:
+        """Like `search`, for queries that keep a real value for each bit, as from `project`.
+
+        A row scores the sum of the query's values at its 1-bits less the sum at its 0-bits, and the
+        highest come first. Each query is first rounded to about seven binary digits.
+        """
+        found = self._call(
+            "Ask for a smaller k, or pass fewer queries at a time.",
+            self._core.search_real,
+            as_floats(as_matrix(queries, "queries", self._n_bits), "queries", directed=False),
+            check_mask(mask),
+            clamp("k", k, 1, _MAX_ROWS),
+            check_threads(threads),
+        )
+        return Scored(*found)
 
     def within(
         self,
@@ -116,7 +134,7 @@ class HammingIndex:
             self._core.within,
             queries,
             mask,
-            _clamp("radius", radius, 0, self._n_bits),
+            clamp("radius", radius, 0, self._n_bits),
             threads,
         )
         return tuple.__new__(Within, found)
@@ -128,9 +146,9 @@ class HammingIndex:
         first, second, distances = self._call(
             "Use a smaller radius, or mask out repeated codes: n copies make n(n − 1)/2 pairs.",
             self._core.pairs,
-            _check_mask(mask),
-            _clamp("radius", radius, 0, self._n_bits),
-            0 if threads is None else _clamp("threads", threads, 1, _MAX_THREADS),
+            check_mask(mask),
+            clamp("radius", radius, 0, self._n_bits),
+            check_threads(threads),
         )
         return Pairs(first, second, distances)
 
@@ -178,7 +196,7 @@ class HammingIndex:
 
         A search by tables can take less time than the checks do.
         """
-        threads = 0 if threads is None else _clamp("threads", threads, 1, _MAX_THREADS)
+        threads = check_threads(threads)
         if self._file is not None:
             self._file.check_unchanged()
         if type(queries) is np.ndarray:
@@ -189,7 +207,7 @@ class HammingIndex:
             except TypeError:
                 pass
         checked = self._check_codes(queries, "queries")
-        return self._call(advice, function, checked, _check_mask(mask), size, threads)
+        return self._call(advice, function, checked, check_mask(mask), size, threads)
 
     def _call(self, advice: str, function: Callable[..., _Result], *arguments: Any) -> _Result:
         """Call the core, and word its errors. `advice` is what to do if memory runs out."""
@@ -215,22 +233,3 @@ def _check_method(method: object) -> str:
     if not isinstance(method, str) or method not in METHODS:
         raise unknown_name("search method", method, METHODS)
     return method
-
-
-def _clamp(name: str, value: object, low: int, high: int) -> int:
-    """Check for a whole number of at least `low`. Any above `high` means the same as `high`."""
-    if type(value) is int and low <= value <= high:  # a search can take as little as a microsecond
-        return value
-    return min(check_integer(name, value, low), high)
-
-
-def _check_mask(mask: ArrayLike | None) -> NDArray[np.bool_] | None:
-    if mask is None:
-        return None
-    flags = np.asarray(mask)
-    if flags.ndim != 1 or (flags.dtype != np.bool_ and flags.size):
-        raise InputError(
-            f"The mask must have one boolean for each row, not {flags.dtype} values of shape "
-            f"{flags.shape}. From row numbers, make one with np.isin(np.arange(len(index)), rows)."
-        )
-    return np.ascontiguousarray(flags, np.bool_)

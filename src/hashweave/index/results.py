@@ -13,6 +13,13 @@ class Nearest(NamedTuple):
     distances: NDArray[np.int32]
 
 
+class Scored(NamedTuple):
+    """One line for each query, best first. Of rows with one score, the lowest come first."""
+
+    rows: NDArray[np.int64]
+    scores: NDArray[np.float32]
+
+
 class Within(NamedTuple):
     """Query `i` found `rows[offsets[i] : offsets[i + 1]]`, in order of distance and then row."""
 

@@ -1,0 +1,63 @@
+#include "hamming/shortlist.h"
+
+#include "hamming/store.h"
+
+namespace hashweave {
+
+// Quickselect with no branch on the data. The library's takes over if the pivots keep failing.
+void select_best(Rank* ranks, size_t count, size_t k) {
+    Rank *low = ranks, *high = ranks + count, *const wanted = ranks + k - 1;
+    for (uint32_t tries = 3 * bit_width(count); high - low > 3 && tries; --tries) {
+        // Of three ranks, the pivot is the one likeliest to land just beyond the wanted place.
+        const size_t size = high - low, before = wanted - low;
+        Rank *a = low + size / 4, *b = low + size / 2, *c = high - 1;
+        if (*b < *a) std::swap(a, b);
+        if (*c < *b) std::swap(b, c);
+        if (*b < *a) std::swap(a, b);
+        std::swap(*(6 * before < size ? a : 6 * before > 5 * size ? c : b), high[-1]);
+        const Rank pivot = high[-1];
+        Rank* middle = low;
+        for (Rank* at = low; at < high - 1; ++at) {
+            const Rank rank = *at;
+            *at = *middle;
+            *middle = rank;
+            middle += rank < pivot;
+        }
+        std::swap(*middle, high[-1]);
+        if (middle == wanted) return;
+        if (middle < wanted) {
+            low = middle + 1;
+        } else {
+            high = middle;
+        }
+    }
+    std::nth_element(low, wanted, high);
+}
+
+Scored Scored::with_room(size_t n_queries, size_t k) {
+    require_memory(size_t(std::min(k * (12.0 * n_queries + 16), 1e18)));
+    return {k, Buffer<int64_t>(n_queries * k), Buffer<float>(n_queries * k)};
+}
+
+void Shortlist::cut() {
+    if (size_ < k_) return;
+    select_best(ranks_.data(), size_, k_);
+    size_ = k_;
+    floor_ = score_of(ranks_[k_ - 1]);
+}
+
+void Shortlist::merge(Shortlist& other) {
+    other.cut();
+    cut();
+    std::copy_n(other.ranks_.data(), other.size_, ranks_.data() + size_);
+    size_ += other.size_;
+    cut();
+}
+
+Rank* Shortlist::best() {
+    if (size_ < k_) throw Refused{"The mask or the index's file changed during the search."};
+    if (size_ > k_) cut();
+    return ranks_.data();
+}
+
+}  // namespace hashweave

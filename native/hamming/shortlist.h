@@ -1,0 +1,87 @@
+// Keeping the rows with the highest real scores.
+#pragma once
+
+#include <algorithm>
+#include <limits>
+#include <vector>
+
+#include "common/memory.h"
+#include "hamming/kernels/kernel.h"
+
+namespace hashweave {
+
+// A score above a row, turned so that lower is better and the lower row wins a tie.
+using Rank = uint64_t;
+
+inline uint32_t turned(uint32_t bits) { return bits ^ (((bits >> 31) - 1) >> 1); }
+
+inline Rank make_rank(float score, uint32_t row) {
+    uint32_t bits;
+    score += 0.0f;  // makes -0 the same as 0
+    std::memcpy(&bits, &score, 4);
+    return uint64_t{turned(bits)} << 32 | row;
+}
+
+inline float score_of(Rank rank) {
+    const uint32_t bits = turned(rank >> 32);
+    float score;
+    std::memcpy(&score, &bits, 4);
+    return score;
+}
+
+// Move the best `k` of `count` different ranks to the front, with the worst of them last.
+void select_best(Rank* ranks, size_t count, size_t k);
+
+// `k` rows for each query, best first.
+struct Scored {
+    size_t k;
+    Buffer<int64_t> rows;
+    Buffer<float> scores;
+
+    static Scored with_room(size_t n_queries, size_t k);
+};
+
+// The best `k` of the rows offered, whatever their order. Rows pile up until there are twice as
+// many, which takes far fewer branches than a heap.
+class Shortlist {
+  public:
+    explicit Shortlist(size_t k) : k_(k), ranks_(2 * k + kColumnRows) {}
+
+    // Only a score that reaches this can still be among the best.
+    float floor() const { return floor_; }
+
+    // Take the rows of a column that passed and that the plane `kept` has. `row_of` takes a bit.
+    template <class RowOf>
+    void offer(const Weighed& weighed, const uint64_t* kept, const RowOf& row_of) {
+        uint32_t words = 0;
+        for (size_t word = 0; word < kColumnWords; ++word) {
+            words |= uint32_t{(weighed.passed[word] & kept[word]) != 0} << word;
+        }
+        Rank* next = ranks_.data() + size_;
+        for (; words; words &= words - 1) {
+            const uint32_t word = lowest_bit(words);
+            for (uint64_t bits = weighed.passed[word] & kept[word]; bits; bits &= bits - 1) {
+                const uint32_t bit = 64 * word + lowest_bit(bits);
+                const uint32_t place = bit % kGroups * kGroupRows + bit / kGroups;
+                *next++ = make_rank(weighed.scores[place], row_of(bit));
+            }
+        }
+        size_ = next - ranks_.data();
+        if (size_ >= 2 * k_) cut();
+    }
+
+    // Take the rows of a list of the same length that was offered other rows.
+    void merge(Shortlist& other);
+
+    // The best `k`, in no order. Throws Refused if fewer were offered.
+    Rank* best();
+
+  private:
+    void cut();
+
+    size_t k_, size_ = 0;
+    float floor_ = std::numeric_limits<float>::lowest();
+    Buffer<Rank> ranks_;
+};
+
+}  // namespace hashweave

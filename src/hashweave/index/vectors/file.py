@@ -1,0 +1,113 @@
+"""The file of a saved vector index.
+
+Version 1, with all numbers little-endian:
+
+    0    16 bytes    the signature
+    16   uint32      version
+    20   uint32      metric: 0 cosine, 1 ip, 2 l2
+    24   uint32      1 if the vectors are kept, or else 0
+    28   5 uint32    width, bits, rounds of the rotation, partitions, columns
+    48   4 uint32    candidates and probes for k = 10, and for k = 100
+    64   3 (uint64, float64)  rows and mass: now, when the depth was measured, and when fitted
+    112  uint32      CRC-32 of the four arrays below, with their padding
+    116  zeros
+    124  uint32      CRC-32 of the bytes before it
+    128  the origin (float32), the shuffles (int32), the centres (float32) and the columns
+         (native/vectors/segment.h), each padded with zeros to a multiple of 64 bytes
+    then each row's vector (float32) and its checksum (native/hamming/kernels/floats.h), if kept
+
+Later versions keep the signature, the version and the header's CRC where they are.
+"""
+
+import struct
+import zlib
+from itertools import chain
+from typing import BinaryIO
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hashweave.errors import FileError
+from hashweave.formats import check_version, damaged, parsing
+from hashweave.index.vectors.depth import Depth
+from hashweave.index.vectors.originals import batches
+from hashweave.index.vectors.quantiser import MAX_WIDTH, METRICS, Quantiser
+from hashweave.index.vectors.segments import Effort, Segments, column_type
+from hashweave.index.vectors.state import Size, State
+
+_SIGNATURE = b"hashweave floats"
+_VERSION = 1
+_FIELDS = struct.Struct("<16s3I5I4IQdQdQdI8x")
+_HEADER_BYTES = _FIELDS.size + 4
+_ALIGNMENT = 64
+
+
+def write_state(file: BinaryIO, state: State) -> None:
+    quantiser, columns = state.quantiser, state.segments.columns()
+    pieces, crc = [], 0
+    for array in (quantiser.origin, quantiser.shuffles, quantiser.centres, columns):
+        pieces += [array.reshape(-1).view(np.uint8).data, bytes(-array.nbytes % _ALIGNMENT)]
+    for piece in pieces:
+        crc = zlib.crc32(piece, crc)
+    fields = _FIELDS.pack(
+        _SIGNATURE,
+        _VERSION,
+        METRICS.index(quantiser.metric),
+        state.originals is not None,
+        *(quantiser.width, quantiser.n_bits, len(quantiser.shuffles), len(quantiser.centres)),
+        len(columns),
+        *chain(*state.depth, state.size, state.when_measured, state.when_fitted),
+        crc,
+    )
+    file.writelines([fields, _crc(fields), *pieces])
+    if state.originals is not None:
+        for some in batches((state.size.rows, quantiser.width)):
+            file.write(state.originals.read(np.arange(some.start, some.stop), True).data)
+
+
+def read_state(data: NDArray[np.uint8], name: object) -> State:
+    """Check all but the vectors, which are checked as they are read. Nothing large is copied."""
+    start = data[:_HEADER_BYTES].tobytes()
+    if not start or not _SIGNATURE.startswith(start[: len(_SIGNATURE)]):
+        raise FileError(f"{name} is not a saved VectorIndex, or its start is damaged.")
+    fields = start[: _FIELDS.size]
+    if start[_FIELDS.size :] != _crc(fields):
+        raise damaged(name, "its header is cut short or fails its checksum")
+    _, version, metric, is_kept, width, n_bits, n_rounds, n_partitions, n_columns, *rest = (
+        _FIELDS.unpack(fields)
+    )
+    check_version(name, version, _VERSION)
+    depth, crc = Depth(Effort(*rest[:2]), Effort(*rest[2:4])), rest[10]
+    sizes = [Size(*rest[at : at + 2]) for at in (4, 6, 8)]
+    if not (version and metric < len(METRICS) and n_bits <= MAX_WIDTH and all(chain(*depth))):
+        raise damaged(name, "its header holds impossible values")
+
+    lengths = [4 * width, 4 * n_rounds * n_bits, 4 * n_partitions * n_bits]
+    lengths.append(n_columns * column_type(n_bits).itemsize)
+    arrays, end = [], _HEADER_BYTES
+    for length in lengths:
+        arrays.append(data[end : end + length])
+        end += length + -length % _ALIGNMENT
+    n_rows = sizes[0].rows
+    if len(data) != (expected := end + is_kept * n_rows * 4 * (width + 1)):
+        raise damaged(name, f"it has {len(data):,} bytes where {expected:,} are expected")
+    if zlib.crc32(data[_HEADER_BYTES:end].data) != crc:
+        raise damaged(name, "its codes fail their checksum")
+
+    with parsing(name):
+        origin, shuffles, centres, columns = arrays
+        quantiser = Quantiser(
+            METRICS[metric],
+            origin.view(np.float32),
+            shuffles.view(np.int32).reshape(n_rounds, n_bits),
+            centres.view(np.float32).reshape(n_partitions, n_bits),
+        )
+        segments = Segments.of_columns(quantiser, columns.view(column_type(n_bits)))
+        if len(segments) != n_rows:
+            raise ValueError("its codes are not one for each row")
+        vectors = data[end:].view(np.float32).reshape(-1, width + 1)
+    return State(segments, (vectors,) if is_kept else None, depth, *sizes)
+
+
+def _crc(fields: bytes) -> bytes:
+    return zlib.crc32(fields).to_bytes(4, "little")

@@ -1,0 +1,162 @@
+"""Codes laid out for the scan, in the columns that `native/vectors/segment.h` describes."""
+
+from functools import cache
+from typing import NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hashweave import _native
+from hashweave.index.arguments import Floats
+from hashweave.index.results import Scored
+from hashweave.index.vectors.quantiser import Quantiser
+
+_GROUPS, _GROUP_ROWS = 32, 16
+_COLUMN_ROWS = _GROUPS * _GROUP_ROWS
+_COLUMNS_AT_ONCE = 64
+_CACHE_LINE = 64
+
+
+class Effort(NamedTuple):
+    """How many partitions a query reads, and how many rows it takes from them."""
+
+    candidates: int
+    probes: int
+
+
+class _Segment(NamedTuple):
+    columns: np.ndarray
+    first_row: int
+    core: _native.Segment
+
+    @property
+    def n_rows(self) -> int:
+        return self.core.end_row - self.first_row
+
+
+class Segments:
+    """The codes of the rows from 0 on. It never changes: to add rows makes a new one."""
+
+    def __init__(self, quantiser: Quantiser, parts: tuple[_Segment, ...] = ()) -> None:
+        self.quantiser, self._parts = quantiser, parts
+        self.core = _native.Searcher(quantiser.core, tuple(part.core for part in parts))
+
+    @classmethod
+    def of_columns(cls, quantiser: Quantiser, columns: np.ndarray) -> Self:
+        """Undo `columns`, with no copy. Raises ValueError if they are not a segment's."""
+        return cls(quantiser, (_segment(quantiser, columns, 0),))
+
+    def __len__(self) -> int:
+        return self._parts[-1].core.end_row if self._parts else 0
+
+    @property
+    def nbytes(self) -> int:
+        return sum(part.columns.nbytes for part in self._parts)
+
+    def extended(self, codes: np.ndarray) -> Self:
+        """With more rows. Each segment is kept over four times the next, so that they are few."""
+        parts, pieces = list(self._parts), [codes]
+        while parts and parts[-1].n_rows <= 4 * sum(map(len, pieces)):
+            pieces.insert(0, _unpack(self.quantiser, parts.pop()))
+        first_row = parts[-1].core.end_row if parts else 0
+        columns = _pack(self.quantiser, np.concatenate(pieces) if pieces[1:] else codes, first_row)
+        return type(self)(self.quantiser, (*parts, _segment(self.quantiser, columns, first_row)))
+
+    def columns(self) -> np.ndarray:
+        """All rows as the columns of one segment."""
+        if len(self._parts) == 1:
+            return self._parts[0].columns
+        codes = [np.zeros(0, self.quantiser.code_type)]
+        codes += [_unpack(self.quantiser, part) for part in self._parts]
+        return _pack(self.quantiser, np.concatenate(codes), 0)
+
+    def candidates(
+        self,
+        queries: Floats,
+        effort: Effort,
+        mask: NDArray[np.bool_] | None = None,
+        threads: int = 0,
+    ) -> Scored:
+        """The rows that are worth a true score, likeliest first, with hopeful estimates of it."""
+        count, probes = effort
+        return Scored(*self.core.search(queries, mask, count, count, probes, False, None, threads))
+
+
+@cache
+def column_type(n_bits: int) -> np.dtype:
+    plane = _COLUMN_ROWS // 8
+    return np.dtype(
+        [
+            ("planes", "u1", (n_bits, plane)),
+            ("zeros", "u1", (plane,)),
+            ("held", "u1", (plane,)),
+            ("scale", "<f4", (_COLUMN_ROWS,)),
+            ("shift", "<f4", (_COLUMN_ROWS,)),
+            ("partitions", "<u4", (_GROUPS,)),
+            ("rows", "<u4", (_COLUMN_ROWS,)),
+        ]
+    )
+
+
+def aligned_zeros(n_bytes: int) -> NDArray[np.uint8]:
+    """Bytes that start on a line of the cache, so that no plane straddles two."""
+    room = np.zeros(n_bytes + _CACHE_LINE, np.uint8)
+    return room[-room.ctypes.data % _CACHE_LINE :][:n_bytes]
+
+
+def _segment(quantiser: Quantiser, columns: np.ndarray, first_row: int) -> _Segment:
+    core = _native.Segment(quantiser.core, columns.view(np.uint8), first_row)
+    return _Segment(columns, first_row, core)
+
+
+def _pack(quantiser: Quantiser, codes: np.ndarray, first_row: int) -> np.ndarray:
+    sizes = np.bincount(codes["partition"])
+    n_groups = -(-sizes // _GROUP_ROWS)
+    partitions = np.repeat(np.arange(len(sizes)), n_groups)
+    n_columns = -(-len(partitions) // _GROUPS)
+    # The row at each place, or -1. A partition starts after the padding of those before it.
+    padding = n_groups * _GROUP_ROWS - sizes
+    places = np.arange(len(codes)) + np.repeat(np.cumsum(padding) - padding, sizes)
+    rows = np.full((n_columns, _COLUMN_ROWS), -1)
+    rows.ravel()[places] = np.argsort(codes["partition"], kind="stable")
+
+    kind = column_type(quantiser.n_bits)
+    columns = aligned_zeros(n_columns * kind.itemsize).view(kind)
+    spare = np.repeat(partitions[-1:], -len(partitions) % _GROUPS)
+    columns["partitions"] = np.append(partitions, spare).reshape(-1, _GROUPS)
+    for first in range(0, n_columns, _COLUMNS_AT_ONCE):
+        some, by_place = (each[first : first + _COLUMNS_AT_ONCE] for each in (columns, rows))
+        for name in ("scale", "shift"):
+            some[name] = np.where(by_place < 0, 0, codes[name][by_place])
+        by_bit = _by_bit(by_place)
+        some["held"] = np.packbits(by_bit >= 0, axis=-1, bitorder="little")
+        some["rows"] = first_row + by_bit.clip(0)
+        signs = np.ascontiguousarray(codes["signs"][by_bit].swapaxes(1, 2))
+        for bit in range(8):
+            planes = some["planes"][:, bit::8]
+            flags = signs[:, : planes.shape[1]] & (0x80 >> bit)
+            planes[:] = np.packbits(flags, axis=-1, bitorder="little") & some["held"][:, None]
+    return columns
+
+
+def _unpack(quantiser: Quantiser, segment: _Segment) -> np.ndarray:
+    codes = np.zeros(segment.n_rows, quantiser.code_type)
+    for first in range(0, len(segment.columns), _COLUMNS_AT_ONCE):
+        some = segment.columns[first : first + _COLUMNS_AT_ONCE]
+        held = np.unpackbits(some["held"], axis=-1, bitorder="little").view(bool)
+        rows = some["rows"][held] - segment.first_row
+        partitions = np.repeat(some["partitions"], _GROUP_ROWS, axis=1)
+        numbers = {"scale": some["scale"], "shift": some["shift"], "partition": partitions}
+        for name, by_place in numbers.items():
+            codes[name][rows] = _by_bit(by_place)[held]
+        signs = np.zeros((len(some), codes["signs"].shape[1], _COLUMN_ROWS), np.uint8)
+        for bit in range(8):
+            flags = np.unpackbits(some["planes"][:, bit::8], axis=-1, bitorder="little")
+            signs[:, : flags.shape[1]] |= flags * (0x80 >> bit)
+        codes["signs"][rows] = signs.swapaxes(1, 2)[held]
+    return codes
+
+
+def _by_bit(by_place: np.ndarray) -> np.ndarray:
+    """Put each column's values in the order of a plane's bits."""
+    return by_place.reshape(-1, _GROUPS, _GROUP_ROWS).swapaxes(1, 2).reshape(by_place.shape)

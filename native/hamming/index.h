@@ -7,21 +7,6 @@
 
 namespace hashweave {
 
-// A mask that is not one flag for each row.
-struct WrongMask {
-    size_t n_flags, n_rows;
-};
-
-struct Flags {
-    const uint8_t* data = nullptr;  // null for no mask
-    size_t size = 0;
-
-    Mask over(size_t n_rows) const {
-        if (data && size != n_rows) throw WrongMask{size, n_rows};
-        return {data, n_rows};
-    }
-};
-
 struct Queries {
     const uint8_t* codes;
     size_t count;

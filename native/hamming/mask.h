@@ -37,4 +37,19 @@ class Mask {
     size_t count_ = 0;
 };
 
+// A mask that is not one flag for each row.
+struct WrongMask {
+    size_t n_flags, n_rows;
+};
+
+struct Flags {
+    const uint8_t* data = nullptr;  // null for no mask
+    size_t size = 0;
+
+    Mask over(size_t n_rows) const {
+        if (data && size != n_rows) throw WrongMask{size, n_rows};
+        return {data, n_rows};
+    }
+};
+
 }  // namespace hashweave

@@ -41,7 +41,7 @@ struct RealScan {
         std::vector<Shortlist> lists;
         for (size_t query = 0; query < count; ++query) {
             weights.push_back(rounded(queries + query * layout.n_bits, layout.n_bits));
-            lists.emplace_back(k);
+            lists.emplace_back(Shortlist::Rule{k, k, 0});
         }
         const float base = 0;
         size_t plane_step = 0;
@@ -62,9 +62,11 @@ struct RealScan {
                     each.lay_out(plane_step, layout.n_bits + layout.n_levels);
                 }
             }
+            const WeighedColumn planes{block.start + first % kBlockRows / 8, &corrections,
+                                       block.block_step};
             for (size_t query = 0; query < count; ++query) {
-                kernel.real.weigh(block.start + first % kBlockRows / 8, corrections,
-                                  weights[query].query(), &base, lists[query].floor(), weighed);
+                kernel.real.weigh(planes, weights[query].query(), &base, lists[query].floor(),
+                                  weighed);
                 lists[query].offer(weighed, kept, [&](uint32_t bit) { return first + bit; });
             }
         }
@@ -96,8 +98,8 @@ Scored search_real(const Store& store, const Kernel& kernel, const float* querie
         for (size_t query = 0; query < count; ++query) {
             Shortlist& list = parts[0][query];
             for (size_t part = 1; part < n_parts; ++part) list.merge(parts[part][query]);
-            Rank* const best = list.best();
-            std::sort(best, best + k);
+            std::vector<Rank>& best = list.finish();
+            std::sort(best.begin(), best.end());
             for (size_t at = 0; at < k; ++at) {
                 found.rows[(first + query) * k + at] = uint32_t(best[at]);
                 found.scores[(first + query) * k + at] = score_of(best[at]);

@@ -40,24 +40,32 @@ Scored Scored::with_room(size_t n_queries, size_t k) {
 }
 
 void Shortlist::cut() {
-    if (size_ < k_) return;
-    select_best(ranks_.data(), size_, k_);
-    size_ = k_;
-    floor_ = score_of(ranks_[k_ - 1]);
+    Rank* const ranks = ranks_.data();
+    select_best(ranks, ranks_.size(), rule_.k);
+    floor_ = std::max(floor_, score_of(ranks[rule_.k - 1]) - rule_.margin);
+    const Rank last = make_rank(floor_, UINT32_MAX);
+    size_t size = rule_.k;
+    for (size_t at = size, end = ranks_.size(); at < end && rule_.most > rule_.k; ++at) {
+        size += (ranks[size] = ranks[at]) <= last;
+    }
+    if (size > rule_.most) {
+        select_best(ranks, size, rule_.most);
+        floor_ = score_of(ranks[(size = rule_.most) - 1]);
+    }
+    ranks_.resize(size);
+    due_ = size + std::max(rule_.k, size / 2);
 }
 
-void Shortlist::merge(Shortlist& other) {
-    other.cut();
-    cut();
-    std::copy_n(other.ranks_.data(), other.size_, ranks_.data() + size_);
-    size_ += other.size_;
-    cut();
+void Shortlist::merge(const Shortlist& other) {
+    ranks_.insert(ranks_.end(), other.ranks_.begin(), other.ranks_.end());
 }
 
-Rank* Shortlist::best() {
-    if (size_ < k_) throw Refused{"The mask or the index's file changed during the search."};
-    if (size_ > k_) cut();
-    return ranks_.data();
+std::vector<Rank>& Shortlist::finish() {
+    if (ranks_.size() < rule_.k) {
+        throw Refused{"The mask or the index's file changed during the search."};
+    }
+    cut();
+    return ranks_;
 }
 
 }  // namespace hashweave

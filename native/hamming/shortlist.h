@@ -41,11 +41,19 @@ struct Scored {
     static Scored with_room(size_t n_queries, size_t k);
 };
 
-// The best `k` of the rows offered, whatever their order. Rows pile up until there are twice as
-// many, which takes far fewer branches than a heap.
+// The best of the rows offered, whatever their order. Rows pile up and are then cut back all at
+// once, which takes far fewer branches than a heap.
 class Shortlist {
   public:
-    explicit Shortlist(size_t k) : k_(k), ranks_(2 * k + kColumnRows) {}
+    // The best `k` are kept, and any within `margin` of the k-th, up to `most` in all.
+    struct Rule {
+        size_t k, most;
+        float margin;
+    };
+
+    explicit Shortlist(Rule rule) : rule_(rule), due_(2 * rule.k) {}
+
+    Rule rule() const { return rule_; }
 
     // Only a score that reaches this can still be among the best.
     float floor() const { return floor_; }
@@ -57,7 +65,8 @@ class Shortlist {
         for (size_t word = 0; word < kColumnWords; ++word) {
             words |= uint32_t{(weighed.passed[word] & kept[word]) != 0} << word;
         }
-        Rank* next = ranks_.data() + size_;
+        if (!words) return;
+        Rank fresh[kColumnRows], *next = fresh;
         for (; words; words &= words - 1) {
             const uint32_t word = lowest_bit(words);
             for (uint64_t bits = weighed.passed[word] & kept[word]; bits; bits &= bits - 1) {
@@ -66,22 +75,23 @@ class Shortlist {
                 *next++ = make_rank(weighed.scores[place], row_of(bit));
             }
         }
-        size_ = next - ranks_.data();
-        if (size_ >= 2 * k_) cut();
+        ranks_.insert(ranks_.end(), fresh, next);
+        if (ranks_.size() >= due_) cut();
     }
 
-    // Take the rows of a list of the same length that was offered other rows.
-    void merge(Shortlist& other);
+    // Take the rows of a list with the same rule that was offered other rows.
+    void merge(const Shortlist& other);
 
-    // The best `k`, in no order. Throws Refused if fewer were offered.
-    Rank* best();
+    // The rows kept, in no order. Throws Refused if fewer than `k` were offered.
+    std::vector<Rank>& finish();
 
   private:
     void cut();
 
-    size_t k_, size_ = 0;
+    Rule rule_;
+    size_t due_;
     float floor_ = std::numeric_limits<float>::lowest();
-    Buffer<Rank> ranks_;
+    std::vector<Rank> ranks_;
 };
 
 }  // namespace hashweave

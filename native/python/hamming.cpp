@@ -3,7 +3,7 @@
 #include <nanobind/stl/string_view.h>
 
 #include "hamming/blocks.h"
-#include "python/arguments.h"
+#include "python/searching.h"
 
 namespace hashweave {
 namespace {

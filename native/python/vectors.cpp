@@ -2,7 +2,7 @@
 // keeps alive the tuple or the array that it was made from.
 #include <nanobind/stl/string_view.h>
 
-#include "python/arguments.h"
+#include "python/searching.h"
 #include "vectors/search.h"
 
 namespace hashweave {
@@ -106,20 +106,34 @@ void make_searcher(Searcher* self, const Quantiser& quantiser, const nb::tuple& 
     new (self) Searcher(quantiser, std::move(parts));
 }
 
+// Python gives an effort as (candidates, probes, margin).
+Effort as_effort(const nb::tuple& effort) {
+    return {nb::cast<size_t>(effort[0]), nb::cast<double>(effort[1]), nb::cast<float>(effort[2])};
+}
+
 nb::tuple search(const Searcher& searcher, nb::handle vectors, nb::handle mask, size_t k,
-                 size_t n_candidates, size_t n_probes, bool is_fine, const Originals* originals,
-                 size_t threads) {
+                 const nb::tuple& effort, const Originals* originals, size_t threads) {
     const FloatsView queries(vectors, searcher.quantiser().width());
     const MaskView kept(mask);
     if (originals && originals->width() != searcher.quantiser().width()) {
         throw nb::value_error("wrong width");
     }
+    const Question question{queries.data, queries.count, k, as_effort(effort), kept.flags};
     Scored found;
     without_gil(threads, [&](Job& job) {
-        Mask rows = kept.flags.over(searcher.n_rows());
-        found = searcher.search(queries.data, queries.count, k, {n_probes, n_candidates, is_fine},
-                                rows, originals, job);
+        found = originals ? searcher.rerank(question, *originals, job)
+                          : searcher.estimate(question, job);
     });
+    return to_matrices(found, queries.count);
+}
+
+nb::tuple propose(const Searcher& searcher, nb::handle vectors, nb::handle mask, size_t k,
+                  const nb::tuple& effort, size_t threads) {
+    const FloatsView queries(vectors, searcher.quantiser().width());
+    const MaskView kept(mask);
+    const Question question{queries.data, queries.count, k, as_effort(effort), kept.flags};
+    Scored found;
+    without_gil(threads, [&](Job& job) { found = searcher.propose(question, job); });
     return to_matrices(found, queries.count);
 }
 
@@ -157,8 +171,10 @@ void bind_vectors(nb::module_& module) {
         .def("merits", merits);
     nb::class_<Searcher>(module, "Searcher")
         .def("__init__", make_searcher, nb::keep_alive<1, 2>(), nb::keep_alive<1, 3>())
-        .def("search", search, "queries"_a, "mask"_a.none(), "k"_a, "n_candidates"_a, "n_probes"_a,
-             "is_fine"_a, "originals"_a.none(), "threads"_a);
+        .def("search", search, "queries"_a, "mask"_a.none(), "k"_a, "effort"_a,
+             "originals"_a.none(), "threads"_a)
+        .def("propose", propose, "queries"_a, "mask"_a.none(), "k"_a, "effort"_a, "threads"_a)
+        .def_prop_ro("n_visits", &Searcher::n_visits);
 }
 
 }  // namespace hashweave

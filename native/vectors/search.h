@@ -3,43 +3,54 @@
 
 #include "hamming/mask.h"
 #include "vectors/originals.h"
-#include "vectors/segment.h"
+#include "vectors/router.h"
 
 namespace hashweave {
 
 struct Effort {
-    size_t n_probes;      // the partitions to read, and more until a mask has kept as many rows
-    size_t n_candidates;  // the rows to take from the scan
-    bool is_fine;         // whether to round queries so little that estimates can stand as scores
+    size_t n_candidates;  // the most rows to take from the scan
+    double probes;        // see Router::route
+    // How far a candidate's estimate may lag behind the k-th best, in units that follow its error.
+    // A query with a clear answer thus takes few rows, and one with many close rivals takes more.
+    float margin;
+};
+
+struct Question {
+    const float* queries;
+    size_t n_queries, k;
+    Effort effort;
+    Flags flags;
 };
 
 // It never changes, so any number of searches may run at once. Its parts must outlive it.
+// An answer depends on its own query alone. All three kinds throw BadVector and WrongMask.
 class Searcher {
   public:
-    // The segments hold the rows from 0 on, in turn. Throws std::invalid_argument if they do not.
-    Searcher(const Quantiser& quantiser, std::vector<const Segment*> segments);
+    Searcher(const Quantiser& quantiser, std::vector<const Segment*> segments)
+        : quantiser_(quantiser), atlas_(quantiser, std::move(segments)) {}
 
     const Quantiser& quantiser() const { return quantiser_; }
-    size_t n_rows() const { return segments_.empty() ? 0 : segments_.back()->end_row(); }
 
-    // The best `k` candidates of each query: by their true scores, or without `originals` by
-    // estimates. A result depends on its own query alone. Throws BadVector and DamagedVector.
-    Scored search(const float* queries, size_t n_queries, size_t k, Effort effort, Mask& mask,
-                  const Originals* originals, Job& job) const;
+    // The best `k` candidates, with their true scores. Throws DamagedVector.
+    Scored rerank(const Question& question, const Originals& originals, Job& job) const;
+
+    // The best `k` rows by their estimates, for which queries are rounded more finely.
+    Scored estimate(const Question& question, Job& job) const;
+
+    // All the candidates, and as their scores how far each lags. A short line ends in rows of -1.
+    Scored propose(const Question& question, Job& job) const;
+
+    // The columns that all queries so far have read, by which efforts are priced.
+    size_t n_visits() const { return n_visits_; }
 
   private:
-    class Batch;
-
-    struct Column {
-        const uint8_t* planes;
-        const ColumnTail* tail;
-        size_t n_rows;
-    };
+    template <class Finish>
+    Scored answer(Question question, size_t n_wanted, bool is_fine, Job& job,
+                  const Finish& finish) const;
 
     const Quantiser& quantiser_;
-    std::vector<const Segment*> segments_;
-    std::vector<Column> columns_;  // those of all the segments
-    std::vector<float> reaches_;   // each partition's greatest scale
+    const Atlas atlas_;
+    mutable std::atomic<size_t> n_visits_{0};
 };
 
 }  // namespace hashweave

@@ -45,12 +45,15 @@ class Segment {
     const ColumnTail& tail(size_t column) const {
         return reinterpret_cast<const ColumnTail*>(planes(column + 1))[-1];
     }
-    size_t n_rows_in(size_t column) const { return sizes_[column]; }
+    uint32_t n_rows_in(size_t column) const { return sizes_[column]; }
+    float mean_scale(size_t column) const { return mean_scales_[column]; }
 
-    // The columns that hold a partition, and the greatest scale among its rows.
+    // The columns that hold a partition, and the scales of its rows.
     struct Range {
         uint32_t begin = 0, end = 0;
-        float reach = 0;
+        size_t n_rows = 0;
+        double squares = 0;
+        float greatest = 0;
     };
     const Range& range(size_t partition) const { return ranges_[partition]; }
 
@@ -58,6 +61,7 @@ class Segment {
     const uint8_t* columns_;
     size_t n_bits_, first_row_, end_row_;
     std::vector<uint32_t> sizes_;
+    std::vector<float> mean_scales_;
     std::vector<Range> ranges_;
 };
 

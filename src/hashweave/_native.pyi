@@ -73,9 +73,12 @@ class Searcher:
         queries: _Floats,
         mask: _Mask,
         k: int,
-        n_candidates: int,
-        n_probes: int,
-        is_fine: bool,
+        effort: tuple[int, float, float],
         originals: Originals | None,
         threads: int,
     ) -> tuple[_Rows, _Floats]: ...
+    def propose(
+        self, queries: _Floats, mask: _Mask, k: int, effort: tuple[int, float, float], threads: int
+    ) -> tuple[_Rows, _Floats]: ...
+    @property
+    def n_visits(self) -> int: ...

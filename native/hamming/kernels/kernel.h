@@ -82,6 +82,12 @@ struct Corrections {
     uint32_t partitions[kGroups];
 };
 
+struct WeighedColumn {
+    const uint8_t* planes;
+    const Corrections* corrections;
+    uintptr_t ahead;  // what to add to an address for the same part of the next column, to prefetch
+};
+
 struct Weighed {
     alignas(kCacheLine) float scores[kColumnRows];
     uint64_t passed[kColumnWords];  // the rows that reach the floor, as a plane
@@ -97,8 +103,8 @@ struct Products {
 
 // All of these add in one fixed order, so every instruction set gives the same bits.
 struct RealKernel {
-    void (*weigh)(const uint8_t* column, const Corrections& corrections, const WeightedQuery& query,
-                  const float* bases, float floor, Weighed& weighed);
+    void (*weigh)(const WeighedColumn& column, const WeightedQuery& query, const float* bases,
+                  float floor, Weighed& weighed);
 
     // The inner product of each point with each centre, in a line of `32 n_strips` for each point.
     void (*multiply)(const uint32_t* strips, size_t n_strips, const float* points, size_t n_points,

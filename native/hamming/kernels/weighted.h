@@ -6,19 +6,29 @@
 namespace hashweave {
 namespace {
 
+HASHWEAVE_INLINE void prefetch(uintptr_t address) {
+    __builtin_prefetch(reinterpret_cast<const void*>(address), 0, 2);
+}
+
 template <class R>
 struct Planes {
     const uint8_t* start;
-    HASHWEAVE_INLINE R read(size_t offset) const { return R::load(start + offset); }
+    uintptr_t next;
+
+    HASHWEAVE_INLINE R read(size_t offset) const {
+        prefetch(next + offset);
+        return R::load(start + offset);
+    }
 };
 
 // S in two's complement, by Horner's rule, so that planes of every weight enter the same adders.
 // Negative planes are added to the complement, since ~(~S + x) = S - x. Planes enter a counter at
 // level 1, so level 0 goes unused.
 template <class R, uint32_t kLevels>
-HASHWEAVE_INLINE void sum_planes(const uint8_t* column, const WeightedQuery& query,
+HASHWEAVE_INLINE void sum_planes(const WeighedColumn& column, const WeightedQuery& query,
                                  uint64_t (*sums)[kColumnWords]) {
     for (size_t at = 0; at < kColumnBytes; at += R::kBytes) {
+        const Planes<R> some{column.planes + at, uintptr_t(column.planes) + column.ahead};
         Counter<R, kLevels + 1> counter;
         for (R& level : counter.levels) level = R::fill(0);
         const uint32_t* planes = query.planes;
@@ -29,7 +39,7 @@ HASHWEAVE_INLINE void sum_planes(const uint8_t* column, const WeightedQuery& que
             }
 #pragma GCC unroll 1
             for (const uint32_t count : query.counts[digit]) {
-                counter.add_planes(Planes<R>{column + at}, planes, count);
+                counter.add_planes(some, planes, count);
                 planes += count;
 #pragma GCC unroll 16
                 for (uint32_t level = 1; level <= kLevels; ++level) {
@@ -57,15 +67,17 @@ HASHWEAVE_INLINE void swap_corners(Words* lines) {
 }
 
 template <size_t kBytes, uint32_t kLevels>
-HASHWEAVE_INLINE void score_sums(const uint64_t (*sums)[kColumnWords], const Corrections& by,
+HASHWEAVE_INLINE void score_sums(const uint64_t (*sums)[kColumnWords], const WeighedColumn& column,
                                  const WeightedQuery& query, const float* bases, float floor,
                                  Weighed& weighed) {
     using L = Lanes<kBytes>;
     using Words = typename L::Words;
     using Floats = typename L::Floats;
+    const Corrections& by = *column.corrections;
+    const uintptr_t ahead = column.ahead;
     const float gain = query.gain / 65536, offset = query.offset;
     for (size_t lane = 0; lane < kGroupRows; lane += L::kCount) {
-        Words lines[kSumLevels], passed = {};
+        Words lines[kSumLevels], passed[4] = {};
 #pragma GCC unroll 16
         for (uint32_t level = 0; level < kSumLevels; ++level) {
             lines[level] = load_as<Words>(sums[level < kLevels ? level : kLevels - 1] + lane / 2);
@@ -75,31 +87,34 @@ HASHWEAVE_INLINE void score_sums(const uint64_t (*sums)[kColumnWords], const Cor
         swap_corners<2, 0x33333333>(lines);
         swap_corners<1, 0x55555555>(lines);
 #pragma GCC unroll 32
-        for (uint32_t done = 0; done < kGroups; ++done) {
-            const size_t group = kGroups - 1 - done, at = group * kGroupRows + lane;
+        for (uint32_t group = 0; group < kGroups; ++group) {
+            const size_t at = group * kGroupRows + lane;
+            if (!lane) prefetch(uintptr_t(by.scales + at) + ahead);
+            if (!lane) prefetch(uintptr_t(by.shifts + at) + ahead);
             const Words sum = group < 16 ? lines[group % 16] << 16 : lines[group % 16] & 0xFFFF0000;
             const Floats value = __builtin_convertvector(typename L::Integers(sum), Floats);
             const Floats score = load_as<Floats>(by.scales + at) * (value * gain + offset) +
                                  (load_as<Floats>(by.shifts + at) + bases[by.partitions[group]]);
             std::memcpy(weighed.scores + at, &score, kBytes);
-            passed += passed;
-            passed = score >= floor ? passed + 1 : passed;
+            Words& some = passed[group % 4];  // four chains, of which none waits for another
+            some = score >= floor ? some | 1U << group : some;
         }
-        std::memcpy(weighed.passed + lane / 2, &passed, kBytes);
+        const Words all = (passed[0] | passed[1]) | (passed[2] | passed[3]);
+        std::memcpy(weighed.passed + lane / 2, &all, kBytes);
     }
 }
 
 template <class R, size_t kBytes, uint32_t kLevels = 10>
-void weigh(const uint8_t* column, const Corrections& corrections, const WeightedQuery& query,
+void weigh(const WeighedColumn& column, const WeightedQuery& query,
            const float* bases, float floor, Weighed& weighed) {
     if constexpr (kLevels < kSumLevels) {
         if (query.n_levels > kLevels) {
-            return weigh<R, kBytes, kLevels + 3>(column, corrections, query, bases, floor, weighed);
+            return weigh<R, kBytes, kLevels + 3>(column, query, bases, floor, weighed);
         }
     }
     alignas(kCacheLine) uint64_t sums[kLevels][kColumnWords];
     sum_planes<R, kLevels>(column, query, sums);
-    score_sums<kBytes, kLevels>(sums, corrections, query, bases, floor, weighed);
+    score_sums<kBytes, kLevels>(sums, column, query, bases, floor, weighed);
 }
 
 // `R` holds planes, and a register of `kBytes` holds floats.

@@ -6,5 +6,5 @@
     codes = quantiser.encode(batch)                       a record of fixed size for each row
     segments = Segments(quantiser).extended(codes)        lays them out for the scan
     depth = Depth.measure(segments, queries, rows, true_merits)
-    segments.candidates(queries, depth.effort(k), mask)
+    segments.candidates(queries, k, depth.effort(k), mask)
 """

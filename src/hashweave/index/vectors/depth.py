@@ -13,7 +13,9 @@ from hashweave.index.vectors.segments import Effort, Segments
 RECALL = 0.95
 N_TRIALS = 1024
 
-_MARGIN = 3  # standard errors
+_ERRORS = 3
+"""The standard errors by which the trials must beat the recall."""
+_LEAST_MARGIN = 0.5
 _DEEPEST = 1 << 18
 _MOST_HITS = 1 << 23
 
@@ -24,87 +26,103 @@ Merits = Callable[[Floats, NDArray[np.int64]], Floats]
 class Depth(NamedTuple):
     """The cheapest efforts that reached the recall at 10 and at 100."""
 
-    at_10: Effort = Effort(10, 1)
-    at_100: Effort = Effort(100, 1)
+    at_10: Effort = Effort(10)
+    at_100: Effort = Effort(100)
 
     @classmethod
     def measure(
         cls, segments: Segments, queries: Floats, rows: NDArray[np.int64], merits: Merits
     ) -> Self:
         """`queries` are the vectors of `rows`: up to N_TRIALS, in random order."""
-        fewer = N_TRIALS // 4
-        at_10 = _Trial(segments, queries, rows, merits, 10).cheapest()
-        at_100 = _Trial(segments, queries[:fewer], rows[:fewer], merits, 100).cheapest()
-        return cls(at_10, Effort(*map(max, at_10, at_100)))
+
+        def cheapest(k: int, count: int) -> Effort:
+            if len(segments) <= 9 * k:
+                return Effort(9 * k)
+            return _Trial(segments, queries[:count], rows, merits, k).cheapest()
+
+        return cls(cheapest(10, N_TRIALS), cheapest(100, N_TRIALS // 4))
 
     def effort(self, k: int, candidates: int | None = None) -> Effort:
-        """For any `k`, by a power law through the two. More `candidates` bring more probes."""
-        effort = self.at_10
+        """For any `k`, by a power law through the two.
+
+        A number of `candidates` is taken in full, and the more they are, the more partitions are read.
+        """
+        effort, far = self
         if k > 10:
             power = math.log10(k / 10)
-            pairs = zip(self.at_10, self.at_100, strict=True)
-            count, probes = (math.ceil(low * min(high / low, 10) ** power) for low, high in pairs)
-            effort = Effort(max(count, self.at_100.candidates * k // 100), probes)
+            growth = max(1, far.probes / effort.probes) if effort.probes < math.inf else 1
+            count = effort.candidates * min(max(1, far.candidates / effort.candidates), 10) ** power
+            effort = Effort(
+                max(math.ceil(count), far.candidates * k // 100),
+                effort.probes * growth**power,
+                far.margin if k >= 100 else max(effort.margin, far.margin),
+            )
         if candidates is None:
             return effort
-        return Effort(candidates, effort.probes * -(-candidates // effort.candidates))
+        return Effort(candidates, effort.probes * max(1, 4 * candidates / effort.candidates) ** 2)
 
 
 class _Trial:
-    """Some queries, and how near their `k`-th nearest rows are. A query's own row does not count."""
+    """Some queries, and which rows are among their nearest `k`. A query's own row does not count."""
 
     def __init__(
         self, segments: Segments, queries: Floats, rows: NDArray[np.int64], merits: Merits, k: int
     ) -> None:
-        self.segments, self.queries, self.rows, self.merits = segments, queries, rows, merits
-        self.k, self.n_partitions = k, len(segments.quantiser.centres)
+        """Deepen a search of all partitions until its last two thirds add next to nothing."""
+        self.segments, self.k, count = segments, k, 9 * k
+        while True:
+            self.queries = queries[: max(32, _MOST_HITS // count)]
+            found = segments.candidates(self.queries, k + 1, Effort(count)).rows
+            scores = merits(self.queries, found)
+            scores[found == rows[: len(found), None]] = -np.inf
+            is_near = scores >= np.partition(scores, -k)[:, -k, None]  # so ties are forgiven
+            places = self._first_hits(is_near, np.arange(1.0, found.shape[1] + 1))
+            if (places <= count / 3).mean() >= 0.98 or count >= min(len(segments), _DEEPEST):
+                break
+            count *= 3
+        self.near = self._keys(found)[is_near]
+        self.most = max(3 * k, int(1.5 * np.quantile(places, 0.99)))
 
     def cheapest(self) -> Effort:
-        n_rows = len(self.segments)
-        if n_rows <= 4 * self.k:
-            return Effort(4 * self.k, self.n_partitions)
-        limits, merits = self._truth()
-        best = Effort(self._needed(merits, limits) or merits.shape[1], self.n_partitions)
-        # Fewer probes need more candidates, until those cost more than the probes saved.
-        probes = self.n_partitions
-        while probes := probes * 4 // 5:
-            count = self._needed(self._try(Effort(3 * best.candidates, probes)), limits)
-            if not count:
+        """More probes need a smaller margin, until they cost more than the candidates saved."""
+        tried = {math.inf: self._priced(math.inf)}
+        everything, probes = self.n_visits, 1.0
+        while probes < 2**32:
+            cost, _ = tried[probes] = self._priced(probes)
+            if self.n_visits > 0.9 * everything or cost < math.inf:
                 break
-            best = min(best, Effort(count, probes), key=self._cost)
-        return best._replace(candidates=max(best.candidates, 2 * self.k))
+            probes *= 4
+        for factor in (2, 2**0.5, 2**0.25):
+            best = min(tried, key=tried.__getitem__)
+            for step in (1 / factor, factor):
+                probes = best * step
+                while 1 <= probes < 2**32 and probes not in tried:
+                    tried[probes] = self._priced(probes)
+                    if tried[probes] > min(tried.values()):
+                        break
+                    probes *= step
+        cost, effort = min(tried.values())
+        return effort if cost < math.inf else Effort(2 * self.most)
 
-    def _truth(self) -> tuple[Floats, Floats]:
-        """Deepen a search of all partitions until its last three quarters add next to nothing."""
-        count = 16 * self.k
-        while True:
-            some = max(32, _MOST_HITS // count)
-            self.queries, self.rows = self.queries[:some], self.rows[:some]
-            merits = self._try(Effort(count, self.n_partitions))
-            limits = np.partition(merits, -self.k)[:, -self.k, None]
-            settled = self._recalls(merits, limits)[:, merits.shape[1] // 4].mean() >= 0.97
-            if settled or count >= min(len(self.segments), _DEEPEST):
-                return limits, merits
-            count *= 3
+    def _priced(self, probes: float) -> tuple[float, Effort]:
+        """The least margin that surely reaches the recall, and about its nanoseconds a query."""
+        before = self.segments.core.n_visits
+        rows, lags = self.segments.candidates(self.queries, self.k + 1, Effort(self.most, probes))
+        self.n_visits = (self.segments.core.n_visits - before) / len(rows)
+        needed = self._first_hits(np.isin(self._keys(rows), self.near), lags)
+        for margin in np.quantile(needed, np.linspace(RECALL, 1, 51), method="higher").tolist():
+            recalls = (needed <= margin).mean(axis=1)
+            error = recalls.std() / math.sqrt(len(recalls))
+            if margin < math.inf and recalls.mean() - _ERRORS * error >= RECALL:
+                margin, quantiser = max(margin, _LEAST_MARGIN), self.segments.quantiser
+                reranking = (lags <= margin).sum() / len(rows) * (quantiser.width + 100)
+                scanning = 1.25 * self.n_visits * (quantiser.n_bits + 200)
+                return scanning + reranking, Effort(self.most, probes, margin)
+        return math.inf, Effort(self.most, probes)
 
-    def _try(self, effort: Effort) -> Floats:
-        rows = self.segments.candidates(self.queries, effort).rows
-        return np.where(rows == self.rows[:, None], -np.inf, self.merits(self.queries, rows))
+    def _keys(self, rows: NDArray[np.int64]) -> NDArray[np.int64]:
+        return rows + len(self.segments) * np.arange(len(rows))[:, None]
 
-    def _recalls(self, merits: Floats, limits: Floats) -> np.ndarray:
-        """Each query's recall after each candidate, with ties forgiven."""
-        return np.minimum(np.cumsum(merits >= limits, axis=1, dtype=np.float32) / self.k, 1)
-
-    def _needed(self, merits: Floats, limits: Floats) -> int:
-        """The fewest candidates that surely reach the recall, or 0 if these are too few."""
-        recalls = self._recalls(merits, limits)
-        error = recalls.std(axis=0) / math.sqrt(len(recalls))
-        enough = recalls.mean(axis=0) - _MARGIN * error >= RECALL
-        return int(enough.argmax()) + 1 if enough.any() else 0
-
-    def _cost(self, effort: Effort) -> float:
-        """Nanoseconds on one machine. Only the ratio of the two terms matters."""
-        quantiser = self.segments.quantiser
-        n_columns = effort.probes * (len(self.segments) / self.n_partitions / 512 + 0.5)
-        scanning = n_columns * 0.35 * (quantiser.n_bits + 100)
-        return scanning + effort.candidates * 0.3 * (quantiser.width + 200)
+    def _first_hits(self, is_near: np.ndarray, values: np.ndarray) -> np.ndarray:
+        """The `k` least values of near rows in each line, with infinity for those that it lacks."""
+        return np.partition(np.where(is_near, values, np.inf), self.k - 1)[:, : self.k]

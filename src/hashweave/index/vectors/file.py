@@ -7,12 +7,12 @@ Version 1, with all numbers little-endian:
     20   uint32      metric: 0 cosine, 1 ip, 2 l2
     24   uint32      1 if the vectors are kept, or else 0
     28   5 uint32    width, bits, rounds of the rotation, partitions, columns
-    48   4 uint32    candidates and probes for k = 10, and for k = 100
-    64   3 (uint64, float64)  rows and mass: now, when the depth was measured, and when fitted
-    112  uint32      CRC-32 of the four arrays below, with their padding
-    116  zeros
-    124  uint32      CRC-32 of the bytes before it
-    128  the origin (float32), the shuffles (int32), the centres (float32) and the columns
+    48   2 (uint32, 2 float64)  candidates, probes and margin: for k = 10, and for k = 100
+    88   3 (uint64, float64)    rows and mass: now, when the depth was measured, and when fitted
+    136  uint32      CRC-32 of the four arrays below, with their padding
+    140  zeros
+    188  uint32      CRC-32 of the bytes before it
+    192  the origin (float32), the shuffles (int32), the centres (float32) and the columns
          (native/vectors/segment.h), each padded with zeros to a multiple of 64 bytes
     then each row's vector (float32) and its checksum (native/hamming/kernels/floats.h), if kept
 
@@ -37,7 +37,7 @@ from hashweave.index.vectors.state import Size, State
 
 _SIGNATURE = b"hashweave floats"
 _VERSION = 1
-_FIELDS = struct.Struct("<16s3I5I4IQdQdQdI8x")
+_FIELDS = struct.Struct("<16s3I5IIddIddQdQdQdI48x")
 _HEADER_BYTES = _FIELDS.size + 4
 _ALIGNMENT = 64
 
@@ -77,9 +77,10 @@ def read_state(data: NDArray[np.uint8], name: object) -> State:
         _FIELDS.unpack(fields)
     )
     check_version(name, version, _VERSION)
-    depth, crc = Depth(Effort(*rest[:2]), Effort(*rest[2:4])), rest[10]
-    sizes = [Size(*rest[at : at + 2]) for at in (4, 6, 8)]
-    if not (version and metric < len(METRICS) and n_bits <= MAX_WIDTH and all(chain(*depth))):
+    depth, crc = Depth(Effort(*rest[:3]), Effort(*rest[3:6])), rest[12]
+    sizes = [Size(*rest[at : at + 2]) for at in (6, 8, 10)]
+    is_positive = all(number > 0 for number in chain([version], *depth))
+    if not (is_positive and metric < len(METRICS) and n_bits <= MAX_WIDTH):
         raise damaged(name, "its header holds impossible values")
 
     lengths = [4 * width, 4 * n_rounds * n_bits, 4 * n_partitions * n_bits]

@@ -3,7 +3,7 @@
 import io
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -79,11 +79,10 @@ class VectorIndex:
 
     def __repr__(self) -> str:
         state = self._state
-        candidates, probes = state.depth.at_10
-        rerank = "no vectors kept" if state.matrices is None else f"{candidates:,} candidates"
+        kept = "" if state.matrices is not None else ", no vectors kept"
         return (
-            f"<VectorIndex of {len(self):,} x {self.width}, {self.metric}, reading {probes:,} of "
-            f"{len(state.quantiser.centres):,} partitions, {rerank}>"
+            f"<VectorIndex of {len(self):,} x {self.width}, {self.metric}, "
+            f"{len(state.quantiser.centres):,} partitions{kept}>"
         )
 
     def add(self, vectors: Vectors) -> None:
@@ -116,10 +115,10 @@ class VectorIndex:
         k = clamp("k", k, 1, max(1, state.size.rows))
         if candidates is not None:
             candidates = clamp("candidates", candidates, 1, max(1, state.size.rows))
-        count, probes = state.depth.effort(k, candidates)
-        originals = state.originals if rerank else None
-        how: Any = (count, probes, False) if originals else (k, 2 * probes, True)
-        how = (k, *how, originals, check_threads(threads))
+        effort, originals = state.depth.effort(k, candidates), state.originals if rerank else None
+        if originals is None:  # What the rerank would have cost goes to more partitions.
+            effort = effort._replace(probes=2 * effort.probes)
+        how = k, effort, originals, check_threads(threads)
         if self._file is not None:
             self._file.check_unchanged()
         try:

@@ -1,5 +1,6 @@
 """Codes laid out for the scan, in the columns that `native/vectors/segment.h` describes."""
 
+import math
 from functools import cache
 from typing import NamedTuple, Self
 
@@ -8,7 +9,6 @@ from numpy.typing import NDArray
 
 from hashweave import _native
 from hashweave.index.arguments import Floats
-from hashweave.index.results import Scored
 from hashweave.index.vectors.quantiser import Quantiser
 
 _GROUPS, _GROUP_ROWS = 32, 16
@@ -18,10 +18,21 @@ _CACHE_LINE = 64
 
 
 class Effort(NamedTuple):
-    """How many partitions a query reads, and how many rows it takes from them."""
+    """How hard a query looks. `native/vectors/search.h` says more."""
 
     candidates: int
-    probes: int
+    """The most rows that it takes."""
+    probes: float = math.inf
+    """The most partitions that it reads, which it does only if all look equally promising."""
+    margin: float = math.inf
+    """How far a candidate's estimate may lag behind the k-th best."""
+
+
+class Candidates(NamedTuple):
+    """A line for each query, likeliest first. A short line ends in rows of -1."""
+
+    rows: NDArray[np.int64]
+    lags: Floats
 
 
 class _Segment(NamedTuple):
@@ -73,13 +84,13 @@ class Segments:
     def candidates(
         self,
         queries: Floats,
+        k: int,
         effort: Effort,
         mask: NDArray[np.bool_] | None = None,
         threads: int = 0,
-    ) -> Scored:
-        """The rows that are worth a true score, likeliest first, with hopeful estimates of it."""
-        count, probes = effort
-        return Scored(*self.core.search(queries, mask, count, count, probes, False, None, threads))
+    ) -> Candidates:
+        """The rows that may be among each query's best `k`, and so are worth a true score."""
+        return Candidates(*self.core.propose(queries, mask, k, effort, threads))
 
 
 @cache

@@ -1,0 +1,148 @@
+#include "vectors/router.h"
+
+#include <cmath>
+#include <stdexcept>
+#include <utility>
+
+#include "hamming/bits.h"
+
+namespace hashweave {
+float tune(const char* name, float otherwise) { const char* t = std::getenv(name); return t ? std::atof(t) : otherwise; }
+namespace {
+
+// A partition's *promise* stands for the merit of its best row. By distance, its rows lie on
+// average |r|^2 / 2 below its centre, and the best of them make up about half of that.
+constexpr double kShortfall = 0.25;
+// By inner product the best row lies above the centre, by this many of the greatest scale.
+const float kReach = tune("REACH", 2.5f);
+
+}  // namespace
+
+Atlas::Atlas(const Quantiser& quantiser, std::vector<const Segment*> parts)
+    : metric(quantiser.metric()), segments(std::move(parts)), bonuses(quantiser.centres().count()) {
+    std::vector<Segment::Range> totals(bonuses.size());
+    for (const Segment* segment : segments) {
+        if (segment->first_row() != n_rows || segment->n_bits() != quantiser.n_bits() ||
+            segment->n_partitions() != totals.size()) {
+            throw std::invalid_argument("the segments do not fit together");
+        }
+        n_rows = segment->end_row();
+        for (size_t at = 0; at < segment->n_columns(); ++at) {
+            columns.push_back({segment->planes(at), &segment->tail(at), segment->n_rows_in(at),
+                               segment->mean_scale(at)});
+        }
+        for (size_t at = 0; at < totals.size(); ++at) {
+            const Segment::Range& range = segment->range(at);
+            totals[at].n_rows += range.n_rows;
+            totals[at].squares += range.squares;
+            totals[at].greatest = std::max(totals[at].greatest, range.greatest);
+        }
+    }
+    // After a random rotation, |r|^2 is close to 2 / pi of the bits times the squared scale.
+    const double to_square = 0.6366 * quantiser.n_bits();
+    for (size_t at = 0; at < totals.size(); ++at) {
+        const Segment::Range& total = totals[at];
+        bonuses[at] = metric == Metric::kInnerProduct ? kReach * total.greatest
+                      : total.n_rows ? -kShortfall * to_square * total.squares / total.n_rows
+                                     : -1e35f;
+    }
+}
+
+Router::Router(const Atlas& atlas, const uint8_t* flags)
+    : atlas_(atlas),
+      flags_(flags),
+      kept_(flags ? atlas.columns.size() : 0),
+      last_visitor_(atlas.columns.size(), UINT32_MAX),
+      promises_(atlas.bonuses.size()),
+      order_(atlas.bonuses.size() + 1) {}
+
+// By bisection, since counting is far quicker than sorting.
+float Router::least_promise(double probes) const {
+    float best = promises_[0];
+    for (const float promise : promises_) best = std::max(best, promise);
+    if (std::isinf(probes)) return -INFINITY;
+    double low = 1, high = std::sqrt(std::sqrt(probes));
+    const auto promise_at = [&](double ratio) { return float(best - (ratio - 1) * std::abs(best)); };
+    for (int step = 0; step < 8; ++step) {
+        const double ratio = std::sqrt(low * high);
+        const float least = promise_at(ratio);
+        uint32_t count = 0;
+        for (const float promise : promises_) count += promise >= least;
+        (count * ratio * ratio * ratio * ratio <= probes ? low : high) = ratio;
+    }
+    return promise_at(low);
+}
+
+Router::Home Router::route(uint32_t query, const float* bases, float square, double probes,
+                       size_t least_rows, Waves& waves) {
+    const size_t n_partitions = promises_.size();
+    const bool by_product = atlas_.metric == Metric::kInnerProduct;
+    const float factor = by_product ? std::sqrt(square) : 1, shift = by_product ? 0 : -square / 2;
+    for (size_t at = 0; at < n_partitions; ++at) {
+        promises_[at] = bases[at] + shift + factor * atlas_.bonuses[at];
+    }
+    const float least = least_promise(probes);
+    Rank* const order = order_.data();
+    size_t n_listed = 0;
+    const auto list = [&](bool chosen) {
+        const size_t first = n_listed;
+        for (uint32_t at = 0; at < n_partitions; ++at) {
+            order[n_listed] = at;
+            n_listed += (promises_[at] < least) != chosen;
+        }
+        for (size_t at = first; at < n_listed; ++at) {
+            order[at] = make_rank(promises_[order[at]], order[at]);
+        }
+    };
+
+    size_t n_taken = 0, n_read = 0, n_eligible = 0;
+    float scale = 0;
+    const auto take = [&](size_t end, std::vector<Visit>& visits) {
+        if (n_taken < end && end < n_listed) {
+            select_best(order + n_taken, n_listed - n_taken, end - n_taken);
+        }
+        for (; n_taken < end; ++n_taken) {
+            uint32_t first = 0;
+            for (const Segment* segment : atlas_.segments) {
+                const Segment::Range& range = segment->range(uint32_t(order[n_taken]));
+                for (uint32_t at = first + range.begin; at < first + range.end; ++at) {
+                    if (std::exchange(last_visitor_[at], query) == query) continue;
+                    const size_t some = n_kept(at);
+                    if (some) visits.push_back({at, query});
+                    if (!scale) scale = atlas_.columns[at].mean_scale;
+                    n_read += atlas_.columns[at].n_rows;
+                    n_eligible += some;
+                }
+                first += segment->n_columns();
+            }
+        }
+    };
+
+    list(true);
+    take(1, waves[0]);
+    take(divide_up(n_listed, 8), waves[1]);
+    take(n_listed, waves[2]);
+    const size_t wanted = std::max(n_read, least_rows);
+    if (n_eligible < wanted) list(false);
+    while (n_eligible < wanted && n_taken < n_listed) {
+        take(std::min(n_listed, n_taken + n_taken / 2 + 1), waves[2]);
+    }
+    return {uint32_t(order[0]), scale};
+}
+
+size_t Router::n_kept(size_t column) {
+    if (!flags_) return atlas_.columns[column].n_rows;
+    Kept& kept = kept_[column];
+    if (kept.n_rows != SIZE_MAX) return kept.n_rows;
+    const ColumnTail& tail = *atlas_.columns[column].tail;
+    uint8_t flags[kColumnRows];
+    for (size_t bit = 0; bit < kColumnRows; ++bit) flags[bit] = flags_[tail.rows[bit]];
+    kept.n_rows = 0;
+    for (size_t word = 0; word < kColumnWords; ++word) {
+        kept.plane[word] = pack_flags(flags + 64 * word, 64) & tail.held[word];
+        kept.n_rows += popcount(kept.plane[word]);
+    }
+    return kept.n_rows;
+}
+
+}  // namespace hashweave

@@ -135,7 +135,6 @@ def test_awkward_tables(read, content, columns, rows):
         ("id,name\n1,a,b\n2,c,d\n", "line 2: the row has 3 cells"),
         (CLEAN + '4,"open,1\n5,b,2\n', "line 5: a quote is not closed"),
         (CLEAN + '4,"open,1\n5,"b",2\n', "line 5: a quoted cell"),
-        (CLEAN.encode() + b"4,\xff,1\n", "line 5: the text is not valid utf-8"),
         (gzip.compress(CLEAN.encode())[:-12], "cut short"),
         ("name\nSmith, John\nDoe, Jane\n", "line 2: the row has 2 cells"),
         ("", "empty"),
@@ -184,6 +183,14 @@ def test_each_decision_is_noted_once(read, content, note):
 def test_legacy_encodings_are_recognised_even_late_in_a_file(read, encoding, text):
     content = "id,name\n" + "1,plain\n" * 2_000 + f"2,{text}\n"
     assert read(content.encode(encoding))[1][-1] == ("2", text)
+
+
+@pytest.mark.parametrize("symbol", "®©°½£€™")
+def test_a_rare_symbol_among_english_words(read, symbol):
+    names = ["steel kettle", "desk lamp", "garden hose"] * 100
+    names[40::90] = [f"Brightline{symbol} reading light", f"oak shelf 3{symbol}", f"mug {symbol}"]
+    content = "id,name\n" + "".join(f"{row},{name}\n" for row, name in enumerate(names))
+    assert [name for _, name in read(content.encode("cp1252"))[1]] == names
 
 
 def test_options_overrule_guesses(read):

@@ -2,15 +2,25 @@
 
 import re
 from collections.abc import Sequence
-from statistics import median_high
+from statistics import fmean, median_high
 
 from hashweave.errors import shown
 from hashweave.readers.tables.table import Table
+from hashweave.readers.tables.values import storable
 
 SAMPLE_ROWS = 200
 _MOST_TITLE_ROWS = 30
+_COLUMNS_COMPARED = 50
 _NUMBER = re.compile(r"[-+]?\d+([.,]\d+)?")
 _NAME = re.compile(r"(?i)^\s*(?!(na|nan|null|none|unknown)\s*$)[^\W\d]{2}")
+_VALUE = re.compile(r"\d|\w@\w|://")
+# A value that is seldom a column's name: an address, a date, a telephone number, a code.
+_TELLING = re.compile(r"\w@\w|://|^(?![-+]?(0|[1-9]\d{0,5})([.,]\d+)?$)(\D*\d){3}")
+_USUAL_NAME = re.compile(
+    r"(?i)\w* ?name|\w+ id|(\w+_)?(id|title|description|e-?mail|phone|address|city|country|born"
+    r"|sku|product|item|price|amount|quantity|customer|company)"
+)
+_USUAL_DETAIL = re.compile(r"(?i)\b(report|export(ed)?|generated|created|printed|updated|as of)\b")
 
 Row = Sequence[str]
 
@@ -34,21 +44,18 @@ def find_header(rows: Sequence[Row]) -> int | None:
     margin = min(cells[0] for _, cells in used)
     # The later half of the sample is data even under a long preamble.
     width = median_high(cells[-1] + 1 - margin for _, cells in used[len(used) // 2 :])
-    if (below_gap := _names_over_numbers(rows, [index for index, _ in used], width)) is not None:
-        return below_gap
     for order, (index, cells) in enumerate(used[: min(_MOST_TITLE_ROWS, len(used) - 1) + 1]):
         reach = cells[-1] + 1 - margin
         first = rows[index][cells[0]].lstrip()
         if first.startswith("# ") and reach != width:
             continue
-        if reach >= width and (len(cells) > 1 or width <= 2):
-            return index
         # A header may leave its last columns unnamed, so a short row needs a sign of being a title.
         set_apart = any(not _filled(row) for row in rows[index + 1 : index + 5])
         above_names = any(_all_names(rows[later], width) for later, _ in used[order + 1 :][:5])
         titled = set_apart or 2 * len(cells) <= width or first.endswith(":")
-        if len(cells) > 1 and not (titled and above_names):
-            return index
+        whole = reach >= width and (len(cells) > 1 or width <= 2)
+        if whole or (len(cells) > 1 and not (titled and above_names)):
+            return _below_details(rows, [later for later, _ in used[order:]], width)
     return used[0][0]
 
 
@@ -59,51 +66,129 @@ def _name_over_prose(rows: Sequence[Row]) -> bool:
     return rows[0][0].isidentifier() and rows[1][1].startswith(" ")
 
 
-def _names_over_numbers(rows: Sequence[Row], used: list[int], width: int) -> int | None:
-    """Find a header that only an empty row sets apart from a preamble as wide as the table."""
-    order = next((at for at in range(1, min(len(used), 8)) if used[at] > used[at - 1] + 1), None)
-    if order is None or len(used) < order + 3 or not _all_names(rows[used[order]], width):
-        return None
+def _below_details(rows: Sequence[Row], used: list[int], width: int) -> int:
+    """Choose between the first row and a row of names below it, which needs two signs to win."""
+    top = _cells(rows[used[0]])
+    dated = any(map(_TELLING.search, top)) and not _usual_names(top[:1])
+    best, most = used[0], 1
+    for order, index in enumerate(used[1:-1][:_MOST_TITLE_ROWS], 1):
+        row, names = rows[index], _cells(rows[index])
+        is_detail = _is_label(row) or names[0].lower().endswith(" by")
+        if is_detail or not _all_names(row, width) or any(map(_TELLING.search, names)):
+            continue
+        above, below = (
+            [rows[at] for at in part] for part in (used[:order], used[order + 1 :][:20])
+        )
+        short = all(len(_cells(each)) < width for each in above)
+        signs = (
+            any(map(_heads_values, row, _columns(row, above), _columns(row, below))),
+            order < 8 and used[order - 1] + 1 < index == used[order + 1] - 1,
+            min(2, max(0, _usual_names(names) - sum(map(_usual_names, [top, *below])))),
+            2 * all(map(_is_label, above)),
+            short or dated or ": " in top[0],
+            short and any(cell[0].isdigit() for each in above for cell in _cells(each)),
+            dated and bool(_USUAL_DETAIL.search(top[0])),
+        )
+        if sum(signs) > most:
+            best, most = index, sum(signs)
+    return best
 
-    def numeric(indexes: list[int], column: int) -> list[bool]:
-        cells = ("".join(rows[index][column : column + 1]).strip() for index in indexes)
-        return [bool(_NUMBER.fullmatch(cell)) for cell in cells]
 
-    for column, name in enumerate(rows[used[order]]):
-        if (
-            _NAME.search(name)
-            and all(numeric(used[order + 1 :][:20], column))
-            and not any(numeric(used[:order], column))
-        ):
-            return used[order]
-    return None
+def _heads_values(name: str, above: list[str], below: list[str]) -> bool:
+    """Tell whether a word stands over numbers, dates or the like, with none such above it."""
+    fits = bool(_NAME.search(name)) and len(below) > 1 and all(map(_VALUE.search, below))
+    return fits and set(map(_shape, below)).isdisjoint(map(_shape, [name, *above]))
+
+
+def _cells(row: Row) -> list[str]:
+    return [cell.strip() for cell in row if cell.strip()]
+
+
+def _columns(top: Row, rows: Sequence[Row]) -> list[list[str]]:
+    """List what `rows` hold in each of the first columns of `top`."""
+    places = range(min(len(top), _COLUMNS_COMPARED))
+    return [_cells([row[place] for row in rows if place < len(row)]) for place in places]
+
+
+def _shape(cell: str) -> str:
+    """Reduce a cell to what its fellows share: 2024-01-31 becomes 9-9-9."""
+    if mark := re.search(r"@|://", cell):
+        return mark[0]
+    return "9" if _NUMBER.fullmatch(cell) else re.sub(r"[^\W\d]+", "a", re.sub(r"\d+", "9", cell))
+
+
+def _is_label(row: Row) -> bool:
+    return [cell.endswith(":") for cell in _cells(row)[:2]] in ([True], [True, False])
+
+
+def _usual_names(row: Row) -> int:
+    return sum(bool(_USUAL_NAME.fullmatch(cell.strip())) for cell in row[:_COLUMNS_COMPARED])
 
 
 def _all_names(row: Row, width: int) -> bool:
-    cells = [cell.strip() for cell in row if cell.strip()]
-    return len(cells) >= width and not any(_NUMBER.fullmatch(cell) for cell in cells)
+    cells = _cells(row)
+    return len(cells) >= width and not any(map(_NUMBER.fullmatch, cells))
 
 
-def note_header(table: Table, rows: Sequence[Row], header: int, position: int) -> None:
-    """Say what was skipped above the header, and warn of a header that looks like a record."""
-    above = [cells for row in rows[:header] if (cells := [cell for cell in row if cell.strip()])]
-    if above:
+def _likeness(cell: str, below: list[str]) -> str:
+    """Say whether a column's first cell is a "name" or a "value", "maybe" one, or either."""
+    if not below or not (_NAME.search(cell) or _VALUE.search(cell)):
+        return "either"
+    shapes, share = set(map(_shape, below)), fmean(map(bool, map(_VALUE.search, below)))
+    if not _VALUE.search(cell):
+        if cell in below:
+            return "either" if _usual_names([cell]) else "maybe"
+        return "name" if share > 0.9 or _usual_names([cell]) else "either"
+    if _shape(cell) not in shapes:
+        # Streets and titles take so many shapes that a new one says nothing.
+        return "name" if len(shapes) < 3 else "either"
+    return "value" if share > 0.5 and _TELLING.search(cell) else "either"
+
+
+def _counts_on(cells: Row) -> bool:
+    """Tell whether these are such as 7, 8, 9 or C01, C02, C03."""
+    if not (first := re.fullmatch(r"(\D*)(\d{1,18})", cells[0])):
+        return False
+    numbers = range(int(first[2]), int(first[2]) + len(cells))
+    return list(cells) == [first[1] + str(number).zfill(len(first[2])) for number in numbers]
+
+
+def read_header(table: Table, rows: Sequence[Row], start: int, position: int) -> bool:
+    """Tell whether the table's first row holds names, and say what was skipped or is in doubt."""
+    where, top = f"{table.unit} {position}", [cell.strip() for cell in rows[start]]
+    columns = _columns(top, [row for row in rows[start:][:SAMPLE_ROWS] if row != rows[start]])
+    verdicts = dict(zip(map(_likeness, top, columns), top, strict=False))
+    # Ids count on downwards, and the names of numbered columns across.
+    has_ids = len(columns[0]) > 1 and _counts_on([top[0], *columns[0][:3]])
+    numbered = _counts_on(_cells(top)) and (len(_cells(top)) > 1 or top[0] == "0")
+    named = numbered or "name" in verdicts or not (has_ids or "value" in verdicts)
+    if above := next(filter(None, map(_cells, rows[:start])), None):
         table.note(
-            f"the header is in {table.unit} {position}; "
-            f"skipped the text above it, from {shown(' '.join(above[0]))}."
+            f"the {'header' if named else 'first record'} is in {where}; "
+            f"skipped the text above it, from {shown(' '.join(above))}."
         )
-    number = next((cell for cell in rows[header] if _NUMBER.fullmatch(cell.strip())), None)
-    if number is not None:
+    number = next(filter(_NUMBER.fullmatch, top), None)
+    alike = verdicts.get("value") or ("name" not in verdicts and verdicts.get("maybe"))
+    if not named:
         table.note(
-            f"took {table.unit} {position} as the header although it holds the number "
-            f"{shown(number)}. If it is a record, add a header above it."
+            f"{where} is like the rows below it, so it is read as a record, and the columns are "
+            "called column_1 and so on. To name them, add a header above it."
         )
+    elif number or alike:
+        doubt = f"the number {shown(number)}" if number else f"{shown(alike)}, like the rows below"
+        table.note(
+            f"took {where} as the header although it holds {doubt}. "
+            "If it is a record, add a header above it."
+        )
+    return named
 
 
-def name_columns(table: Table, header: Row) -> list[str]:
+def name_columns(table: Table, header: Row, named: bool = True) -> list[str]:
     """Make the names distinct and non-empty, and say which were changed."""
     table.check_width(len(header))
-    wanted = [cell.lstrip("\ufeff").strip() for cell in header]
+    if not named:
+        return [f"column_{number}" for number in range(1, len(header) + 1)]
+    wanted = [storable(cell).lstrip("\ufeff").strip() for cell in header]
     reserved = set(wanted)
     names: dict[str, None] = {}
     changes = []

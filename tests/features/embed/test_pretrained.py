@@ -7,7 +7,7 @@ from PIL import Image
 
 from hashweave import Collection, HashweaveError
 from hashweave.errors import FileError
-from hashweave.features.embed import locating, networks
+from hashweave.features.embed import locating, networks, sentences
 from hashweave.features.kinds.image_embedding import ImageEmbedding
 from hashweave.features.kinds.text_embedding import TextEmbedding
 from tests.optional import missing
@@ -156,7 +156,7 @@ def test_stages_that_would_run_code_are_refused(tmp_path, stage, files, reason):
     for name, content in files.items():
         (tmp_path / "1_Stage" / name).write_text(content)
     with pytest.raises(ValueError, match=reason):
-        networks.check_stages(tmp_path)
+        sentences.check_stages(tmp_path)
 
 
 def test_the_code_that_a_model_brings_is_not_run(tmp_path, image_model):

@@ -21,7 +21,7 @@ def with_embeddings(
         for one in (source, *_beside(source, schema, settings)):
             if isinstance(one.featuriser, Embedding):
                 tied = _tied(type(one.featuriser), one.column, settings)
-                pins[one.column] = [tied.model, tied.revision, tied.digest]
+                pins[one.column] = list(tied.pin)
                 one = replace(one, featuriser=tied)
             found.append(one)
     return found, replace(settings, pins=pins)

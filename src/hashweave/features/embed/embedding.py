@@ -9,14 +9,20 @@ import numpy as np
 from hashweave.errors import import_extra
 from hashweave.features.base import Block, Featuriser
 from hashweave.features.embed import locating, networks
+from hashweave.features.text.placeholders import FreeText
 from hashweave.views import Array
 
 _FITTING_ROWS = 20_000
+_LONGEST_TEXT = 20_000
+"""Characters; far more than these models read, and a bound on the work of tokenising."""
 
 
 @dataclass(frozen=True, eq=False)
 class Embedding(Featuriser):
-    """A model's vectors, centred. An extract holds one, as little-endian float16."""
+    """A model's vectors. An extract holds one, as little-endian float16.
+
+    They are centred, unless the model has two towers, whose words lie far from its pictures' mean.
+    """
 
     saved = ("model", "revision", "digest", "centre")
     costly = True
@@ -31,12 +37,25 @@ class Embedding(Featuriser):
     def named(cls, name: str) -> Self:
         """A featuriser that is tied to the model which goes by this name today."""
         import_extra("transformers", "embed")
-        return cls(*locating.pin(name or cls.default_model))
+        tied = cls(*locating.pin(name or cls.default_model))
+        media = [str(cls.medium), "text"] if tied.pin.has_two_towers else [str(cls.medium)]
+        for medium in dict.fromkeys(media):
+            networks.check_stable(tied.pin, medium, _samples(medium))
+        return tied
+
+    @property
+    def pin(self) -> locating.Pin:
+        return locating.Pin(self.model, self.revision, self.digest)
+
+    @property
+    def format_version(self) -> int:  # type: ignore[override]
+        return 1 if self.pin.is_first else 2
 
     def fit(self, values: Sequence[Any], goal: str) -> Self:
         held = [value for value in values if value is not None]
-        if not held:
-            return replace(self, centre=np.zeros(len(self._embed([self._blank()])[0]) // 2, "f4"))
+        if not held or self.pin.has_two_towers:
+            one = held[0] if held else self._embed(_samples(str(self.medium)))[0]
+            return replace(self, centre=np.zeros(len(one) // 2, "f4"))
         rows = _stack(held[:: len(held) // _FITTING_ROWS + 1])
         # Shrunk, so that the few rows of a tiny table are not centred away to nothing.
         return replace(self, centre=(rows.sum(axis=0, dtype="f8") / (len(rows) + 10)).astype("f4"))
@@ -50,17 +69,29 @@ class Embedding(Featuriser):
             block[rows] = _stack([values[row] for row in rows]) - self.centre
         return {"": block}
 
-    def _blank(self) -> Any:
-        """Any input, to learn the width of the vectors from."""
-        raise NotImplementedError
-
     def _embed(self, inputs: Sequence[Any]) -> list[bytes]:
+        """The extracts of some texts, or of some pictures."""
         if not inputs:
             return []
-        pinned = locating.Pin(self.model, self.revision, self.digest)
-        return [
-            row.tobytes() for row in networks.embed(pinned, str(self.medium), inputs).astype("<f2")
-        ]
+        medium = "text" if isinstance(inputs[0], str) else "image"
+        vectors = networks.embed(
+            self.pin, medium, list(map(_tidy, inputs)) if medium == "text" else inputs
+        )
+        return [row.tobytes() for row in vectors.astype("<f2")]
+
+
+def _tidy(text: str) -> str:
+    tidy = text[:_LONGEST_TEXT].encode(errors="replace").decode()
+    return FreeText(tidy) if isinstance(text, FreeText) else tidy
+
+
+def _samples(medium: str) -> list[Any]:
+    """Two inputs of unlike size and content, to try a model on."""
+    if medium == "text":
+        return ["a", "the quick brown fox jumps over 2 lazy dogs"]
+    pillow, rng = import_extra("PIL.Image", "embed"), np.random.default_rng(0)
+    noise = pillow.fromarray(rng.integers(256, size=(12, 16, 3), dtype=np.uint8))
+    return [noise.resize((320, 240)), pillow.linear_gradient("L").convert("RGB")]
 
 
 def _stack(extracts: Sequence[bytes]) -> Array:

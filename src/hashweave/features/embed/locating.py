@@ -4,7 +4,9 @@ Only settings, vocabularies and safetensors weights are fetched: never code, and
 """
 
 import hashlib
+import json
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 from fnmatch import fnmatch
 from pathlib import Path
@@ -20,6 +22,7 @@ _FILES = (
     "modules.json",
     "sentence_*_config.json",
     "preprocessor_config.json",
+    "processor_config.json",
     "tokenizer.json",
     "tokenizer_config.json",
     "special_tokens_map.json",
@@ -28,19 +31,29 @@ _FILES = (
     "merges.txt",
     "*.model",
 )
-# A sentence-transformers model keeps each stage in a folder such as 1_Pooling.
-_PATTERNS = [*_FILES, *(f"[0-9]_*/{name}" for name in _FILES)]
+_FIRST_FILES = tuple(name for name in _FILES if name != "processor_config.json")
 _HUB_NAME = re.compile(r"(\w[\w.-]*(?:/\w[\w.-]*)?)(?:@(\S+))?")
 
 
 class Pin(NamedTuple):
-    """Which model, exactly."""
+    """Which model, exactly, and by which rules it is run."""
 
     model: str
     """A name on the Hugging Face hub, or the absolute path of a folder."""
     revision: str
     """The commit on the hub. A folder has none, so `digest` serves as that too."""
     digest: str
+    """Of its files, and then ";one-tower" or ";two-towers". Release 0.1 wrote neither."""
+
+    @property
+    def is_first(self) -> bool:
+        """Whether release 0.1 made it, which read no prompts and no processor_config.json."""
+        return ";" not in self.digest
+
+    @property
+    def has_two_towers(self) -> bool:
+        """Whether the model puts words and pictures in one space."""
+        return self.digest.endswith(";two-towers")
 
 
 def pin(name: str) -> Pin:
@@ -62,6 +75,7 @@ def pin(name: str) -> Pin:
 
 def folder_of(pinned: Pin) -> Path:
     """The files of just that model. The network is asked only if the cache lacks them."""
+    names = _FIRST_FILES if pinned.is_first else _FILES
     if pinned.revision == pinned.digest:
         folder = Path(pinned.model)
         if not folder.is_dir():
@@ -71,11 +85,11 @@ def folder_of(pinned: Pin) -> Path:
             )
     else:
         with suppress(FileError):
-            folder = _snapshot(pinned.model, pinned.revision, offline=True)
-            if _digest(folder) == pinned.digest:
+            folder = _snapshot(pinned.model, pinned.revision, names, offline=True)
+            if _digest(folder, names) == pinned.digest:
                 return folder
-        folder = _snapshot(pinned.model, pinned.revision)
-    if (found := _digest(folder)) != pinned.digest:
+        folder = _snapshot(pinned.model, pinned.revision, names)
+    if (found := _digest(folder, names)) != pinned.digest:
         raise FileError(
             f"The model {pinned.model!r} is different from the one that the collection was built "
             f"with, revision {pinned.revision}: its files give {found}, not {pinned.digest}. "
@@ -84,11 +98,24 @@ def folder_of(pinned: Pin) -> Path:
     return folder
 
 
-def _snapshot(model: str, revision: str | None, *, offline: bool = False) -> Path:
+def towers_of(folder: Path) -> Path | None:
+    """The folder of a network for both words and pictures: the model's own, or its first stage's."""
+    for path in (folder / "config.json", *folder.glob("0_*/config.json")):
+        with suppress(OSError, ValueError, TypeError):
+            if {"text_config", "vision_config"} <= set(json.loads(path.read_bytes())):
+                return path.parent
+    return None
+
+
+def _snapshot(
+    model: str, revision: str | None, names: Sequence[str] = _FILES, *, offline: bool = False
+) -> Path:
     hub = import_extra("huggingface_hub", "embed")
+    # A sentence-transformers model keeps each stage in a folder such as 1_Pooling.
+    patterns = [*names, *(f"[0-9]_*/{name}" for name in names)]
     try:
         found = hub.snapshot_download(
-            model, revision=revision, allow_patterns=_PATTERNS, local_files_only=offline
+            model, revision=revision, allow_patterns=patterns, local_files_only=offline
         )
     except Exception as error:  # The hub's client passes on those of its HTTP library.
         reason = str(error).strip().partition("\n")[0].rstrip(".")
@@ -100,9 +127,9 @@ def _snapshot(model: str, revision: str | None, *, offline: bool = False) -> Pat
     return Path(found)
 
 
-def _files(folder: Path) -> list[Path]:
+def _files(folder: Path, names: Sequence[str] = _FILES) -> list[Path]:
     near = [*folder.glob("*"), *folder.glob("[0-9]_*/*")]
-    return sorted(f for f in near if f.is_file() and any(fnmatch(f.name, p) for p in _FILES))
+    return sorted(f for f in near if f.is_file() and any(fnmatch(f.name, p) for p in names))
 
 
 def _check_weights(name: str, folder: Path) -> None:
@@ -113,10 +140,11 @@ def _check_weights(name: str, folder: Path) -> None:
         )
 
 
-def _digest(folder: Path) -> str:
+def _digest(folder: Path, names: Sequence[str] = _FILES) -> str:
     whole = hashlib.sha256()
-    for path in _files(folder):
+    for path in _files(folder, names):
         with path.open("rb") as file:
             whole.update(path.relative_to(folder).as_posix().encode() + b"\0")
             whole.update(hashlib.file_digest(file, "sha256").digest())
-    return f"sha256:{whole.hexdigest()[:32]}"
+    rules = "" if names == _FIRST_FILES else ";two-towers" if towers_of(folder) else ";one-tower"
+    return f"sha256:{whole.hexdigest()[:32]}{rules}"

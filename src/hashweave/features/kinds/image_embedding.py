@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from hashweave.errors import import_extra
 from hashweave.features.base import Unreadable
 from hashweave.features.embed.embedding import Embedding
 from hashweave.features.images.files import Given, on_all_cores, read_picture
+from hashweave.features.text.placeholders import FreeText
 
 _PICTURES_AT_ONCE = 16
 _PICTURE_SIDE = 256
@@ -20,6 +20,8 @@ class ImageEmbedding(Embedding, kind="image embedding"):
     default_model = "facebook/dinov2-small"
 
     def extract(self, values: Sequence[Given]) -> list[bytes | Unreadable]:
+        if values and all(isinstance(value, FreeText) for value in values):
+            return [*self._embed(values)]
         results: list[bytes | Unreadable] = []
         for start in range(0, len(values), _PICTURES_AT_ONCE):
             pictures = on_all_cores(_read, values[start : start + _PICTURES_AT_ONCE])
@@ -27,8 +29,8 @@ class ImageEmbedding(Embedding, kind="image embedding"):
             results += [p if isinstance(p, Unreadable) else next(vectors) for p in pictures]
         return results
 
-    def _blank(self) -> Any:
-        return import_extra("PIL.Image", "embed").new("RGB", (_PICTURE_SIDE, _PICTURE_SIDE))
+    def read_free_text(self, text: str) -> str | None:
+        return FreeText(text) if self.pin.has_two_towers else None
 
 
 def _read(given: Given) -> Any:

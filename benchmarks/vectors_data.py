@@ -3,6 +3,7 @@
 import gzip
 import os
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -36,10 +37,32 @@ class Data:
 
         A row counts if it is as near as the true tenth, so ties are forgiven.
         """
-        queries = getattr(self, part)
-        limits = self.merits(queries, self.truth(part)[:, -1:])
-        limits -= 1e-7 * abs(limits)
+        queries, limits = getattr(self, part), self._limits(part)
         return lambda rows: float((self.merits(queries, rows) >= limits).mean())
+
+    def count_hits(self, part, rows):
+        """For long lines of rows, how many of the true ten are found up to each place."""
+        lines = zip(rows, self.truth(part), strict=True)
+        return (
+            np.array(
+                [
+                    np.isin(self._firsts[line], self._firsts[truth]) & (line >= 0)
+                    for line, truth in lines
+                ]
+            )
+            .cumsum(axis=1)
+            .clip(0, K)
+        )
+
+    @cached_property
+    def _firsts(self):
+        """For each row, the first one that has the same vector."""
+        seen = {}
+        return np.array([seen.setdefault(hash(v.tobytes()), n) for n, v in enumerate(self.vectors)])
+
+    def _limits(self, part):
+        limits = self.merits(getattr(self, part), self.truth(part)[:, -1:])
+        return limits - 1e-7 * abs(limits)
 
     def truth(self, part):
         return kept(self.cached(f"{part}.npy"), lambda: self._nearest(getattr(self, part)))

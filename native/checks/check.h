@@ -30,5 +30,7 @@ bool throws(const Call& call) {
 }
 
 void check_hamming();
+void check_weighted();
+void check_vectors();
 
 }  // namespace hashweave

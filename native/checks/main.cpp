@@ -2,5 +2,7 @@
 
 int main() {
     using namespace hashweave;
+    check_weighted();
+    check_vectors();
     check_hamming();
 }

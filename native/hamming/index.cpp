@@ -198,7 +198,8 @@ Nearest Index::nearest(Queries queries, size_t k, Flags flags, Job& job) {
     return result;
 }
 
-Scored Index::nearest_real(const float* queries, size_t n_queries, size_t k, Flags flags, Job& job) {
+Scored Index::nearest_real(const float* queries, size_t n_queries, size_t k, Flags flags,
+                           Job& job) {
     const auto rows = store();
     Mask mask = flags.over(rows->n_rows());
     return search_real(*rows, kernel_, queries, n_queries, k, mask, job);

@@ -50,8 +50,8 @@ struct RealScan {
             const size_t first = column * kColumnRows, n_left = store.n_rows() - first;
             uint64_t kept[kColumnWords], any = 0;
             for (size_t word = 0; word < kColumnWords; ++word) {
-                any |= kept[word] = mask ? mask[first / 64 + word]
-                                         : low_bits(n_left - std::min(n_left, 64 * word));
+                any |= kept[word] =
+                    mask ? mask[first / 64 + word] : low_bits(n_left - std::min(n_left, 64 * word));
             }
             if (column % 64 == 63) job.poll();
             if (!any) continue;

@@ -55,7 +55,8 @@ nb::object encode(const Quantiser& quantiser, nb::handle vectors) {
 void make_segment(Segment* self, const Quantiser& quantiser, const Bytes& columns,
                   size_t first_row) {
     const size_t size = column_bytes(quantiser.n_bits());
-    if (columns.size() % size || reinterpret_cast<uintptr_t>(columns.data()) % alignof(ColumnTail)) {
+    if (columns.size() % size ||
+        reinterpret_cast<uintptr_t>(columns.data()) % alignof(ColumnTail)) {
         throw nb::value_error("not whole and aligned columns");
     }
     new (self) Segment(columns.data(), columns.size() / size, quantiser.n_bits(),

@@ -19,7 +19,8 @@ class Centres {
     // Minus half of each centre's squared length. Added to products, they rank by distance.
     const std::vector<float>& halves() const { return halves_; }
 
-    // Each point's product with each centre plus that centre's offset, in a `line()` for each point.
+    // Each point's product with each centre plus that centre's offset, in a `line()` for each
+    // point.
     void score(const float* points, size_t n_points, const float* offsets, float* scores) const;
     size_t line() const { return divide_up(count_, kStripCentres) * kStripCentres; }
 

@@ -4,7 +4,6 @@
 
 namespace hashweave {
 
-float tune(const char*, float); static const size_t kAhead = tune("AHEAD", 6000), kHint = tune("HINT", 0);
 Originals::Originals(const Quantiser& quantiser, std::vector<Run> runs)
     : metric_(quantiser.metric()),
       width_(quantiser.width()),
@@ -31,13 +30,13 @@ const float* Originals::checked(size_t row) const {
 
 void Originals::rescore(const float* query, Rank* ranks, size_t count, Job& job) const {
     // Every row is a miss in the caches, so some kilobytes of them are kept on their way.
-    const size_t n_bytes = 4 * (width_ + 1), n_ahead = 1 + kAhead / n_bytes;
+    const size_t n_bytes = 4 * (width_ + 1), n_ahead = 1 + 6000 / n_bytes;
     const float length = std::sqrt(kernel_.products(query, query, width_).with_self);
     for (size_t at = 0, fetched = 0; at < count; ++at) {
         for (; fetched < std::min(count, at + n_ahead); ++fetched) {
             const auto start = reinterpret_cast<uintptr_t>(find(uint32_t(ranks[fetched])).vector);
             for (auto line = start & -kCacheLine; line < start + n_bytes; line += kCacheLine) {
-                if (kHint == 1) __builtin_prefetch(reinterpret_cast<const void*>(line), 0, 2); else if (kHint==2) { if (line < start + 256) __builtin_prefetch(reinterpret_cast<const void*>(line));} else if (kHint==3) __builtin_prefetch(reinterpret_cast<const void*>(line), 0, 0); else __builtin_prefetch(reinterpret_cast<const void*>(line));
+                __builtin_prefetch(reinterpret_cast<const void*>(line), 0, 2);
             }
         }
         const uint32_t row = uint32_t(ranks[at]);

@@ -27,7 +27,8 @@ Quantiser::Quantiser(Metric metric, std::vector<float> origin, std::vector<std::
     rotate(rotated_origin_.data(), Buffer<float>(n_bits).data());
     offsets_ = centres_.halves();
     for (size_t at = 0; metric == Metric::kInnerProduct && at < n_centres; ++at) {
-        offsets_[at] = kernel.real.products(rotated_origin_.data(), centres_[at], n_bits).with_query;
+        offsets_[at] =
+            kernel.real.products(rotated_origin_.data(), centres_[at], n_bits).with_query;
     }
 }
 
@@ -85,7 +86,8 @@ void Quantiser::encode_point(float* point, uint32_t partition, uint8_t* code) co
     std::memcpy(code, &numbers, sizeof numbers);
     for (size_t first = 0; first < n_bits_; first += 8) {
         uint32_t byte = 0;
-        for (size_t at = first; at < first + 8; ++at) byte += byte + (at < n_bits_ && point[at] > 0);
+        for (size_t at = first; at < first + 8; ++at)
+            byte += byte + (at < n_bits_ && point[at] > 0);
         code[sizeof numbers + first / 8] = byte;
     }
 }

@@ -1,7 +1,7 @@
 // From float vectors to a bit a dimension, by RaBitQ's estimator (Gao and Long, 2024).
 //
-// A vector becomes a *point*: less the origin, and rotated. Its residual r from the nearest centre c
-// is kept as its signs b and a scale f = |r|^2 / sum |r_i|, with which f (t . b) estimates t . r
+// A vector becomes a *point*: less the origin, and rotated. Its residual r from the nearest centre
+// c is kept as its signs b and a scale f = |r|^2 / sum |r_i|, with which f (t . b) estimates t . r
 // for any t without bias. A query's point t then gives each row a *merit*, higher for nearer:
 //
 //   distance       t . c - |c|^2 / 2    +  f (t . b)  -  f (c . b) - |r|^2 / 2

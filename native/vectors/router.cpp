@@ -7,14 +7,13 @@
 #include "hamming/bits.h"
 
 namespace hashweave {
-float tune(const char* name, float otherwise) { const char* t = std::getenv(name); return t ? std::atof(t) : otherwise; }
 namespace {
 
 // A partition's *promise* stands for the merit of its best row. By distance, its rows lie on
 // average |r|^2 / 2 below its centre, and the best of them make up about half of that.
 constexpr double kShortfall = 0.25;
 // By inner product the best row lies above the centre, by this many of the greatest scale.
-const float kReach = tune("REACH", 2.5f);
+constexpr float kReach = 2.5f;
 
 }  // namespace
 
@@ -62,7 +61,9 @@ float Router::least_promise(double probes) const {
     for (const float promise : promises_) best = std::max(best, promise);
     if (std::isinf(probes)) return -INFINITY;
     double low = 1, high = std::sqrt(std::sqrt(probes));
-    const auto promise_at = [&](double ratio) { return float(best - (ratio - 1) * std::abs(best)); };
+    const auto promise_at = [&](double ratio) {
+        return float(best - (ratio - 1) * std::abs(best));
+    };
     for (int step = 0; step < 8; ++step) {
         const double ratio = std::sqrt(low * high);
         const float least = promise_at(ratio);
@@ -74,7 +75,7 @@ float Router::least_promise(double probes) const {
 }
 
 Router::Home Router::route(uint32_t query, const float* bases, float square, double probes,
-                       size_t least_rows, Waves& waves) {
+                           size_t least_rows, Waves& waves) {
     const size_t n_partitions = promises_.size();
     const bool by_product = atlas_.metric == Metric::kInnerProduct;
     const float factor = by_product ? std::sqrt(square) : 1, shift = by_product ? 0 : -square / 2;

@@ -50,11 +50,12 @@ class Router {
 
     // Add the visits of a query whose point has these `bases` and this squared length.
     //
-    // The i-th best partition is read if i (1 + gap)^4 <= `probes`, where gap is how far its promise
-    // falls short of the best one's, as a share of that. So a query deep inside a cluster reads
-    // little. More follow until the mask has kept as many rows as those hold, and `least_rows`.
-    Home route(uint32_t query, const float* bases, float square, double probes,
-                   size_t least_rows, Waves& waves);
+    // The i-th best partition is read if i (1 + gap)^4 <= `probes`, where gap is how far its
+    // promise falls short of the best one's, as a share of that. So a query deep inside a cluster
+    // reads little. More follow until the mask has kept as many rows as those hold, and
+    // `least_rows`.
+    Home route(uint32_t query, const float* bases, float square, double probes, size_t least_rows,
+               Waves& waves);
 
     // The rows that may be returned from a column that was routed to.
     const uint64_t* kept(size_t column) const {

@@ -6,22 +6,20 @@
 #include "hamming/weights.h"
 
 namespace hashweave {
-float tune(const char* name, float otherwise);
 namespace {
 
-const size_t kBatchSize = tune("BATCH", 256);
+constexpr size_t kBatchSize = 256;
 constexpr size_t kMaxHitsInBatch = 1 << 21;
 
 // The step to which a query is rounded, in deviations of its offset from the nearest centre. The
 // codes' own error grows with that offset too, and so stays the larger.
-const float kCoarseStep = tune("STEP", 0.9f), kFineStep = tune("FINE", 0.3f);
+constexpr float kCoarseStep = 0.9f, kFineStep = 0.3f;
 // Weights that overflow their digits by less than this are cut off, which saves a digit.
-const float kOverflow = tune("OVER", 2);
+constexpr float kOverflow = 2;
 
 // An estimate errs by about 0.6 of the row's scale times the query's offset. Candidates are ranked
 // with that much added, so that a row of which little is known gets the benefit of the doubt.
-const float kDoubt = tune("DOUBT", 0.6f);
-const size_t kPre = tune("PRE", 1);
+constexpr float kDoubt = 0.6f;
 
 // Fewer rows than this say too little of where the margin should start.
 constexpr size_t kLeastK = 10;
@@ -82,7 +80,8 @@ class Batch {
             const float unit = std::max(offset * scale, 1e-37f);
             queries.push_back({question.queries + number * quantiser.width(), bases, square, unit,
                                rounded(quantiser, point, offset, is_fine)});
-            lists.emplace_back(Shortlist::Rule{question.k, effort.n_candidates, effort.margin * unit});
+            lists.emplace_back(
+                Shortlist::Rule{question.k, effort.n_candidates, effort.margin * unit});
         }
     }
 
@@ -134,8 +133,9 @@ class Batch {
             const ColumnTail& tail = *atlas_.columns[number].tail;
             const Atlas::Column& coming = atlas_.columns[visits[next].column];
             __builtin_prefetch(coming.tail->held);
-            for (size_t group : {0, 16}) __builtin_prefetch(coming.tail->corrections.partitions + group);
-            kernel_.weigh({planes, &tail.corrections, kPre * (uintptr_t(coming.planes) - uintptr_t(planes))},
+            for (size_t group : {0, 16})
+                __builtin_prefetch(coming.tail->corrections.partitions + group);
+            kernel_.weigh({planes, &tail.corrections, uintptr_t(coming.planes) - uintptr_t(planes)},
                           queries[query].weights.query(), queries[query].bases,
                           targets[query].floor(), weighed);
             targets[query].offer(weighed, router_.kept(number),
@@ -189,7 +189,8 @@ Scored Searcher::answer(Question question, size_t n_wanted, bool is_fine, Job& j
         some.n_queries = n_queries * (number + 1) / n_batches - first;
         Batch batch(quantiser_, atlas_, some, is_fine);
         n_visits_ += batch.scan(job, n_threads > 1 ? 0 : 3 * visit);
-        for (size_t query = 0, at = first * found.k; query < some.n_queries; ++query, at += found.k) {
+        for (size_t query = 0, at = first * found.k; query < some.n_queries;
+             ++query, at += found.k) {
             finish(batch.queries[query], batch.lists[query].finish(), found.k, &found.rows[at],
                    &found.scores[at]);
             job.poll();
@@ -226,14 +227,14 @@ Scored Searcher::estimate(const Question& question, Job& job) const {
 }
 
 Scored Searcher::propose(const Question& question, Job& job) const {
-    const auto finish = [&](const Query& query, std::vector<Rank>& ranks, size_t room, int64_t* rows,
-                            float* lags) {
+    const auto finish = [&](const Query& query, std::vector<Rank>& ranks, size_t room,
+                            int64_t* rows, float* lags) {
         const size_t count = ranks.size(), k = std::min(std::max(question.k, kLeastK), count);
         std::sort(ranks.begin(), ranks.end());
         for (size_t at = 0; at < room; ++at) {
             rows[at] = at < count ? int64_t{uint32_t(ranks[at])} : -1;
-            lags[at] = at < count ? (score_of(ranks[k - 1]) - score_of(ranks[at])) / query.unit
-                                  : INFINITY;
+            lags[at] =
+                at < count ? (score_of(ranks[k - 1]) - score_of(ranks[at])) / query.unit : INFINITY;
         }
     };
     return answer(question, SIZE_MAX, false, job, finish);

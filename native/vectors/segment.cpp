@@ -25,7 +25,8 @@ Segment::Segment(const uint8_t* columns, size_t n_columns, size_t n_bits, size_t
         }
         for (size_t group = 0; group < kGroups; ++group) {
             const size_t partition = own.corrections.partitions[group];
-            if (partition >= n_partitions) throw std::invalid_argument("a partition is out of range");
+            if (partition >= n_partitions)
+                throw std::invalid_argument("a partition is out of range");
             Range& range = ranges_[partition];
             if (!range.end) range.begin = column;
             range.end = column + 1;

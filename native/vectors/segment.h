@@ -26,7 +26,9 @@ struct ColumnTail {
     uint32_t rows[kColumnRows];
 };
 
-inline size_t column_bytes(size_t n_bits) { return (n_bits + 1) * kColumnBytes + sizeof(ColumnTail); }
+inline size_t column_bytes(size_t n_bits) {
+    return (n_bits + 1) * kColumnBytes + sizeof(ColumnTail);
+}
 
 class Segment {
   public:

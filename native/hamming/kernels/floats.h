@@ -79,7 +79,8 @@ uint32_t checksum_floats(const float* row, size_t width, uint32_t seed) {
     for (; at < width; ++at) rest = mix(rest, load_as<uint32_t>(row + at));
     for (uint32_t lane = 0; lane < kLineFloats; ++lane) factors[lane] = (2 * lane + 1) * 0x9E3779B1;
     for (size_t part = 0; part < L::kInLine; ++part) {
-        lanes[part] = (lanes[part] ^ lanes[part] >> 15) * load_as<Words>(factors + part * L::kCount);
+        lanes[part] =
+            (lanes[part] ^ lanes[part] >> 15) * load_as<Words>(factors + part * L::kCount);
     }
     return fold<uint32_t>(lanes) + rest;
 }

@@ -66,7 +66,8 @@ constexpr uint32_t kMaxDigits = 8;
 constexpr uint32_t kSumLevels = 16;
 
 // Whole weights, with which the kernel forms S, the sum of the weights of a row's 1-bits. For each
-// binary digit of their sizes, from the highest, it lists the positive planes and then the negative.
+// binary digit of their sizes, from the highest, it lists the positive planes and then the
+// negative.
 struct WeightedQuery {
     const uint32_t* planes;  // byte offsets
     uint32_t n_digits;

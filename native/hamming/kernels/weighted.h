@@ -105,8 +105,8 @@ HASHWEAVE_INLINE void score_sums(const uint64_t (*sums)[kColumnWords], const Wei
 }
 
 template <class R, size_t kBytes, uint32_t kLevels = 10>
-void weigh(const WeighedColumn& column, const WeightedQuery& query,
-           const float* bases, float floor, Weighed& weighed) {
+void weigh(const WeighedColumn& column, const WeightedQuery& query, const float* bases, float floor,
+           Weighed& weighed) {
     if constexpr (kLevels < kSumLevels) {
         if (query.n_levels > kLevels) {
             return weigh<R, kBytes, kLevels + 3>(column, query, bases, floor, weighed);

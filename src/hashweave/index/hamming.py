@@ -11,7 +11,14 @@ from hashweave import _native
 from hashweave.codes import Codes, check_codes
 from hashweave.errors import HashweaveError, InputError, unknown_name
 from hashweave.files import PathLike, replacing
-from hashweave.index.arguments import OutOfMemoryError, as_floats, as_matrix, check_mask, check_threads, clamp
+from hashweave.index.arguments import (
+    OutOfMemoryError,
+    as_floats,
+    as_matrix,
+    check_mask,
+    check_threads,
+    clamp,
+)
 from hashweave.index.file import METHODS, Header, MappedFile, damaged, read_index, write_index
 from hashweave.index.kernels import choose_kernel
 from hashweave.index.results import Nearest, Pairs, Scored, Within

@@ -42,7 +42,10 @@ def batches(shape: tuple[int, ...]) -> Iterator[slice]:
 def joined(matrices: tuple[Floats, ...], more: Floats) -> tuple[Floats, ...]:
     """Append a matrix. Small ones are merged, so that many calls of `add` leave only a few."""
     while matrices and matrices[-1].shape[1] == more.shape[1]:
-        if matrices[-1].nbytes > 2 * more.nbytes or matrices[-1].nbytes + more.nbytes > _LARGEST_TO_JOIN:
+        if (
+            matrices[-1].nbytes > 2 * more.nbytes
+            or matrices[-1].nbytes + more.nbytes > _LARGEST_TO_JOIN
+        ):
             break
         matrices, more = matrices[:-1], np.concatenate([matrices[-1], more])
     return (*matrices, more)

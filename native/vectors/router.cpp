@@ -14,12 +14,15 @@ namespace {
 constexpr double kShortfall = 0.25;
 // By inner product the best row lies above the centre, by this many of the greatest scale.
 constexpr float kReach = 2.5f;
+// Under a mask, a query's home is where it has passed this many rows that it may return.
+constexpr size_t kRowsToHome = 10;
 
 }  // namespace
 
 Atlas::Atlas(const Quantiser& quantiser, std::vector<const Segment*> parts)
     : metric(quantiser.metric()), segments(std::move(parts)), bonuses(quantiser.centres().count()) {
     std::vector<Segment::Range> totals(bonuses.size());
+    partitions.resize(bonuses.size());
     for (const Segment* segment : segments) {
         if (segment->first_row() != n_rows || segment->n_bits() != quantiser.n_bits() ||
             segment->n_partitions() != totals.size()) {
@@ -27,11 +30,12 @@ Atlas::Atlas(const Quantiser& quantiser, std::vector<const Segment*> parts)
         }
         n_rows = segment->end_row();
         for (size_t at = 0; at < segment->n_columns(); ++at) {
-            columns.push_back({segment->planes(at), &segment->tail(at), segment->n_rows_in(at),
-                               segment->mean_scale(at)});
+            columns.push_back({segment->planes(at), &segment->tail(at), segment->n_rows_in(at)});
         }
         for (size_t at = 0; at < totals.size(); ++at) {
             const Segment::Range& range = segment->range(at);
+            if (!partitions[at].scale && segment->n_columns())
+                partitions[at].scale = segment->mean_scale(range.begin);
             totals[at].n_rows += range.n_rows;
             totals[at].squares += range.squares;
             totals[at].greatest = std::max(totals[at].greatest, range.greatest);
@@ -41,9 +45,12 @@ Atlas::Atlas(const Quantiser& quantiser, std::vector<const Segment*> parts)
     const double to_square = 0.6366 * quantiser.n_bits();
     for (size_t at = 0; at < totals.size(); ++at) {
         const Segment::Range& total = totals[at];
+        const float square = to_square * total.squares / std::max<size_t>(1, total.n_rows);
+        partitions[at].length = std::sqrt(-2 * quantiser.centres().halves()[at]);
+        partitions[at].square = square;
         bonuses[at] = metric == Metric::kInnerProduct ? kReach * total.greatest
-                      : total.n_rows ? -kShortfall * to_square * total.squares / total.n_rows
-                                     : -1e35f;
+                      : total.n_rows                  ? -kShortfall * square
+                                                      : -1e35f;
     }
 }
 
@@ -55,10 +62,40 @@ Router::Router(const Atlas& atlas, const uint8_t* flags)
       promises_(atlas.bonuses.size()),
       order_(atlas.bonuses.size() + 1) {}
 
+uint32_t Router::find_home() {
+    const size_t count = promises_.size();
+    if (!flags_) return std::max_element(promises_.begin(), promises_.end()) - promises_.begin();
+    Rank* const order = order_.data();
+    for (size_t at = 0; at < count; ++at) order[at] = make_rank(promises_[at], at);
+    size_t n_passed = 0;
+    for (size_t n_rows = 0; n_rows < kRowsToHome && n_passed < count;) {
+        const size_t more = std::min(count - n_passed, n_passed / 2 + 1);
+        select_best(order + n_passed, count - n_passed, more);
+        for (size_t at = 0; at < more; ++at) n_rows += n_kept_in(uint32_t(order[n_passed++]));
+    }
+    return uint32_t(order[n_passed - 1]);
+}
+
+// For inner products only directions count, so it goes by the least angle to a centre.
+double Router::strangeness(uint32_t home, const float* bases, float square) const {
+    double away = square - 2 * bases[home], usual = atlas_.partitions[home].square;
+    if (atlas_.metric == Metric::kInnerProduct) {
+        const auto cosine = [&](size_t at) {
+            return bases[at] / (atlas_.partitions[at].length + 1e-30f);
+        };
+        float best = cosine(home);
+        for (size_t at = 0; at < promises_.size() && !flags_; ++at) {
+            if (cosine(at) > best && atlas_.partitions[at].square) best = cosine(home = at);
+        }
+        const auto [length, spread, scale] = atlas_.partitions[home];
+        away = 1 - best * std::abs(best);
+        usual = spread / (spread + double{length} * length + 1e-60);
+    }
+    return std::clamp(away / (usual + 1e-60), 1.0, 16.0);
+}
+
 // By bisection, since counting is far quicker than sorting.
-float Router::least_promise(double probes) const {
-    float best = promises_[0];
-    for (const float promise : promises_) best = std::max(best, promise);
+float Router::least_promise(float best, double probes) const {
     if (std::isinf(probes)) return -INFINITY;
     double low = 1, high = std::sqrt(std::sqrt(probes));
     const auto promise_at = [&](double ratio) {
@@ -82,7 +119,9 @@ Router::Home Router::route(uint32_t query, const float* bases, float square, dou
     for (size_t at = 0; at < n_partitions; ++at) {
         promises_[at] = bases[at] + shift + factor * atlas_.bonuses[at];
     }
-    const float least = least_promise(probes);
+    const uint32_t home = find_home();
+    const double strange = strangeness(home, bases, square);
+    const float least = least_promise(promises_[home], probes * strange * strange);
     Rank* const order = order_.data();
     size_t n_listed = 0;
     const auto list = [&](bool chosen) {
@@ -97,7 +136,6 @@ Router::Home Router::route(uint32_t query, const float* bases, float square, dou
     };
 
     size_t n_taken = 0, n_read = 0, n_eligible = 0;
-    float scale = 0;
     const auto take = [&](size_t end, std::vector<Visit>& visits) {
         if (n_taken < end && end < n_listed) {
             select_best(order + n_taken, n_listed - n_taken, end - n_taken);
@@ -110,7 +148,6 @@ Router::Home Router::route(uint32_t query, const float* bases, float square, dou
                     if (std::exchange(last_visitor_[at], query) == query) continue;
                     const size_t some = n_kept(at);
                     if (some) visits.push_back({at, query});
-                    if (!scale) scale = atlas_.columns[at].mean_scale;
                     n_read += atlas_.columns[at].n_rows;
                     n_eligible += some;
                 }
@@ -128,7 +165,27 @@ Router::Home Router::route(uint32_t query, const float* bases, float square, dou
     while (n_eligible < wanted && n_taken < n_listed) {
         take(std::min(n_listed, n_taken + n_taken / 2 + 1), waves[2]);
     }
-    return {uint32_t(order[0]), scale};
+    return {home, float(strange)};
+}
+
+size_t Router::n_kept_in(uint32_t partition) {
+    size_t first = 0, count = 0;
+    for (const Segment* segment : atlas_.segments) {
+        const Segment::Range& range = segment->range(partition);
+        for (size_t at = first + range.begin; at < first + range.end; ++at) {
+            if (!n_kept(at)) continue;
+            uint64_t groups = 0;
+            for (size_t group = 0; group < kGroups; ++group) {
+                const bool is_own =
+                    atlas_.columns[at].tail->corrections.partitions[group] == partition;
+                groups |= uint64_t{is_own} << group;
+            }
+            for (const uint64_t word : kept_[at].plane)
+                count += popcount(word & (groups | groups << kGroups));
+        }
+        first += segment->n_columns();
+    }
+    return count;
 }
 
 size_t Router::n_kept(size_t column) {

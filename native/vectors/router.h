@@ -18,13 +18,19 @@ struct Atlas {
         const uint8_t* planes;
         const ColumnTail* tail;
         uint32_t n_rows;
-        float mean_scale;
+    };
+
+    struct Partition {
+        float length;  // of its centre
+        float square;  // the mean of its rows' squared residuals
+        float scale;   // of the rows in its columns, on average; a lone row's own says nothing
     };
 
     Metric metric;
     size_t n_rows = 0;
     std::vector<const Segment*> segments;
     std::vector<Column> columns;
+    std::vector<Partition> partitions;
     std::vector<float> bonuses;  // what the spread of each partition adds to its promise
 };
 
@@ -42,18 +48,19 @@ class Router {
     // `flags` has one for each row, or is null.
     Router(const Atlas& atlas, const uint8_t* flags);
 
-    // Where a query lies: its best partition, and the mean scale of the rows that it reads first.
+    // The best partition that has rows to give a query, and how many times further the query lies
+    // from its centre than those do, in squares. It is about 1 for a query that is like the rows.
     struct Home {
         uint32_t partition;
-        float scale;
+        float strangeness;
     };
 
     // Add the visits of a query whose point has these `bases` and this squared length.
     //
-    // The i-th best partition is read if i (1 + gap)^4 <= `probes`, where gap is how far its
-    // promise falls short of the best one's, as a share of that. So a query deep inside a cluster
-    // reads little. More follow until the mask has kept as many rows as those hold, and
-    // `least_rows`.
+    // The i-th best partition is read if i (1 + gap)^4 <= `probes` s^2, where gap is how far its
+    // promise falls short of the home's, as a share of that, and s is the strangeness. So
+    // a query deep inside a cluster reads little, and one between clusters reads much. More follow
+    // until the mask has kept as many rows as those hold, and `least_rows`.
     Home route(uint32_t query, const float* bases, float square, double probes, size_t least_rows,
                Waves& waves);
 
@@ -68,7 +75,10 @@ class Router {
         size_t n_rows = SIZE_MAX;  // until a query first asks
     };
 
-    float least_promise(double probes) const;
+    uint32_t find_home();
+    double strangeness(uint32_t home, const float* bases, float square) const;
+    float least_promise(float best, double probes) const;
+    size_t n_kept_in(uint32_t partition);
     size_t n_kept(size_t column);
 
     const Atlas& atlas_;

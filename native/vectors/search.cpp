@@ -21,6 +21,10 @@ constexpr float kOverflow = 2;
 // with that much added, so that a row of which little is known gets the benefit of the doubt.
 constexpr float kDoubt = 0.6f;
 
+// A strange query lies less along the directions in which its rivals differ, so estimates tell them
+// apart less well. Its margin grows with this power of its strangeness.
+constexpr float kWidening = 0.3f;
+
 // Fewer rows than this say too little of where the margin should start.
 constexpr size_t kLeastK = 10;
 
@@ -71,13 +75,14 @@ class Batch {
             const float* const point = &points[number * n_bits];
             const float* const bases = &bases_[number * quantiser.centres().line()];
             const float square = square_of(quantiser, point, n_bits);
-            const auto [partition, scale] =
+            const auto [home, strangeness] =
                 router_.route(number, bases, square, effort.probes, effort.n_candidates, waves_);
-            const float offset = std::sqrt(
-                quantiser.metric() == Metric::kInnerProduct
-                    ? square
-                    : kernel_.squared_distance(point, quantiser.centres()[partition], n_bits));
-            const float unit = std::max(offset * scale, 1e-37f);
+            const float offset =
+                std::sqrt(quantiser.metric() == Metric::kInnerProduct
+                              ? square
+                              : kernel_.squared_distance(point, quantiser.centres()[home], n_bits));
+            const float scale = atlas.partitions[home].scale;
+            const float unit = std::max(offset * scale * std::pow(strangeness, kWidening), 1e-37f);
             queries.push_back({question.queries + number * quantiser.width(), bases, square, unit,
                                rounded(quantiser, point, offset, is_fine)});
             lists.emplace_back(

@@ -1,6 +1,6 @@
 """A vector index against exact search."""
 
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from functools import cache
 
 import numpy as np
@@ -43,7 +43,7 @@ def test_the_depth_follows_the_data(metric, shape):
 @pytest.mark.parametrize("metric", METRICS)
 def test_queries_need_not_be_like_the_rows(metric):
     queries = make_vectors(400, seed=1)
-    assert recall(built(metric).search(queries).rows, metric, queries, VECTORS) >= 0.9
+    assert recall(built(metric).search(queries).rows, metric, queries, VECTORS) >= NEARLY
 
 
 def test_clusters_let_a_query_read_a_small_part():
@@ -146,5 +146,6 @@ def test_searches_may_overlap_adds():
         adds = [pool.submit(index.add, batch) for batch in np.split(VECTORS[500:2500], 20)]
         while not all(add.done() for add in adds):
             assert index.search(VECTORS[:9], 1).rows[:, 0].tolist() == list(range(9))
+            wait(adds, timeout=0.005)
     assert len(index) == 2500
     assert not index.search(VECTORS[:2500], 1).scores.any()

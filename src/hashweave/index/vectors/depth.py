@@ -16,6 +16,8 @@ N_TRIALS = 1024
 _ERRORS = 3
 """The standard errors by which the trials must beat the recall."""
 _LEAST_MARGIN = 0.5
+_ROOM = 4
+"""How many times more rows than the trials needed a query may take, if they are within its margin."""
 _DEEPEST = 1 << 18
 _MOST_HITS = 1 << 23
 
@@ -59,7 +61,9 @@ class Depth(NamedTuple):
             )
         if candidates is None:
             return effort
-        return Effort(candidates, effort.probes * max(1, 4 * candidates / effort.candidates) ** 2)
+        return Effort(
+            candidates, effort.probes * max(1, 4 * _ROOM * candidates / effort.candidates) ** 2
+        )
 
 
 class _Trial:
@@ -69,7 +73,7 @@ class _Trial:
         self, segments: Segments, queries: Floats, rows: NDArray[np.int64], merits: Merits, k: int
     ) -> None:
         """Deepen a search of all partitions until its last two thirds add next to nothing."""
-        self.segments, self.k, count = segments, k, 9 * k
+        self.segments, self.rows, self.k, count = segments, rows, k, 9 * k
         while True:
             self.queries = queries[: max(32, _MOST_HITS // count)]
             found = segments.candidates(self.queries, k + 1, Effort(count)).rows
@@ -102,13 +106,18 @@ class _Trial:
                         break
                     probes *= step
         cost, effort = min(tried.values())
-        return effort if cost < math.inf else Effort(2 * self.most)
+        if cost == math.inf:
+            return Effort(2 * self.most)
+        return effort._replace(candidates=_ROOM * self.most)
 
     def _priced(self, probes: float) -> tuple[float, Effort]:
         """The least margin that surely reaches the recall, and about its nanoseconds a query."""
         before = self.segments.core.n_visits
         rows, lags = self.segments.candidates(self.queries, self.k + 1, Effort(self.most, probes))
         self.n_visits = (self.segments.core.n_visits - before) / len(rows)
+        # A real query has no row of its own, and its margin starts at the k-th of the others.
+        lags[rows == self.rows[: len(rows), None]] = np.inf
+        lags -= np.partition(lags, self.k - 1)[:, self.k - 1, None]
         needed = self._first_hits(np.isin(self._keys(rows), self.near), lags)
         for margin in np.quantile(needed, np.linspace(RECALL, 1, 51), method="higher").tolist():
             recalls = (needed <= margin).mean(axis=1)

@@ -11,7 +11,7 @@ from hashweave.codes import Codes
 from hashweave.errors import shown
 from hashweave.formats import damaged
 
-_SMALL_BLOCK_BYTES = 4096
+SMALL_BLOCK_BYTES = 4096
 _SUM = np.dtype("<u4")
 
 
@@ -49,10 +49,10 @@ class Blocks:
             sums = [np.fromiter(found.values(), _SUM, len(codes)).tobytes()]
         last = self._run("SELECT * FROM codes ORDER BY first_row DESC LIMIT 1").fetchone()
         # Records that are added one by one share a block, so that blocks stay few.
-        if last and (first - last[0]) * codes.shape[1] < _SMALL_BLOCK_BYTES:
+        if last and (first - last[0]) * codes.shape[1] < SMALL_BLOCK_BYTES:
             content = self.codes(last[0], first, codes.shape[1]).tobytes() + content
             first, sums = last[0], [old + new for old, new in zip(last[3:], sums, strict=True)]
-        block = (first, _crc32(first, content), content, *sums)
+        block = (first, crc32(first, content), content, *sums)
         self._run(f"INSERT OR REPLACE INTO codes VALUES ({', '.join('?' * len(block))})", block)
 
     def check_records(self) -> None:
@@ -74,21 +74,21 @@ class Blocks:
 
     def _sums(self, start: int, stop: int) -> dict[int, int]:
         """By row, the CRC-32 of a record and then its extracts, as SQLite gives them back."""
-        sums: dict[int, int] = {}
-        for table, order in (("records", "row"), ("extracts", "row, source")):
-            query = f"SELECT * FROM {table} WHERE row >= ? AND row < ? ORDER BY {order}"
-            for cells in self._run(query, [start, stop]):
-                # Version 2 spells a value in one way only, and is the quickest exact spelling.
-                sums[cells[0]] = zlib.crc32(marshal.dumps(cells, 2), sums.get(cells[0], 0))
+        query = "SELECT * FROM {} WHERE row >= ? AND row < ? ORDER BY {}"
+        records = self._run(query.format("records", "row"), [start, stop])
+        # Version 2 spells a value in one way only, and is the quickest exact spelling.
+        sums = {cells[0]: zlib.crc32(marshal.dumps(cells, 2)) for cells in records}
+        for cells in self._run(query.format("extracts", "row, source"), [start, stop]):
+            sums[cells[0]] = zlib.crc32(marshal.dumps(cells, 2), sums.get(cells[0], 0))
         return sums
 
     def _checked(self, first: int, checksum: int, content: bytes, width: int) -> Codes:
         whole = isinstance(content, bytes) and len(content) % width == 0
-        if not whole or _crc32(first, content) != checksum:
+        if not whole or crc32(first, content) != checksum:
             problem = f"the checksum of the codes from row {first:,} does not match"
             raise damaged(self._path, problem)
         return np.frombuffer(content, np.uint8).reshape(-1, width)
 
 
-def _crc32(first: int, content: bytes) -> int:
+def crc32(first: int, content: bytes) -> int:
     return zlib.crc32(content, first & 0xFFFFFFFF)

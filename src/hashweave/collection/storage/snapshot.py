@@ -1,19 +1,21 @@
 """One consistent state of a file, and what is kept warm from one state to the next."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 
 import numpy as np
 
-from hashweave import forks
+from hashweave import _native, forks
 from hashweave.codes import Codes
 from hashweave.collection.candidates.generator import Generator
 from hashweave.collection.candidates.ragged import Candidates
 from hashweave.collection.candidates.segments import Segments
 from hashweave.collection.model.model import Model
 from hashweave.collection.records.rows import Records
+from hashweave.collection.records.schema import Column
 from hashweave.collection.storage.filters import FILTER_SECONDS, Filter
+from hashweave.collection.storage.filters.indexed import Indexed
 from hashweave.collection.storage.state import State
 from hashweave.collection.storage.store import Store
 from hashweave.views import Array, Mask
@@ -29,6 +31,7 @@ class Warm:
         self.loaded: list[tuple[State, Segments]] = []
         """The newest state, and before it the one in which its large segment was made."""
         self.filters: dict[str, tuple[State, Mask]] = {}
+        self.indexed = Indexed()
 
 
 @dataclass
@@ -39,6 +42,7 @@ class Snapshot:
     model: Model
     warm: Warm = field(default_factory=Warm)
     filter_seconds: float = FILTER_SECONDS
+    overlap: int = 0
     _segments: Segments | None = None
 
     def __len__(self) -> int:
@@ -65,11 +69,17 @@ class Snapshot:
     def read_codes(self, start: int) -> Codes:
         return self.store.blocks.codes(start, self.store.state.n_rows, self.model.code_bytes)
 
+    def read_postings(self, start: int) -> _native.Postings:
+        return self.store.words.postings(start, self.store.state.n_rows)
+
+    def bytes_a_record(self) -> float:
+        return self.store.bytes_a_record()
+
     def sources_at(self, rows: Array) -> Records:
         return self.store.fetch(rows.tolist(), self.model.source_columns, self.model.costly)
 
-    def records_at(self, rows: Array) -> Records:
-        return self.store.fetch(rows.tolist(), self.model.schema.shown)
+    def records_at(self, rows: Array, columns: Sequence[Column] | None = None) -> Records:
+        return self.store.fetch(rows.tolist(), columns or self.model.schema.shown)
 
     def row_of(self, id: str) -> int | None:
         return self.store.rows_of([id]).get(id)
@@ -98,6 +108,8 @@ class Snapshot:
             seen, mask = self.warm.filters.pop(check.sql, (None, None))
         if seen is None or mask is None or not seen.precedes(state):
             mask = None
+        if mask is None:
+            mask = self.warm.indexed.passing(check, self.store, self.filter_seconds)
         start = 0 if mask is None else len(mask)
         if mask is None or start < state.n_rows:
             more = check.passing(self.store.connection, start, state.n_rows, self.filter_seconds)

@@ -65,7 +65,7 @@ class Peers:
         return forms + [Setting("RaBitQfs", self.metrics[0], lists) for lists in (0, self.middle)]
 
     def fastest(self, batch):
-        """Race all forms, then the best IVF at other numbers of lists, then the leaders' kernels."""
+        """Race all forms, then the best IVF with other lists, then the leaders' kernels."""
 
         def choose():
             best = self._leaders(self.first_forms, batch)

@@ -102,7 +102,7 @@ std::vector<float> check_metric(Metric metric, const std::vector<float>& vectors
     const float* const queries = &vectors[kRows * width];
     // The mask keeps about 27 rows of a query's cluster, which are far nearer than any others.
     const Question question{queries, kQueries, kK, {60, 4, INFINITY}, {mask.data(), kRows}};
-    const Scored found = searcher.rerank(question, originals, job);
+    const Ranked found = searcher.rerank(question, originals, job);
     for (size_t query = 0; query < kQueries; ++query) {
         std::vector<double> scores;
         const auto score = [&](size_t row) {
@@ -119,7 +119,7 @@ std::vector<float> check_metric(Metric metric, const std::vector<float>& vectors
         }
     }
 
-    const Scored estimated = searcher.estimate(question, job);
+    const Ranked estimated = searcher.estimate(question, job);
     std::vector<float> outcome(found.scores.data(), found.scores.data() + kQueries * kK);
     outcome.insert(outcome.end(), estimated.scores.data(), estimated.scores.data() + kQueries * kK);
     sealed[width - 1] += 1;

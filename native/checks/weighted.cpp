@@ -40,7 +40,7 @@ void check_length(const Kernel& kernel, uint32_t n_bits, size_t n_rows, int most
         std::sort(rankings[query].begin(), rankings[query].end());
     }
     for (const size_t k : {size_t{7}, n_rows}) {
-        const Scored found =
+        const Ranked found =
             index.nearest_real(queries.data(), n_queries, k, {mask.data(), n_rows}, job);
         EXPECT(found.k == std::min(k, rankings[0].size()));
         for (size_t at = 0; at < n_queries * found.k; ++at) {

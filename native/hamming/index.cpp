@@ -198,7 +198,7 @@ Nearest Index::nearest(Queries queries, size_t k, Flags flags, Job& job) {
     return result;
 }
 
-Scored Index::nearest_real(const float* queries, size_t n_queries, size_t k, Flags flags,
+Ranked Index::nearest_real(const float* queries, size_t n_queries, size_t k, Flags flags,
                            Job& job) {
     const auto rows = store();
     Mask mask = flags.over(rows->n_rows());

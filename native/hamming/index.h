@@ -31,7 +31,7 @@ class Index {
 
     void add(const uint8_t* codes, size_t count, Job& job);
     Nearest nearest(Queries queries, size_t k, Flags flags, Job& job);
-    Scored nearest_real(const float* queries, size_t n_queries, size_t k, Flags flags, Job& job);
+    Ranked nearest_real(const float* queries, size_t n_queries, size_t k, Flags flags, Job& job);
     Within within(Queries queries, uint32_t radius, Flags flags, Job& job);
     Pairs pairs(uint32_t radius, Flags flags, Job& job);
 

@@ -76,9 +76,9 @@ struct RealScan {
 
 }  // namespace
 
-Scored search_real(const Store& store, const Kernel& kernel, const float* queries, size_t n_queries,
+Ranked search_real(const Store& store, const Kernel& kernel, const float* queries, size_t n_queries,
                    size_t k, Mask& mask, Job& job) {
-    Scored found = Scored::with_room(n_queries, k = mask.count_up_to(k));
+    Ranked found = Ranked::with_room(n_queries, k = mask.count_up_to(k));
     if (!k || !n_queries) return found;
     const size_t n_bits = store.layout().n_bits, n_columns = divide_up(store.n_rows(), kColumnRows);
     const size_t n_threads =

@@ -34,7 +34,7 @@ void select_best(Rank* ranks, size_t count, size_t k) {
     std::nth_element(low, wanted, high);
 }
 
-Scored Scored::with_room(size_t n_queries, size_t k) {
+Ranked Ranked::with_room(size_t n_queries, size_t k) {
     require_memory(size_t(std::min(k * (12.0 * n_queries + 16), 1e18)));
     return {k, Buffer<int64_t>(n_queries * k), Buffer<float>(n_queries * k)};
 }

@@ -33,12 +33,12 @@ inline float score_of(Rank rank) {
 void select_best(Rank* ranks, size_t count, size_t k);
 
 // `k` rows for each query, best first.
-struct Scored {
+struct Ranked {
     size_t k;
     Buffer<int64_t> rows;
     Buffer<float> scores;
 
-    static Scored with_room(size_t n_queries, size_t k);
+    static Ranked with_room(size_t n_queries, size_t k);
 };
 
 // The best of the rows offered, whatever their order. Rows pile up and are then cut back all at

@@ -75,7 +75,7 @@ nb::tuple search(Index& index, nb::handle codes, nb::handle mask, size_t k, size
 nb::tuple nearest_real(Index& index, nb::handle values, nb::handle mask, size_t k, size_t threads) {
     const FloatsView queries(values, index.layout().n_bits);
     const MaskView kept(mask);
-    Scored found;
+    Ranked found;
     without_gil(threads, [&](Job& job) {
         found = index.nearest_real(queries.data, queries.count, k, kept.flags, job);
     });

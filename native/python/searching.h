@@ -48,7 +48,7 @@ inline const Kernel& kernel_named(std::string_view name) {
     throw nb::value_error("unknown kernel");
 }
 
-inline nb::tuple to_matrices(Scored& found, size_t n_queries) {
+inline nb::tuple to_matrices(Ranked& found, size_t n_queries) {
     return nb::make_tuple(to_numpy(found.rows, n_queries, found.k),
                           to_numpy(found.scores, n_queries, found.k));
 }

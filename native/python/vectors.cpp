@@ -120,7 +120,7 @@ nb::tuple search(const Searcher& searcher, nb::handle vectors, nb::handle mask, 
         throw nb::value_error("wrong width");
     }
     const Question question{queries.data, queries.count, k, as_effort(effort), kept.flags};
-    Scored found;
+    Ranked found;
     without_gil(threads, [&](Job& job) {
         found = originals ? searcher.rerank(question, *originals, job)
                           : searcher.estimate(question, job);
@@ -133,7 +133,7 @@ nb::tuple propose(const Searcher& searcher, nb::handle vectors, nb::handle mask,
     const FloatsView queries(vectors, searcher.quantiser().width());
     const MaskView kept(mask);
     const Question question{queries.data, queries.count, k, as_effort(effort), kept.flags};
-    Scored found;
+    Ranked found;
     without_gil(threads, [&](Job& job) { found = searcher.propose(question, job); });
     return to_matrices(found, queries.count);
 }

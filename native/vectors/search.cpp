@@ -171,13 +171,13 @@ void write_best(std::vector<Rank>& ranks, size_t k, int64_t* rows, float* scores
 
 // `finish(query, candidates, count, rows, scores)` writes one query's line of the result.
 template <class Finish>
-Scored Searcher::answer(Question question, size_t n_wanted, bool is_fine, Job& job,
+Ranked Searcher::answer(Question question, size_t n_wanted, bool is_fine, Job& job,
                         const Finish& finish) const {
     const size_t n_queries = question.n_queries, n_bits = quantiser_.n_bits();
     size_t& most = question.effort.n_candidates;
     most = question.flags.over(atlas_.n_rows).count_up_to(std::max(question.k, most));
     question.k = std::min(std::max(question.k, kLeastK), most);
-    Scored found = Scored::with_room(n_queries, std::min(n_wanted, most));
+    Ranked found = Ranked::with_room(n_queries, std::min(n_wanted, most));
     if (!found.k || !n_queries) return found;
 
     const double visit = (n_bits + 200) * quantiser_.kernel().plane_cost;
@@ -204,7 +204,7 @@ Scored Searcher::answer(Question question, size_t n_wanted, bool is_fine, Job& j
     return found;
 }
 
-Scored Searcher::rerank(const Question& question, const Originals& originals, Job& job) const {
+Ranked Searcher::rerank(const Question& question, const Originals& originals, Job& job) const {
     const bool is_distance = quantiser_.metric() == Metric::kEuclidean;
     const auto finish = [&](const Query& query, std::vector<Rank>& ranks, size_t k, int64_t* rows,
                             float* scores) {
@@ -215,7 +215,7 @@ Scored Searcher::rerank(const Question& question, const Originals& originals, Jo
     return answer(question, question.k, false, job, finish);
 }
 
-Scored Searcher::estimate(const Question& question, Job& job) const {
+Ranked Searcher::estimate(const Question& question, Job& job) const {
     const Metric metric = quantiser_.metric();
     const auto finish = [&](const Query& query, std::vector<Rank>& ranks, size_t k, int64_t* rows,
                             float* scores) {
@@ -231,7 +231,7 @@ Scored Searcher::estimate(const Question& question, Job& job) const {
     return answer(exact, question.k, true, job, finish);
 }
 
-Scored Searcher::propose(const Question& question, Job& job) const {
+Ranked Searcher::propose(const Question& question, Job& job) const {
     const auto finish = [&](const Query& query, std::vector<Rank>& ranks, size_t room,
                             int64_t* rows, float* lags) {
         const size_t count = ranks.size(), k = std::min(std::max(question.k, kLeastK), count);

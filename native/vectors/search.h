@@ -32,20 +32,20 @@ class Searcher {
     const Quantiser& quantiser() const { return quantiser_; }
 
     // The best `k` candidates, with their true scores. Throws DamagedVector.
-    Scored rerank(const Question& question, const Originals& originals, Job& job) const;
+    Ranked rerank(const Question& question, const Originals& originals, Job& job) const;
 
     // The best `k` rows by their estimates, for which queries are rounded more finely.
-    Scored estimate(const Question& question, Job& job) const;
+    Ranked estimate(const Question& question, Job& job) const;
 
     // All the candidates, and as their scores how far each lags. A short line ends in rows of -1.
-    Scored propose(const Question& question, Job& job) const;
+    Ranked propose(const Question& question, Job& job) const;
 
     // The columns that all queries so far have read, by which efforts are priced.
     size_t n_visits() const { return n_visits_; }
 
   private:
     template <class Finish>
-    Scored answer(Question question, size_t n_wanted, bool is_fine, Job& job,
+    Ranked answer(Question question, size_t n_wanted, bool is_fine, Job& job,
                   const Finish& finish) const;
 
     const Quantiser& quantiser_;

@@ -7,6 +7,9 @@ import numpy as np
 import pytest
 
 import hashweave as hw
+from hashweave.index.vectors.depth import N_TRIALS, Depth
+from hashweave.index.vectors.quantiser import Quantiser, sample_size
+from hashweave.index.vectors.segments import Segments
 from tests.index.reference import KERNELS
 from tests.index.vectors.reference import METRICS, assert_same, make_vectors, recall, true_scores
 
@@ -149,3 +152,20 @@ def test_searches_may_overlap_adds():
             wait(adds, timeout=0.005)
     assert len(index) == 2500
     assert not index.search(VECTORS[:2500], 1).scores.any()
+
+
+def test_the_parts_serve_a_caller_that_stores_codes_and_vectors_itself():
+    fitted = Quantiser.fit(VECTORS[: sample_size(len(VECTORS))], "cosine", len(VECTORS))
+    blocks = [fitted.encode(some).tobytes() for some in np.array_split(VECTORS, 7)]
+    quantiser = Quantiser("cosine", fitted.origin, fitted.shuffles, fitted.centres)
+    segments = Segments(quantiser).extended(np.frombuffer(b"".join(blocks), quantiser.code_type))
+
+    def merits(queries, rows):
+        return np.take_along_axis(true_scores("cosine", queries, VECTORS), rows, 1)
+
+    trials = np.arange(len(VECTORS))[-N_TRIALS:]
+    depth = Depth.measure(segments, VECTORS[trials], trials, merits)
+    rows = segments.candidates(QUERIES, 10, depth.effort(10)).rows
+    best = np.argsort(np.where(rows < 0, np.inf, -merits(QUERIES, rows)))[:, :10]
+    assert recall(np.take_along_axis(rows, best, 1), "cosine", QUERIES, VECTORS) >= NEARLY
+    assert (rows >= 0).sum(axis=1).mean() < 100

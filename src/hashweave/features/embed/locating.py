@@ -99,7 +99,7 @@ def folder_of(pinned: Pin) -> Path:
 
 
 def towers_of(folder: Path) -> Path | None:
-    """The folder of a network for both words and pictures: the model's own, or its first stage's."""
+    """The folder of a network for both words and pictures: the model's, or its first stage's."""
     for path in (folder / "config.json", *folder.glob("0_*/config.json")):
         with suppress(OSError, ValueError, TypeError):
             if {"text_config", "vision_config"} <= set(json.loads(path.read_bytes())):

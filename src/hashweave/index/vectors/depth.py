@@ -17,7 +17,7 @@ _ERRORS = 3
 """The standard errors by which the trials must beat the recall."""
 _LEAST_MARGIN = 0.5
 _ROOM = 4
-"""How many times more rows than the trials needed a query may take, if they are within its margin."""
+"""A query may take this many times the rows that the trials needed, if within its margin."""
 _DEEPEST = 1 << 18
 _MOST_HITS = 1 << 23
 
@@ -47,7 +47,7 @@ class Depth(NamedTuple):
     def effort(self, k: int, candidates: int | None = None) -> Effort:
         """For any `k`, by a power law through the two.
 
-        A number of `candidates` is taken in full, and the more they are, the more partitions are read.
+        A number of `candidates` is taken in full, and a greater one reads more partitions too.
         """
         effort, far = self
         if k > 10:
@@ -67,7 +67,7 @@ class Depth(NamedTuple):
 
 
 class _Trial:
-    """Some queries, and which rows are among their nearest `k`. A query's own row does not count."""
+    """Some queries, and the rows among their nearest `k`. A query's own row does not count."""
 
     def __init__(
         self, segments: Segments, queries: Floats, rows: NDArray[np.int64], merits: Merits, k: int

@@ -70,7 +70,7 @@ class VectorIndex:
 
     @property
     def nbytes(self) -> int:
-        """The bytes that searches scan, in memory or in a mapped file. The vectors are not counted."""
+        """The bytes that searches scan, in memory or in a mapped file. Vectors do not count."""
         state = self._state
         return state.segments.nbytes + state.quantiser.centres.nbytes
 

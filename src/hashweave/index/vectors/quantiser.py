@@ -86,7 +86,7 @@ class Quantiser:
         return self.core.encode(vectors).view(self.code_type)
 
     def _k_means(self, points: Floats, count: int) -> Floats:
-        """Lloyd's algorithm. A centre that is left with one point or none starts again elsewhere."""
+        """Lloyd's algorithm. A centre left with one point or none starts again elsewhere."""
         from scipy.sparse import csr_array
 
         rng = np.random.default_rng(0)

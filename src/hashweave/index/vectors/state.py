@@ -35,7 +35,7 @@ class Size(NamedTuple):
 class State:
     segments: Segments
     matrices: tuple[Floats, ...] | None
-    """The vectors in turn, if they are kept. Those from a saved index have a column of checksums."""
+    """The vectors in turn, if kept. Those from a saved index have a column of checksums."""
     depth: Depth = Depth()  # noqa: RUF009
     size: Size = Size()  # noqa: RUF009
     when_measured: Size = Size()  # noqa: RUF009
@@ -55,7 +55,7 @@ class State:
         return None if self.matrices is None else self._reader(self.matrices)
 
     def extended(self, vectors: Floats) -> Self:
-        """With more rows. Given its vectors, an index that has outgrown what it learned relearns."""
+        """With more rows. Given its vectors, an index that has outgrown its fit relearns."""
         n_rows = self.size.rows + len(vectors)
         if n_rows > _native.MAX_ROWS:
             raise InputError(f"An index holds at most {_native.MAX_ROWS:,} rows.")

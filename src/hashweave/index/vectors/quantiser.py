@@ -1,6 +1,5 @@
 """What turns a vector into a code. `native/vectors/quantiser.h` gives the formulas."""
 
-import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
@@ -18,17 +17,17 @@ MAX_WIDTH = 16_384
 _LEAST_BITS = 64
 _ROUNDS = 3
 _LEAST_ROWS_TO_PARTITION = 4096
-_ROWS_IN_PARTITION = 256
+_ROWS_IN_PARTITION = 512
 _MAX_PARTITIONS = 2048
-_SAMPLE_IN_PARTITION = 48
+_SAMPLE_IN_PARTITION = 96
 _ITERATIONS = 8
 
 
 def n_partitions(n_rows: int) -> int:
-    """As many as keep the comparing of centres well below the scan. Few rows repay none."""
+    """One for each column, up to where comparing centres would outweigh the scan."""
     if n_rows < _LEAST_ROWS_TO_PARTITION:
         return 1
-    count = min(n_rows // _ROWS_IN_PARTITION, 3 * math.isqrt(n_rows), _MAX_PARTITIONS)
+    count = min(n_rows // _ROWS_IN_PARTITION, _MAX_PARTITIONS)
     return -(-count // 32) * 32  # the core takes centres 32 at a time
 
 

@@ -63,7 +63,7 @@ def as_matrix(values: ArrayLike, what: str, width: int | None, first_row: int = 
 def as_floats(matrix: np.ndarray, what: str, *, directed: bool, first_row: int = 0) -> Floats:
     """Check the values of a matrix. `directed` refuses a row that has no direction."""
     with np.errstate(over="ignore", invalid="ignore"):
-        floats = np.require(matrix, np.float32, "CAE")
+        floats = np.require(matrix, np.float32, ["C", "A", "E"])
         squares = np.einsum("ij,ij->i", floats, floats)
     usable = (squares <= _LONGEST**2) & (squares >= directed / _LONGEST**2)
     if usable.all():

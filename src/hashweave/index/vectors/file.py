@@ -44,7 +44,8 @@ _ALIGNMENT = 64
 
 def write_state(file: BinaryIO, state: State) -> None:
     quantiser, columns = state.quantiser, state.segments.columns()
-    pieces, crc = [], 0
+    pieces: list[bytes | memoryview] = []
+    crc = 0
     for array in (quantiser.origin, quantiser.shuffles, quantiser.centres, columns):
         pieces += [array.reshape(-1).view(np.uint8).data, bytes(-array.nbytes % _ALIGNMENT)]
     for piece in pieces:

@@ -11,7 +11,7 @@ import numpy as np
 from hashweave.codes import MAX_BITS
 from hashweave.errors import HashweaveError, InputError, check_integer
 from hashweave.evaluation.loading import read_dataset
-from hashweave.evaluation.methods import FLOAT, RANDOM, Method, parse_methods
+from hashweave.evaluation.methods import FLOAT, PQ, RANDOM, Method, parse_methods
 from hashweave.evaluation.metrics import DEFAULT_METRICS, Metric, parse_metrics
 from hashweave.evaluation.protocol import Protocol, draw_split, uses_given_split
 from hashweave.evaluation.results import Run
@@ -134,10 +134,11 @@ def _attempt(trial: Trial, method: Method, n_bits: int | None) -> tuple[Outcome,
     if n_bits is None:
         return trial.run_float(), {}
     if method.hasher is None:
-        return trial.run_random(n_bits), {}
+        return (trial.run_pq if method.label == PQ else trial.run_random)(n_bits), {}
     chosen = choose_parameters(trial, method, n_bits)
     hasher = method.build(n_bits, trial.seed, chosen)
-    return trial.run(hasher, supervised=method.is_supervised(trial.protocol.supervised)), chosen
+    supervised = method.is_supervised(trial.protocol.supervised)
+    return trial.run(hasher, supervised=supervised, real_queries=method.real_queries), chosen
 
 
 def _run(trial: Trial, method: Method, n_bits: int | None) -> Run:

@@ -11,14 +11,14 @@ from hashweave.errors import InputError, MissingExtraError, unknown_name
 from hashweave.evaluation.grids import paper_grid
 from hashweave.hashers import list_methods, make_hasher
 
-RANDOM, FLOAT = "random", "float"
+RANDOM, FLOAT, PQ = "random", "float", "pq"
 
 Grid = Mapping[str, Sequence[Any]]
 
 
 @dataclass(frozen=True)
 class Method:
-    """A row of the comparison. `hasher` is None for the two references."""
+    """A row of the comparison. `hasher` is None for a reference."""
 
     label: str
     hasher: Any = None
@@ -28,6 +28,8 @@ class Method:
     labels: bool | None = None
     """Whether it gets labels, where that was said for this method."""
     fault: MissingExtraError | None = None
+    real_queries: bool = False
+    """Whether queries keep the values whose signs their codes would be."""
 
     def build(self, n_bits: int, seed: int, parameters: Mapping[str, Any]) -> Any:
         hasher = clone(self.hasher).set_params(n_bits=n_bits, **parameters)
@@ -68,7 +70,7 @@ def _value(text: str) -> Any:
 def _from_text(label: str, text: str, use_presets: bool) -> Method:
     name, *settings = _split(text, ":")
     name = name.lower()
-    if name in (RANDOM, FLOAT) and not settings:
+    if name in (RANDOM, FLOAT, PQ) and not settings:
         return Method(name)
     if name not in list_methods():
         raise unknown_name("method", name, list_methods())
@@ -81,6 +83,9 @@ def _from_text(label: str, text: str, use_presets: bool) -> Method:
     labels = choices.pop("labels", [None])
     if labels not in ([None], [True], [False]):
         raise InputError(f"In {text!r}, labels must be true or false.")
+    query = choices.pop("query", ["code"])
+    if query not in (["code"], ["real"]):
+        raise InputError(f"In {text!r}, query must be code or real.")
     if reserved := {"n_bits", "random_state"} & choices.keys():
         raise InputError(f"In {text!r}, {min(reserved)} comes from the bits or seeds. Set those.")
     try:
@@ -92,7 +97,7 @@ def _from_text(label: str, text: str, use_presets: bool) -> Method:
     grid = {key: values for key, values in choices.items() if len(values) > 1}
     if use_presets:
         grid |= {key: values for key, values in paper_grid(name).items() if key not in choices}
-    return Method(label, hasher, grid, labels=labels[0])
+    return Method(label, hasher, grid, labels=labels[0], real_queries=query == ["real"])
 
 
 def _name_of(hasher: Any) -> str:

@@ -7,7 +7,7 @@ import polars as pl
 
 from hashweave.evaluation import page
 from hashweave.evaluation.descriptions import caveats, describe, three_digits, with_spread
-from hashweave.evaluation.methods import FLOAT, RANDOM
+from hashweave.evaluation.methods import FLOAT, PQ, RANDOM
 from hashweave.evaluation.metrics import Metric, parse_metrics
 from hashweave.evaluation.page import Cell
 from hashweave.evaluation.plots import Plotter, Series
@@ -69,7 +69,7 @@ def _ranking(summary: pl.DataFrame, metrics: list[Metric], n_bits: int | None) -
         nulls_last=True,
         maintain_order=True,
     )
-    rivals = rows.filter(~pl.col("method").is_in([RANDOM, FLOAT]) & pl.col("error").is_null())
+    rivals = rows.filter(~pl.col("method").is_in([RANDOM, FLOAT, PQ]) & pl.col("error").is_null())
     best = {
         m: rivals[m.name].max() if m.higher_is_better else rivals[m.name].min() for m in metrics
     }

@@ -9,6 +9,7 @@ from scipy import sparse
 
 from hashweave.encoder.parts import Branch
 from hashweave.encoder.steps.common import Scale
+from hashweave.errors import InputError
 from hashweave.hashers.numerics.scaling import scaled_branch
 from hashweave.views import Matrix, Views, spread_rows, squared_norms, to_dense
 
@@ -59,6 +60,15 @@ class Space:
                 part[span] = spread_rows(*branch(chunk))
             parts.append(part)
         return parts
+
+    def points(self, views: Views) -> NDArray[np.float32]:
+        """The rows as one dense matrix, in which Euclidean distance ranks as this space does."""
+        if any(branch.is_sparse for branch in self._branches):
+            raise InputError("It needs dense views.")
+        points = np.hstack(self._embed(views))
+        if self._by_angle:
+            points /= np.maximum(np.linalg.norm(points, axis=1, keepdims=True), 1e-30)
+        return points
 
     def distances(self, queries: Views) -> NDArray[np.float32]:
         """For each query and database row, a number that ranks as their distance does."""

@@ -1,17 +1,18 @@
 """One split of the data, on which any number of methods are trained and scored alike."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
 
-from hashweave.codes import Codes, check_codes, pack
+from hashweave.codes import Codes, check_codes, pack, unpack
 from hashweave.errors import InputError
 from hashweave.evaluation import relevance
 from hashweave.evaluation.metrics import Metric
+from hashweave.evaluation.product_codes import product_distances
 from hashweave.evaluation.protocol import (
     Direction,
     Protocol,
@@ -72,7 +73,7 @@ class Trial:
             for split in draw_folds(self.dataset, self.protocol, self.train.rows)
         ]
 
-    def run(self, hasher: Any, *, supervised: bool) -> Outcome:
+    def run(self, hasher: Any, *, supervised: bool, real_queries: bool = False) -> Outcome:
         """Fit a hasher and score its codes."""
         targets = (self._targets(),) if supervised else ()
         start = time.perf_counter()
@@ -84,7 +85,12 @@ class Trial:
             sides = [_encode(hasher, side) for side in (search.queries, search.database)]
             encode_seconds += time.perf_counter() - start
             n_encoded += sum(search.shape)
-            scored.append(search.score_codes(sides[0], sides[1], hasher.n_bits))
+            if real_queries:
+                scored.append(
+                    search.score_real(_project(hasher, search.queries, sides[0]), sides[1])
+                )
+            else:
+                scored.append(search.score_codes(sides[0], sides[1], hasher.n_bits))
         return Outcome(scored, fit_seconds, encode_seconds / n_encoded)
 
     def run_random(self, n_bits: int) -> Outcome:
@@ -106,6 +112,11 @@ class Trial:
         if not self.has_common_space:
             raise InputError("Exact search needs a view that the queries and the database share.")
         return Outcome([search.score_floats() for search in self.searches])
+
+    def run_pq(self, n_bits: int) -> Outcome:
+        if not self.has_common_space:
+            raise InputError("It needs a view that the queries and the database share.")
+        return Outcome([search.score_pq(n_bits, self.seed) for search in self.searches])
 
     def _targets(self) -> Any:
         """The labels of the training rows, or the pairs that lie wholly among them."""
@@ -173,12 +184,27 @@ class _Search:
         ranker = code_ranker(queries, database, n_bits)
         return score_search(ranker, self._judges, self._metrics, self.shape, n_bits)
 
+    def score_real(self, queries: Array, database: Codes) -> Scored:
+        """Rank as `HammingIndex.search_real` does. Equal codes share a product, and so tie."""
+        codes, rows = np.unique(database, axis=0, return_inverse=True)
+        signs = 1 - 2 * unpack(codes, queries.shape[1]).T.astype(np.float32)
+        return self._score_distances(lambda block: (queries[block] @ signs)[:, rows])
+
     def score_floats(self) -> Scored:
         """Score exact search on the same views as the hashers get."""
-        hidden = self._hides
-        space = Space(self.distance, self._train, self.database) if hidden else self._true_space
-        ranker = float_ranker(lambda block: space.distances(self.queries.take(block)))
-        return score_search(ranker, self._judges, self._metrics, self.shape, None)
+        space = self._visible_space()
+        return self._score_distances(lambda block: space.distances(self.queries.take(block)))
+
+    def score_pq(self, n_bits: int, seed: int) -> Scored:
+        points = self._visible_space().points
+        distances = product_distances(points(self._train), points(self.database), n_bits, seed)
+        return self._score_distances(lambda block: distances(points(self.queries.take(block))))
+
+    def _visible_space(self) -> Space:
+        return Space(self.distance, self._train, self.database) if self._hides else self._true_space
+
+    def _score_distances(self, distances: Callable[[slice], Array]) -> Scored:
+        return score_search(float_ranker(distances), self._judges, self._metrics, self.shape, None)
 
 
 def _take(views: Views, rows: Array) -> Views:
@@ -203,3 +229,11 @@ def _encode(hasher: Any, views: Views) -> Codes:
     if len(codes) != len(views):
         raise InputError(f"encode gave {len(codes):,} codes for {len(views):,} rows.")
     return codes
+
+
+def _project(hasher: Any, views: Views, codes: Codes) -> Array:
+    values, bits = hasher.project(views.matrices, **_presence(views)), unpack(codes, hasher.n_bits)
+    # A value within rounding of zero may fall on either side.
+    if values.shape != bits.shape or ((values > 0) != bits).mean() > 0.01:
+        raise InputError("Its bits are not the signs of real values, so leave out query=real.")
+    return values

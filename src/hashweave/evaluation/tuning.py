@@ -25,7 +25,11 @@ def choose_parameters(trial: Trial, method: Method, n_bits: int) -> dict[str, An
         parameters = dict(zip(method.grid, values, strict=True))
         try:
             outcomes = [
-                fold.run(method.build(n_bits, trial.seed, parameters), supervised=supervised)
+                fold.run(
+                    method.build(n_bits, trial.seed, parameters),
+                    supervised=supervised,
+                    real_queries=method.real_queries,
+                )
                 for fold in folds
             ]
         except InputError as error:

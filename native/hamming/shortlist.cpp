@@ -39,6 +39,41 @@ Ranked Ranked::with_room(size_t n_queries, size_t k) {
     return {k, Buffer<int64_t>(n_queries * k), Buffer<float>(n_queries * k)};
 }
 
+// All rows of a first column would pass. But its k-th best is no worse than the k-th of the best
+// rows of its lanes, which are found without a branch.
+void Shortlist::raise_floor(Weighed& weighed, const uint64_t* kept) {
+    typedef float Floats __attribute__((vector_size(16)));
+    typedef uint32_t Words __attribute__((vector_size(16)));
+    constexpr size_t kParts = kGroupRows / 4;
+    const auto scores = [&](size_t group, size_t part) {
+        Floats some;
+        std::memcpy(&some, weighed.scores + group * kGroupRows + 4 * part, sizeof some);
+        return some;
+    };
+    Words lanes[kParts], passed[kParts] = {};
+    Floats tops[kParts];
+    std::memcpy(lanes, kept, sizeof lanes);
+    std::fill_n(tops, kParts, Floats{} + floor_);
+    for (uint32_t group = 0; group < kGroups; ++group) {
+        for (size_t part = 0; part < kParts; ++part) {
+            const Floats some = scores(group, part);
+            tops[part] =
+                ((lanes[part] & 1U << group) != 0) & (some > tops[part]) ? some : tops[part];
+        }
+    }
+    Rank best[kGroupRows];
+    for (size_t lane = 0; lane < kGroupRows; ++lane)
+        best[lane] = make_rank(tops[lane / 4][lane % 4], lane);
+    select_best(best, kGroupRows, rule_.k);
+    floor_ = std::max(floor_, score_of(best[rule_.k - 1]) - rule_.margin);
+    for (uint32_t group = 0; group < kGroups; ++group) {
+        for (size_t part = 0; part < kParts; ++part) {
+            passed[part] |= Words(scores(group, part) >= floor_) & 1U << group;
+        }
+    }
+    std::memcpy(weighed.passed, passed, sizeof passed);
+}
+
 void Shortlist::cut() {
     Rank* const ranks = ranks_.data();
     select_best(ranks, ranks_.size(), rule_.k);

@@ -60,7 +60,8 @@ class Shortlist {
 
     // Take the rows of a column that passed and that the plane `kept` has. `row_of` takes a bit.
     template <class RowOf>
-    void offer(const Weighed& weighed, const uint64_t* kept, const RowOf& row_of) {
+    void offer(Weighed& weighed, const uint64_t* kept, const RowOf& row_of) {
+        if (ranks_.empty() && rule_.k <= kGroupRows) raise_floor(weighed, kept);
         uint32_t words = 0;
         for (size_t word = 0; word < kColumnWords; ++word) {
             words |= uint32_t{(weighed.passed[word] & kept[word]) != 0} << word;
@@ -86,6 +87,7 @@ class Shortlist {
     std::vector<Rank>& finish();
 
   private:
+    void raise_floor(Weighed& weighed, const uint64_t* kept);
     void cut();
 
     Rule rule_;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "hamming/bits.h"
 
@@ -24,8 +25,13 @@ float Weights::least_step(const float* values, size_t count, uint32_t n_digits) 
     const double most = low_bits(n_digits), room = low_bits(kSumLevels - 1);
     double step = largest(values, count) / most;
     if (most * count > room) {
-        double total = 0;
-        for (size_t at = 0; at < count; ++at) total += std::abs(values[at]);
+        double parts[8] = {};  // of which none waits for another
+        size_t at = 0;
+        for (; at + 8 <= count; at += 8) {
+            for (size_t part = 0; part < 8; ++part) parts[part] += std::abs(values[at + part]);
+        }
+        for (; at < count; ++at) parts[0] += std::abs(values[at]);
+        const double total = std::accumulate(parts, parts + 8, 0.0);
         step = std::max(step, total / (room - count));  // rounding adds less than 1 to each
     }
     return std::max(float(step), 1e-37f);

@@ -31,5 +31,7 @@ bool throws(const Call& call) {
 
 void check_hamming();
 void check_words();
+void check_weighted();
+void check_vectors();
 
 }  // namespace hashweave

@@ -2,6 +2,8 @@
 
 int main() {
     using namespace hashweave;
+    check_weighted();
+    check_vectors();
     check_hamming();
     check_words();
 }

@@ -2,19 +2,10 @@
 #pragma once
 
 #include "hamming/pairs.h"
+#include "hamming/real.h"
 #include "hamming/search.h"
 
 namespace hashweave {
-
-// A mask that is not one flag for each row.
-struct WrongMask {
-    size_t n_flags, n_rows;
-};
-
-struct Flags {
-    const uint8_t* data = nullptr;  // null for no mask
-    size_t size = 0;
-};
 
 struct Queries {
     const uint8_t* codes;
@@ -40,6 +31,7 @@ class Index {
 
     void add(const uint8_t* codes, size_t count, Job& job);
     Nearest nearest(Queries queries, size_t k, Flags flags, Job& job);
+    Ranked nearest_real(const float* queries, size_t n_queries, size_t k, Flags flags, Job& job);
     Within within(Queries queries, uint32_t radius, Flags flags, Job& job);
     Pairs pairs(uint32_t radius, Flags flags, Job& job);
 

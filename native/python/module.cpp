@@ -40,6 +40,7 @@ NB_MODULE(_native, module) {
     empty = nb::getattr(nb::module_::import_("numpy"), "empty").release();
     bind_features(module);
     bind_hamming(module);
+    bind_vectors(module);
     bind_words(module);
     bind_likeness(module);
 }

@@ -14,6 +14,7 @@ _HOMES = {
     "HammingIndex": "hashweave.index",
     "dedupe": "hashweave.collection",
     "link": "hashweave.collection",
+    "VectorIndex": "hashweave.index",
     "list_methods": "hashweave.hashers",
     "load": "hashweave.encoder",
     "make_hasher": "hashweave.hashers",
@@ -60,7 +61,7 @@ if TYPE_CHECKING:
     from hashweave.hashers.supervised.s3plh import S3PLH
     from hashweave.hashers.supervised.spec import SPEC
     from hashweave.hashers.supervised.ssh import SSH
-    from hashweave.index import HammingIndex
+    from hashweave.index import HammingIndex, VectorIndex
 else:
 
     def __getattr__(name: str) -> Any:
@@ -112,6 +113,7 @@ __all__ = [
     "Manhattan",
     "MinHash",
     "Semantic",
+    "VectorIndex",
     "Weave",
     "dedupe",
     "link",

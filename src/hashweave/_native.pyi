@@ -7,11 +7,13 @@ _Bytes = NDArray[np.uint8]
 _Mask = NDArray[np.bool_] | None
 _Rows = NDArray[np.int64]
 _Distances = NDArray[np.int32]
+_Floats = NDArray[np.float32]
 
 BLOCK_ROWS: int
 MAX_ROWS: int
 
 class DamagedBlock(Exception): ...
+class DamagedVector(Exception): ...
 class Refused(Exception): ...
 
 def block_bytes(n_bits: int, /) -> int: ...
@@ -25,6 +27,9 @@ class Index:
     def search(
         self, queries: _Bytes, mask: _Mask, k: int, threads: int
     ) -> tuple[_Rows, _Distances]: ...
+    def search_real(
+        self, queries: _Floats, mask: _Mask, k: int, threads: int
+    ) -> tuple[_Rows, _Floats]: ...
     def within(
         self, queries: _Bytes, mask: _Mask, radius: int, threads: int
     ) -> tuple[_Rows, _Rows, _Distances]: ...
@@ -37,10 +42,50 @@ class Index:
     @property
     def n_by_tables(self) -> int: ...
 
+class Quantiser:
+    def __init__(
+        self,
+        metric: str,
+        origin: _Floats,
+        shuffles: NDArray[np.int32],
+        centres: _Floats,
+        kernel: str,
+        /,
+    ) -> None: ...
+    def place(self, vectors: _Floats, /) -> _Floats: ...
+    def assign(self, points: _Floats, /) -> NDArray[np.uint32]: ...
+    def encode(self, vectors: _Floats, /) -> _Bytes: ...
+
+class Segment:
+    def __init__(self, quantiser: Quantiser, columns: _Bytes, first_row: int) -> None: ...
+    @property
+    def end_row(self) -> int: ...
+
+class Originals:
+    def __init__(self, quantiser: Quantiser, matrices: tuple[_Floats, ...], /) -> None: ...
+    def read(self, rows: _Rows, sealed: bool, /) -> _Floats: ...
+    def merits(self, queries: _Floats, rows: _Rows, /) -> _Floats: ...
+
+class Searcher:
+    def __init__(self, quantiser: Quantiser, segments: tuple[Segment, ...], /) -> None: ...
+    def search(
+        self,
+        queries: _Floats,
+        mask: _Mask,
+        k: int,
+        effort: tuple[int, float, float],
+        originals: Originals | None,
+        threads: int,
+    ) -> tuple[_Rows, _Floats]: ...
+    def propose(
+        self, queries: _Floats, mask: _Mask, k: int, effort: tuple[int, float, float], threads: int
+    ) -> tuple[_Rows, _Floats]: ...
+    @property
+    def n_visits(self) -> int: ...
+
 # A hashweave.features.base.Text, and one with its weight and its usual number of words.
 _Text = tuple[str, int, str]
 _Field = tuple[_Text, float, float]
-_Floats = NDArray[np.float32]
 _Places = NDArray[np.int32]
 _Input = _Text | _Floats | tuple[_Places, _Places, _Floats] | None
 

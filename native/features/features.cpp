@@ -24,6 +24,17 @@ uint32_t bucket_of(uint32_t hash) {
     return (hash ^ hash >> 13) * 0xC2B2AE35 >> (32 - kBucketBits);
 }
 
+double dot(const float* first, const float* second, size_t size) {
+    double sums[8] = {};
+    size_t at = 0;
+    for (; at + 8 <= size; at += 8) {
+        for (size_t lane = 0; lane < 8; ++lane)
+            sums[lane] += double(first[at + lane]) * second[at + lane];
+    }
+    for (; at < size; ++at) sums[0] += double(first[at]) * second[at];
+    return std::accumulate(sums, sums + 8, 0.0);
+}
+
 template <class Work>
 void in_tasks(const Batch& batch, Job& job, const Work& work) {
     job.run(divide_up(batch.n_rows, kRowsATask), job.threads_for(batch.cost()), [&](size_t task) {
@@ -56,12 +67,13 @@ void count_tokens(const Text& text, size_t row, Cleaner& cleaner, Tally& counts)
 }
 
 struct Features::Scratch {
-    explicit Scratch(size_t n_views) : energy(n_views + 1), present(n_views) {}
+    explicit Scratch(size_t n_views) : energy(n_views + 1), present(n_views), scales(n_views) {}
 
     Cleaner cleaner;
     Tally row, part;
     std::vector<float> energy;
     std::vector<uint8_t> present;
+    std::vector<double> scales;  // of the dense views, where they are left as they lie
 };
 
 Features::Features(std::vector<ViewSettings> views, const uint8_t* rarity)
@@ -71,12 +83,19 @@ Features::Features(std::vector<ViewSettings> views, const uint8_t* rarity)
                           [&](size_t at) { return !views_[at].group; });
 }
 
-void Features::featurise(const Batch& batch, size_t row, Scratch& scratch) const {
+void Features::featurise(const Batch& batch, size_t row, Scratch& scratch, bool with_dense) const {
     scratch.row.clear();
     std::fill(scratch.energy.begin(), scratch.energy.end(), 0.0f);
     for (const size_t index : order_) {
         const ViewSettings& view = views_[index];
         const Input& input = batch.inputs[index];
+        if (const auto* dense = std::get_if<DenseRows>(&input); dense && !with_dense) {
+            const float* values = dense->values + row * dense->width;
+            const double squares = dot(values, values, dense->width);
+            scratch.scales[index] = squares > 0 ? std::sqrt(view.weight / squares) : 0;
+            scratch.energy[view.group] = squares > 0 ? float(view.weight) : 0;
+            continue;
+        }
         // The first view needs no table of its own, for nothing has to be added to it yet.
         Tally& part = scratch.row.size() ? scratch.part : scratch.row;
         part.clear();
@@ -116,7 +135,7 @@ std::vector<Vector> Features::vectors(const Batch& batch, Job& job) const {
     in_tasks(batch, job, [&](size_t first, size_t last) {
         Scratch scratch(n_views());
         for (size_t row = first; row < last; ++row) {
-            featurise(batch, row, scratch);
+            featurise(batch, row, scratch, true);
             found[row] = {
                 {scratch.row.begin(), scratch.row.end()}, scratch.energy, scratch.present};
         }
@@ -133,15 +152,30 @@ void Features::compare(const std::vector<Vector>& queries, const Batch& records,
     std::partial_sum(starts.begin(), starts.end(), starts.begin());
     for (size_t pair = 0; pair < n_pairs; ++pair) pairs[starts[places[pair] + 1]++] = pair;
 
+    std::vector<size_t> dense_view(n_views() + 1, n_views());  // by group
+    for (size_t view = 0; view < n_views(); ++view) {
+        const auto* dense = std::get_if<DenseRows>(&records.inputs[view]);
+        if (dense && dense->width) dense_view[views_[view].group] = view;
+    }
     in_tasks(records, job, [&](size_t first, size_t last) {
         Scratch scratch(n_views());
         for (size_t row = first; row < last; ++row) {
-            featurise(records, row, scratch);
+            featurise(records, row, scratch, false);
             for (size_t at = starts[row]; at < starts[row + 1]; ++at) {
                 const Vector& query = queries[owners[pairs[at]]];
                 double product = 0, asked = 0, held = 0;
                 for (const Entry& entry : query.entries) {
-                    product += double(entry.value) * scratch.row.value(entry.column, entry.group);
+                    const size_t view = dense_view[entry.group];
+                    if (view == n_views()) {
+                        product +=
+                            double(entry.value) * scratch.row.value(entry.column, entry.group);
+                        continue;
+                    }
+                    const DenseRows& dense = *std::get_if<DenseRows>(&records.inputs[view]);
+                    const size_t column =
+                        std::min<size_t>(entry.column - views_[view].start, dense.width - 1);
+                    product += scratch.scales[view] * entry.value *
+                               dense.values[row * dense.width + column];
                 }
                 for (size_t group = 0; group < query.energy.size(); ++group) {
                     asked += query.energy[group];

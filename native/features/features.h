@@ -67,7 +67,7 @@ class Features {
   private:
     struct Scratch;
 
-    void featurise(const Batch& batch, size_t row, Scratch& scratch) const;
+    void featurise(const Batch& batch, size_t row, Scratch& scratch, bool with_dense) const;
 
     std::vector<ViewSettings> views_;
     std::vector<size_t> order_;  // of the views, with the shared ones first

@@ -39,7 +39,7 @@ Kinds = Annotated[
         "--kind",
         "COL KIND",
         "Read a column as short-text, long-text, tags, category, code, date, place, number, "
-        "vector, links, image, text-embedding, image-embedding or ignored.",
+        "vector, centred-vector, links, image, text-embedding, image-embedding or ignored.",
         _SOURCES,
     ),
 ]

@@ -45,7 +45,7 @@ class Backend(Protocol):
     def ask(self, question: Callable[[Version], Answer], *, brief: bool = True) -> Answer:
         """The answer from the newest state. `question` may be called more than once."""
 
-    def upsert(self, job: Job, ignore: Sequence[str]) -> dict[str, int]: ...
+    def upsert(self, job: Job, ignore: Sequence[str], new_columns: bool) -> dict[str, int]: ...
 
     def delete(self, ids: Sequence[str]) -> set[str]:
         """Returns the ids that were there."""

@@ -6,7 +6,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Self
 
+import numpy as np
 import polars as pl
+from numpy.typing import ArrayLike
 
 from hashweave.collection.backend import Backend, CodedRecords, Job, Version
 from hashweave.collection.linking.answers import read_answers
@@ -14,6 +16,7 @@ from hashweave.collection.linking.listing import of_table
 from hashweave.collection.linking.options import Options
 from hashweave.collection.linking.results import Clusters, Links
 from hashweave.collection.model.description import describe_model
+from hashweave.collection.model.pretrained import supply
 from hashweave.collection.records.ids import as_id, choose_id
 from hashweave.collection.records.pictures import image_column
 from hashweave.collection.records.reading import Reading
@@ -32,6 +35,7 @@ from hashweave.collection.storage.filters import FILTER_SECONDS
 from hashweave.collection.storage.memory import MEMORY, Memory
 from hashweave.errors import InputError, shown
 from hashweave.files import PathLike
+from hashweave.readers.tables import Table
 
 
 class Collection:
@@ -56,13 +60,22 @@ class Collection:
 
     @classmethod
     def open(
-        cls, path: PathLike, *, filter_seconds: float = FILTER_SECONDS, cluster: Any = None
+        cls,
+        path: PathLike,
+        *,
+        filter_seconds: float = FILTER_SECONDS,
+        cluster: Any = None,
+        embed: Mapping[str, Any] | None = None,
     ) -> "Collection":
         """Open a collection's file, or the folder of a sharded one.
 
         `filter_seconds` limits the time that a `where` may take. `cluster` searches the shards.
+        `embed` gives back the functions that columns were embedded by.
         """
-        return cls(path, filter_seconds=filter_seconds, cluster=cluster)
+        opened = cls(path, filter_seconds=filter_seconds, cluster=cluster)
+        if embed:
+            opened._backend.ask(lambda state: supply(state.model.settings, embed))
+        return opened
 
     @classmethod
     def build(
@@ -78,7 +91,7 @@ class Collection:
         ignore: Sequence[str] | None = None,
         kinds: Mapping[str, str] | None = None,
         weights: Mapping[str, float] | None = None,
-        embed: Mapping[str, PathLike | None] | Sequence[str] | None = None,
+        embed: Mapping[str, Any] | Sequence[str] | None = None,
         labels: str | None = None,
         links: Any = None,
         views: Mapping[str, Any] | None = None,
@@ -101,10 +114,11 @@ class Collection:
 
         A folder of images, or a column of their paths, is a source too. The goal is "topics" by
         default where pictures come with words, and "neighbors" otherwise. `embed` names columns
-        for pretrained models to read as well, or maps each to a model. See docs/images.md.
+        for pretrained models to read as well, or maps each to a model or a function.
 
         A folder or a pattern of files, a `cluster` or `shard_rows` makes a sharded collection.
         With the path ":memory:" there is no file, and the collection lasts as long as this object.
+        With `[]` for records it starts empty, and learns from what is added.
         """
         settings = Settings(infers_goal=True).changed(
             goal=goal, bits=bits, method=method, sources=sources, ignore=ignore,
@@ -128,7 +142,7 @@ class Collection:
 
     def search(
         self,
-        query: str | Mapping[str, Any],
+        query: str | Mapping[str, Any] | ArrayLike,
         k: int = 10,
         *,
         where: str | None = None,
@@ -136,7 +150,7 @@ class Collection:
         candidates: int | None = None,
         explain: bool = False,
     ) -> pl.DataFrame:
-        """The `k` records closest to free text, or to a dict of values for any of the sources.
+        """The `k` records closest to free text, a vector, or a dict of values for any sources.
 
         The frame holds `rank`, `id`, `distance`, `score` and the record's columns. `where` is an
         SQL expression that hits must pass. `rerank` scores the nearest `candidates` codes by
@@ -176,13 +190,13 @@ class Collection:
         align: Mapping[str, Any] | None = None,
         progress: Progress | None = None,
     ) -> pl.DataFrame:
-        """Search for each row of another table. The frame starts with `query_id`.
+        """Search for each row of a table, or of an array. The frame starts with `query_id`.
 
         Query ids come from the column `id`, or else the one named like the collection's ids.
         Columns with other names are aligned by their content, or as `align` says.
         """
         request = Request(k, where, rerank, candidates, explain)
-        table = Reading(encoding, separator, sheet).open(queries)
+        table = self._table_of(queries, Reading(encoding, separator, sheet))
 
         def matched(state: Version) -> pl.DataFrame:
             frames = matching.match(
@@ -215,7 +229,7 @@ class Collection:
         Without `records`, the hits' own columns are left out.
         """
         request = Request(k, where, rerank, candidates, explain, records)
-        table = Reading(encoding, separator, sheet).open(queries)
+        table = self._table_of(queries, Reading(encoding, separator, sheet))
         with self._backend.reading() as state:
             yield from matching.match(
                 state, table, request, id, decimal, progress or no_progress, align
@@ -314,6 +328,7 @@ class Collection:
         records: Any,
         *,
         ignore: Sequence[str] = (),
+        new_columns: bool = False,
         links: Any = None,
         views: Mapping[str, Any] | None = None,
         encoding: str | None = None,
@@ -325,10 +340,11 @@ class Collection:
         """Add records, each in place of the one with its id, and count "added" and "replaced".
 
         Records may lack columns. One that the collection lacks is an error, unless in `ignore`.
+        With `new_columns` it is added instead, and the collection is refitted.
         """
         reading = Reading(encoding, separator, sheet, decimal)
         job = Job(records, reading, links, views, progress or no_progress)
-        return self._backend.upsert(job, column_names(ignore))
+        return self._backend.upsert(job, column_names(ignore), new_columns)
 
     def delete(self, ids: Iterable[str | int] | str | int) -> int:
         """Delete records, and return how many there were. An unknown id gives a warning."""
@@ -350,7 +366,7 @@ class Collection:
         ignore: Sequence[str] | None = None,
         kinds: Mapping[str, str] | None = None,
         weights: Mapping[str, float] | None = None,
-        embed: Mapping[str, PathLike | None] | Sequence[str] | None = None,
+        embed: Mapping[str, Any] | Sequence[str] | None = None,
         labels: str | None = None,
         seed: int | None = None,
         progress: Progress | None = None,
@@ -375,6 +391,11 @@ class Collection:
     def close(self) -> None:
         """Let go of the file. A later call opens it again."""
         self._backend.close()
+
+    def _table_of(self, queries: Any, reading: Reading) -> Table:
+        if not isinstance(queries, np.ndarray) or queries.dtype == object:
+            return reading.open(queries)
+        return self._backend.ask(lambda state: matching.vectors_table(state.model, queries))
 
     def __len__(self) -> int:
         return self._backend.ask(len)

@@ -10,6 +10,7 @@ from typing import Any
 from hashweave.codes import MAX_BITS
 from hashweave.errors import InputError, check_integer, unknown_name
 from hashweave.features.base import Featuriser
+from hashweave.features.embed import supplied
 from hashweave.features.kinds import featuriser_class
 from hashweave.features.profile import IGNORED
 from hashweave.formats import read_fields, write_fields
@@ -39,18 +40,20 @@ class Settings:
     """By column, the exact model that was found under that name."""
     infers_goal: bool = False
     """Whether no goal was asked for, so that each fit chooses one from the sources."""
+    grows: bool = False
+    """Whether it started empty, so that it takes any column, and is refitted as it doubles."""
 
     @property
     def n_bits(self) -> int:
         return self.bits or DEFAULT_BITS[self.goal]
 
     def to_json(self) -> dict[str, Any]:
-        return write_fields(self, *_STORED)
+        return write_fields(self, *_STORED, *["grows"] * self.grows)
 
     @classmethod
     def from_json(cls, saved: Mapping[str, Any]) -> "Settings":
-        optional = {"embed": {}, "pins": {}, "infers_goal": False}
-        return cls(**read_fields({**optional, **saved}, *_STORED))
+        optional = {"embed": {}, "pins": {}, "infers_goal": False, "grows": False}
+        return cls(**read_fields({**optional, **saved}, *_STORED, "grows"))
 
     def changed(self, **options: Any) -> "Settings":
         """Check the options that are not None, and let them override these settings."""
@@ -79,6 +82,8 @@ class Settings:
         return replace(self, **given | merged)
 
     def check_columns(self, columns: list[str]) -> None:
+        if self.grows:  # They may be yet to come.
+            return
         labels = [] if self.labels is None else [self.labels]
         embeddings = set(map(embedding_name, self.embed))
         weighed = [name for name in (*self.ignore, *self.weights) if name not in embeddings]
@@ -108,9 +113,14 @@ def embedding_name(column: str) -> str:
 def _embed(value: Any) -> dict[str, str]:
     models = value if isinstance(value, Mapping) else dict.fromkeys(column_names(value))
     for model in models.values():
-        if not isinstance(model, str | os.PathLike | None):
-            raise InputError(f"A model is a name on the hub, a folder or None, not {model!r}.")
-    return {str(column): os.fspath(model or "") for column, model in models.items()}
+        if not (isinstance(model, str | os.PathLike | None) or callable(model)):
+            raise InputError(
+                f"A model is a name on the hub, a folder, a function or None, not {model!r}."
+            )
+    return {
+        str(column): supplied.register(model) if callable(model) else os.fspath(model or "")
+        for column, model in models.items()
+    }
 
 
 def _goal(value: Any) -> str:

@@ -1,20 +1,22 @@
 """The backend for a collection in one file, or in memory."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from hashweave import forks
 from hashweave.collection.backend import Answer, Job
 from hashweave.collection.model.description import describe_model
+from hashweave.collection.model.fitting import empty_model
 from hashweave.collection.model.model import Model
 from hashweave.collection.records.attachments import attach
 from hashweave.collection.records.column_types import check_table
 from hashweave.collection.records.ids import choose_id
 from hashweave.collection.records.sample import draw_sample, sample_size
 from hashweave.collection.records.schema import find_column
-from hashweave.collection.reports import Progress, counted, no_progress, warn
+from hashweave.collection.reports import Progress, counted, gathered, no_progress, warn
 from hashweave.collection.settings import Settings
 from hashweave.collection.storage.creating import check_target, new_file
 from hashweave.collection.storage.database import Database, Transactions, retried
@@ -23,8 +25,10 @@ from hashweave.collection.storage.snapshot import Snapshot, Warm
 from hashweave.collection.storage.store import Store
 from hashweave.collection.storage.verify import verify
 from hashweave.collection.write import update
+from hashweave.collection.write.append import UNSEARCHABLE
 from hashweave.collection.write.build import fit_on_sample, write_collection
 from hashweave.collection.write.compact import compact_if_due
+from hashweave.collection.write.growing import with_columns
 from hashweave.collection.write.refit import refit
 
 _OUTGROWN = 4
@@ -44,6 +48,11 @@ def build_single(
     if isinstance(target, Path):
         check_target(target, force, own.path)
     check_table(own)
+    if isinstance(job.records, list | tuple) and not job.records:
+        with _created(target, force) as store:
+            store.create((model := empty_model(id, settings)).schema, summed=True)
+            write_collection(store, model, own)
+        return
     id_column = choose_id(own, id, settings.ignore)
     table = attach(own, id_column, job.links, job.views)
     settings.check_columns(table.columns)
@@ -62,11 +71,15 @@ def build_single(
         progress=progress,
     )
     del sample
-    with new_file(target, force) if isinstance(target, Path) else target.writing() as store:
+    with _created(target, force) as store:
         store.create(model.schema, summed=True)
         remarks = write_collection(store, model, table, extracted, progress)
     for remark in remarks:
         warn(remark)
+
+
+def _created(target: Path | Memory, force: bool) -> AbstractContextManager[Store]:
+    return new_file(target, force) if isinstance(target, Path) else target.writing()
 
 
 class Single:
@@ -85,19 +98,34 @@ class Single:
     def ask(self, question: Callable[[Snapshot], Answer], *, brief: bool = True) -> Answer:
         return retried(self._database, lambda store: question(self._snapshot(store)), brief)
 
-    def upsert(self, job: Job, ignore: Sequence[str]) -> dict[str, int]:
-        table = job.reading.open(job.records)
+    def upsert(self, job: Job, ignore: Sequence[str], new_columns: bool) -> dict[str, int]:
+        own, decimal, progress = job.reading.open(job.records), job.reading.decimal, job.progress
         with self._database.writing() as store:
             model, before = self._epoch_of(store).model, store.state.n_records
-            id_column = find_column(model.schema.id_name or "", table.columns)
-            if job.links is not None and id_column is None:
-                raise table.error("records that come with links need a column of ids.")
-            table = attach(
-                table, id_column, job.links, job.views, lambda id: bool(store.rows_of([id]))
+            id_column, settings = (
+                find_column(model.schema.id_name or "", own.columns),
+                model.settings,
             )
-            intake = model.intake(table, job.reading.decimal)
-            counts = update.upsert(store, intake, model, ignore, job.progress)
-            compact_if_due(store, model, job.progress)
+            if job.links is not None and id_column is None:
+                raise own.error("records that come with links need a column of ids.")
+            table = attach(
+                own, id_column, job.links, job.views, lambda id: bool(store.rows_of([id]))
+            )
+            new = [name for name in model.intake(table).unknown if name not in ignore]
+            if is_wider := bool(new) and (new_columns or settings.grows):
+                attached = table.columns[len(own.columns) :]
+                model = with_columns(store, model, table, new, attached, decimal, progress)
+            intake = model.intake(table, decimal)
+            with gathered() as notes:
+                counts = update.upsert(store, intake, model, ignore, progress)
+            is_due = is_wider or (settings.grows and store.state.n_records >= 2 * model.fitted_rows)
+            for note in notes:
+                if not (is_due and UNSEARCHABLE in note):
+                    warn(note)
+            if is_due and store.state.n_records and intake.schema.columns:
+                refit(store, replace(model, schema=intake.schema), settings, progress)
+                return counts
+            compact_if_due(store, model, progress)
             if before <= max(_OUTGROWN * model.fitted_rows, 100) < store.state.n_records:
                 warn(
                     f"The collection has grown from {model.fitted_rows:,} records to "

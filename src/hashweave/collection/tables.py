@@ -15,7 +15,6 @@ from hashweave.collection.reports import Progress, no_progress
 from hashweave.collection.resolving import dedupe_table, link_rows
 from hashweave.collection.settings import column_names
 from hashweave.collection.storage.memory import MEMORY
-from hashweave.files import PathLike
 
 
 def dedupe(
@@ -30,7 +29,7 @@ def dedupe(
     ignore: Sequence[str] | None = None,
     kinds: Mapping[str, str] | None = None,
     weights: Mapping[str, float] | None = None,
-    embed: Mapping[str, PathLike | None] | Sequence[str] | None = None,
+    embed: Mapping[str, Any] | Sequence[str] | None = None,
     seed: int = 0,
     encoding: str | None = None,
     separator: str | None = None,
@@ -70,7 +69,7 @@ def link(
     ignore: Sequence[str] | None = None,
     kinds: Mapping[str, str] | None = None,
     weights: Mapping[str, float] | None = None,
-    embed: Mapping[str, PathLike | None] | Sequence[str] | None = None,
+    embed: Mapping[str, Any] | Sequence[str] | None = None,
     seed: int = 0,
     encoding: str | None = None,
     separator: str | None = None,

@@ -82,6 +82,8 @@ class Featuriser:
     """Whether the source says enough about a record to be a view of its own for a hasher."""
     if_only_source: ClassVar[str | None] = None
     """The kind to infer in its place for a table that has no other source."""
+    is_embedding: ClassVar[bool] = False
+    """Whether its one view is dense, and can be searched by a quantiser of its own."""
     costly: ClassVar[bool] = False
     """Whether values go through `extract` once, and the result is stored with the record."""
 

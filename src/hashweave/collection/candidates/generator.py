@@ -4,7 +4,6 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import Any, ClassVar, NamedTuple
 
-from hashweave import _native
 from hashweave.codes import Codes
 from hashweave.collection.candidates.ragged import Candidates
 from hashweave.collection.model.model import Model, Queries
@@ -21,8 +20,8 @@ class Stretch(NamedTuple):
     codes: Codes
     read: Callable[[], tuple[Array, Records]]
     """Gives the places that a search can find, and their sources. It works only during `index`."""
-    postings: Callable[[], _native.Postings]
-    """Gives their stored words, if the model has a lexicon. It too works only during `index`."""
+    chunks: Callable[[str], tuple[list[bytes], int]]
+    """Likewise gives what `Model.chunks` made of them, and of how many rows before them."""
 
 
 class Cut(NamedTuple):

@@ -6,7 +6,6 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from hashweave import _native
 from hashweave.codes import Codes
 from hashweave.collection.candidates import generators_for
 from hashweave.collection.candidates.generator import Generator, Stretch
@@ -22,7 +21,7 @@ class Stored(Protocol):
     model: Model
 
     def read_codes(self, start: int) -> Codes: ...
-    def read_postings(self, start: int) -> _native.Postings: ...
+    def read_chunks(self, table: str, start: int) -> tuple[list[bytes], int]: ...
     def sources_at(self, rows: Array) -> Records: ...
 
 
@@ -83,7 +82,7 @@ def _segment(stored: Stored, live: Mask, start: int) -> Segment:
         return places, stored.sources_at(places + start)
 
     stretch = Stretch(
-        stored.model, stored.read_codes(start), read, partial(stored.read_postings, start)
+        stored.model, stored.read_codes(start), read, partial(stored.read_chunks, start=start)
     )
     indexes = {generator: generator.index(stretch) for generator in generators_for(stored.model)}
     return Segment(start, len(live), stretch.codes, indexes)

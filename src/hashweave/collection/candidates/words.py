@@ -30,7 +30,10 @@ class SharedWords(Generator):
 
     @classmethod
     def index(cls, stretch: Stretch) -> _native.Postings:
-        return stretch.postings()
+        postings = _native.Postings(*stretch.chunks("words"))
+        if postings.n_rows != len(stretch.codes):
+            raise ValueError("the words of some rows are missing")
+        return postings
 
     def __init__(self, queries: Queries) -> None:
         assert queries.terms is not None

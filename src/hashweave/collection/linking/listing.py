@@ -98,6 +98,8 @@ def ids_and_marks(target: Searchable, rows: Array) -> tuple[list[str], Array]:
 
 
 def check_comparable(target: Searchable) -> None:
+    if not target.model.features.sources:
+        raise InputError("There are no records to compare.")
     if any(source.featuriser.depends_on_python for source in target.model.features.sources):
         raise InputError(
             "This collection is from the first release, and has no words to compare. Run refit."

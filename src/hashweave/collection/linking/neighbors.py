@@ -4,8 +4,8 @@ import numpy as np
 
 from hashweave.collection.candidates import generators_for
 from hashweave.collection.candidates.generator import Cut
-from hashweave.collection.candidates.hamming import NearestCodes
 from hashweave.collection.candidates.ragged import united
+from hashweave.collection.candidates.words import SharedWords
 from hashweave.collection.model.model import Queries
 from hashweave.collection.search.searchable import Searchable
 from hashweave.views import Array
@@ -23,7 +23,7 @@ def neighbors(
     """The query and the row of each pair, in that order."""
     parts, every = [], np.full(len(queries.codes), DEPTH)
     for kind in generators_for(target.model):
-        is_spared = kind is NearestCodes and len(target) > _MOST_SCANNED
+        is_spared = kind is not SharedWords and len(target) > _MOST_SCANNED
         generator, cut = (
             kind(queries),
             Cut(every * (queries.worded < _WORDED) if is_spared else every, None),

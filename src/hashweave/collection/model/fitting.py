@@ -10,7 +10,8 @@ from hashweave.collection.model.layout import has_pictures_and_words
 from hashweave.collection.model.lexicon import Lexicon
 from hashweave.collection.model.model import Model, coder_class
 from hashweave.collection.model.pretrained import with_embeddings
-from hashweave.collection.model.random_signs import RANDOM_SIGNS
+from hashweave.collection.model.quantisers import Quantisers
+from hashweave.collection.model.random_signs import RANDOM_SIGNS, RandomSigns
 from hashweave.collection.model.sources import choose_sources
 from hashweave.collection.model.values import Extracted, extract, source_values
 from hashweave.collection.records.rows import Records
@@ -20,8 +21,9 @@ from hashweave.collection.settings import Settings
 from hashweave.errors import InputError
 from hashweave.features.cleaning import as_text
 from hashweave.features.featurised import Featurised
-from hashweave.features.sources import Source, Values, fit_features
+from hashweave.features.sources import Features, Source, Values, fit_features
 from hashweave.features.text.words import as_label
+from hashweave.features.tokens import N_BUCKETS
 from hashweave.views import Array
 
 _FEWEST_TO_LEARN = 20
@@ -46,14 +48,22 @@ def fit_model(
     coder = coder_class(method).fit(
         method, replace(training, labels=_labels(schema, sample, settings))
     )
-    lexicon = Lexicon.fit(Featurised(training.features, training.values, sample.size), n_rows)
-    model = Model(schema, settings, coder, unused, n_rows, lexicon)
+    rows = Featurised(training.features, training.values, sample.size)
+    quantisers = Quantisers.fit(rows) if settings.goal == "neighbors" else None
+    model = Model(schema, settings, coder, unused, n_rows, Lexicon.fit(rows, n_rows), quantisers)
     if has_pictures_and_words(sources) and not model.bridges:
         warn(
             "Words will find only records that have words, and a picture only those that have a "
             f"picture. With {_FEWEST_TO_LEARN} records or more, --goal topics learns to link them."
         )
     return model
+
+
+def empty_model(id_column: str | None, settings: Settings) -> Model:
+    """For a collection that has no column yet."""
+    features = Features((), np.zeros(N_BUCKETS, np.uint8), np.empty(0))
+    coder = RandomSigns.fit(RANDOM_SIGNS, Training(features, {}, 0, settings))
+    return Model(Schema(id_column, ()), replace(settings, grows=True), coder, {}, 0)
 
 
 def settle_sources(

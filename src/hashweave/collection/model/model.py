@@ -13,6 +13,7 @@ from hashweave.collection.model.coder import Coder
 from hashweave.collection.model.layout import has_pictures_and_words
 from hashweave.collection.model.learned import Learned
 from hashweave.collection.model.lexicon import Lexicon, Terms
+from hashweave.collection.model.quantisers import Quantisers
 from hashweave.collection.model.random_signs import RANDOM_SIGNS, RandomSigns
 from hashweave.collection.model.values import Extracted, extract, source_values
 from hashweave.collection.records.intake import Intake
@@ -32,6 +33,7 @@ FORMAT_VERSION = 2
 """The highest version of a collection, and of an exported model, that this release reads."""
 PARTS = ("schema", "summary", "features", "encoder")
 
+_LATER_PARTS = ("lexicon", "quantisers")
 _CHUNK_ROWS = 2048
 _PARTIAL_SHARE = 0.6
 
@@ -41,7 +43,8 @@ class Coded(NamedTuple):
 
     codes: Codes
     usable: Mask
-    words: bytes | None
+    chunks: dict[str, bytes]
+    """What the generators of candidates need, by the table that holds it."""
 
 
 @dataclass(frozen=True)
@@ -78,6 +81,7 @@ class Model:
     fitted_rows: int
     lexicon: Lexicon | None = None
     """None where no source has words, which is so in every file of version 1."""
+    quantisers: Quantisers | None = None
 
     @property
     def features(self) -> Features:
@@ -95,7 +99,9 @@ class Model:
     def format_version(self) -> int:
         """The lowest version of the format that can hold this model."""
         kinds = (source.featuriser.format_version for source in self.features.sources)
-        return max(self.schema.format_version, *kinds)
+        return max(
+            self.schema.format_version, 1 + bool(self.quantisers or self.settings.grows), *kinds
+        )
 
     @property
     def reranks(self) -> bool:
@@ -163,11 +169,12 @@ class Model:
     def encode(self, records: Records) -> Coded:
         whole = self.featurised(records)
         codes, usable = zip(*map(self.coder.encode, whole.pieces(_CHUNK_ROWS)), strict=True)
-        words = self.words(whole)
+        words = self.chunks(whole)
         return Coded(np.concatenate(codes), np.concatenate(usable), words)
 
-    def words(self, records: Featurised) -> bytes | None:
-        return self.lexicon.postings(records) if self.lexicon else None
+    def chunks(self, records: Featurised) -> dict[str, bytes]:
+        found = {"words": self.lexicon.postings(records)} if self.lexicon else {}
+        return found | ({"vectors": self.quantisers.encode(records)} if self.quantisers else {})
 
     def queries(self, records: Records, free_text: str | None = None) -> Queries:
         """`free_text` is the text that the one record was read from, if it was."""
@@ -199,13 +206,13 @@ class Model:
             "summary": json.dumps(summary).encode(),
             "features": self.features.to_bytes(),
             "encoder": to_bytes(self.coder.encoder),
-        } | ({"lexicon": self.lexicon.to_bytes()} if self.lexicon else {})
+        } | {name: part.to_bytes() for name in _LATER_PARTS if (part := getattr(self, name))}
 
     @classmethod
     def from_parts(cls, parts: Mapping[str, bytes], origin: str) -> "Model":
         with parsing(origin):
-            schema, summary, features, encoder, lexicon = read_fields(
-                {"lexicon": None, **parts}, *PARTS, "lexicon"
+            schema, summary, features, encoder, lexicon, quantisers = read_fields(
+                {**dict.fromkeys(_LATER_PARTS), **parts}, *PARTS, *_LATER_PARTS
             ).values()
             method, layout, unused, fitted_rows, settings = read_fields(
                 json.loads(summary), "method", "layout", "unused", "fitted_rows", "settings"
@@ -220,4 +227,5 @@ class Model:
                 unused,
                 fitted_rows,
                 lexicon and Lexicon.from_bytes(lexicon),
+                quantisers and Quantisers.from_bytes(quantisers),
             )

@@ -1,12 +1,13 @@
 """The sources that pretrained models give: which model reads which column, and at what revision."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 from hashweave.collection.records.schema import Schema
 from hashweave.collection.settings import Settings, embedding_name
 from hashweave.errors import InputError
+from hashweave.features.embed import supplied
 from hashweave.features.embed.embedding import Embedding
 from hashweave.features.kinds import newest_kinds
 from hashweave.features.sources import Source
@@ -51,3 +52,15 @@ def _tied(kind: Any, column: str, settings: Settings) -> Embedding:
     if column in settings.pins:
         return kind(*settings.pins[column])
     return kind.named(settings.embed.get(column, ""))
+
+
+def supply(settings: Settings, functions: Mapping[str, supplied.Function]) -> None:
+    """Give back the functions that these columns were embedded by."""
+    for column, function in functions.items():
+        pinned = supplied.pin(settings.embed.get(column, ""))
+        if pinned is None or not callable(function):
+            raise InputError(
+                f"embed gives back the function that a column was embedded by, and {column!r} "
+                "has none. refit takes a new one."
+            )
+        supplied.register(function, pinned.digest)

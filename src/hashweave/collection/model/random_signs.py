@@ -38,7 +38,9 @@ class RandomSigns(Coder):
             # Shrunk towards zero, or the rows of a tiny table would be centred away to nothing.
             shares = sparse.csr_array(count[None] / (count.sum() + 10))
             means.append(plain(shares @ block)[0])
-        signs = HashedSigns(settings.seed, -np.array(means, np.float32))
+        signs = HashedSigns(
+            settings.seed, -np.array(means, np.float32).reshape(-1, settings.n_bits)
+        )
         branch = Branch(WHOLE, features.width + len(features.views), is_sparse=True)
         function = HashFunction((signs,))
         return cls(method, features, Encoder(Embedding((branch,)), function, settings.n_bits, 1e-9))

@@ -69,6 +69,9 @@ class Column:
         """The cells of one value that needs no reading, or None for any other."""
         if self.dates is None and self.style and type(value) in (int, float):
             return {self.given: [None], self.parsed: [value]} if abs(value) < 1e15 else None
+        if self.type == "vector" and type(value) is np.ndarray and value.shape == (self.width,):
+            is_plain = value.dtype.kind == "f" and np.abs(value).max() < 1e30
+            return {self.given: [value.astype("<f4").tobytes()]} if is_plain else None
         if self.dates is None and self.cells == "text" and type(value) is str:
             is_plain = len(value) <= MAX_CELL_LENGTH and value.isprintable()
             return {self.given: [value]} if is_plain else None
@@ -113,6 +116,9 @@ class Column:
         )
 
     def series(self, name: str, cells: Cells) -> pl.Series:
+        if self.type == "vector" and cells[self.given] and all(cells[self.given]):
+            rows = np.frombuffer(b"".join(cells[self.given]), "<f4").reshape(-1, self.width)
+            return pl.Series(name, rows).arr.to_list()
         values = self.returned(cells)
         if self.type == "boolean" and any(isinstance(value, str) for value in values):
             return pl.Series(name, [{True: "true", False: "false"}.get(v, v) for v in values])

@@ -36,6 +36,12 @@ def hits_frame(
     return with_records(leading, target.model, records)
 
 
+def no_hits(*leading: str) -> pl.DataFrame:
+    """From a collection that has no column yet."""
+    types = {"rank": pl.Int64, "id": pl.String, "distance": pl.Int64, "score": pl.Float64}
+    return pl.DataFrame(schema=dict.fromkeys(leading, pl.String) | types)
+
+
 def _records_of(target: Searchable, hits: Hits, request: Request) -> Records:
     """Only the columns that scoring did not need are fetched."""
     fetched, places = hits.scored.fetched, hits.scored.places

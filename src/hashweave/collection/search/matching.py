@@ -16,13 +16,15 @@ from hashweave.collection.records.rows import Records
 from hashweave.collection.records.schema import Column, find_column, named_column
 from hashweave.collection.reports import Progress, no_progress
 from hashweave.collection.search.doubts import remark_on_doubts
-from hashweave.collection.search.frames import hits_frame
+from hashweave.collection.search.frames import hits_frame, no_hits
+from hashweave.collection.search.queries import vector_column
 from hashweave.collection.search.ranking import Hits, find
 from hashweave.collection.search.request import Request
 from hashweave.collection.search.searchable import Searchable
 from hashweave.errors import InputError, unknown_name
-from hashweave.readers.tables import Batch, Table
+from hashweave.readers.tables import Batch, Table, open_table
 from hashweave.threads import overlapped
+from hashweave.views import Array
 
 _SAMPLED_BYTES = 8_000_000
 
@@ -38,6 +40,9 @@ def match(
 ) -> Iterator[pl.DataFrame]:
     """Each query's hits, a batch at a time. Even no rows give one frame."""
     model = target.model
+    if not model.features.sources:
+        yield no_hits("query_id")
+        return
     intake = model.intake(table, decimal)
     id_column = _query_id_column(intake, id_column)
     if asked or (set(intake.unknown) - {id_column} and _lacking(intake, model)):
@@ -62,6 +67,14 @@ def match(
         queries = model.queries(Records(0, None, {}))
         yield hits_frame(target, queries, find(target, queries, request), request, [])
     intake.remarks.warn()
+
+
+def vectors_table(model: Model, vectors: Array) -> Table:
+    if vectors.ndim != 2 or vectors.dtype.kind not in "iuf":
+        raise InputError(
+            f"An array of queries has a row of numbers for each, not the shape {vectors.shape}."
+        )
+    return open_table({vector_column(model, vectors.shape[1]): vectors})
 
 
 def encode_table(model: Model, table: Table) -> Codes:

@@ -1,7 +1,10 @@
 """Reading one query: free text, or values for some of the columns."""
 
 from collections.abc import Mapping
+from numbers import Real
 from typing import Any
+
+import numpy as np
 
 from hashweave.collection.model.model import Model, Queries
 from hashweave.collection.model.values import extract
@@ -29,18 +32,41 @@ def as_queries(model: Model, query: str | Mapping[str, Any]) -> Queries:
     return queries
 
 
-def read_query(model: Model, query: str | Mapping[str, Any]) -> Queries:
+def read_query(model: Model, query: Any) -> Queries:
     """One query, featurised and encoded."""
     if isinstance(query, str):
         records = _free_text(model, query)
     elif isinstance(query, Mapping):
         records = _by_column(model, query)
+    elif is_vector(query):
+        records = _by_column(model, {vector_column(model, len(query)): query})
     else:
         raise InputError(
-            f"A query is text, or a dict of values by column, not {type(query).__name__}. "
-            "For a table of queries, use match."
+            "A query is text, a vector, or a dict of values by column, not "
+            f"{type(query).__name__}. For a table of queries, use match."
         )
     return model.queries(records, query if isinstance(query, str) else None)
+
+
+def is_vector(query: Any) -> bool:
+    if isinstance(query, np.ndarray):
+        return query.ndim == 1 and query.dtype.kind in "iuf"
+    return (
+        isinstance(query, list | tuple) and bool(query) and all(isinstance(x, Real) for x in query)
+    )
+
+
+def vector_column(model: Model, width: int) -> str:
+    """The one source that holds vectors of this length."""
+    widths = {column.name: column.width for column in model.read_columns if column.type == "vector"}
+    fitting = [name for name, own in widths.items() if own == width]
+    if len(fitting) != 1:
+        listed = ", ".join(f"{name!r} ({own:,})" for name, own in widths.items()) or "none"
+        raise InputError(
+            f"The query has {width:,} numbers, which must fit just one source of vectors. "
+            f"There are: {listed}. A dict can name the column."
+        )
+    return fitting[0]
 
 
 def nothing_to_search_by(model: Model) -> InputError:

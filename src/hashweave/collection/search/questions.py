@@ -1,6 +1,5 @@
 """The questions about one query or one stored record."""
 
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +9,7 @@ import polars as pl
 from hashweave.collection.records.ids import as_id, no_such_id
 from hashweave.collection.records.pictures import file_key, stored_or_moved
 from hashweave.collection.search.doubts import warn_of_doubts
-from hashweave.collection.search.frames import hits_frame
+from hashweave.collection.search.frames import hits_frame, no_hits
 from hashweave.collection.search.queries import nothing_to_search_by, read_query
 from hashweave.collection.search.ranking import find
 from hashweave.collection.search.request import Request
@@ -19,7 +18,9 @@ from hashweave.errors import InputError, shown
 from hashweave.features.cleaning import as_text
 
 
-def search(target: Searchable, query: str | Mapping[str, Any], request: Request) -> pl.DataFrame:
+def search(target: Searchable, query: Any, request: Request) -> pl.DataFrame:
+    if not target.model.features.sources:
+        return no_hits()
     queries = read_query(target.model, query)
     hits = find(target, queries, request)
     if not queries.usable[0] and not len(hits.rows):

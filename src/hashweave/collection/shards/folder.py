@@ -35,7 +35,9 @@ class ShardedFolder:
     def ask(self, question: Callable[[ShardSet], Answer], *, brief: bool = True) -> Answer:
         return question(self._current())
 
-    def upsert(self, job: Job, ignore: Sequence[str]) -> dict[str, int]:
+    def upsert(self, job: Job, ignore: Sequence[str], new_columns: bool) -> dict[str, int]:
+        if new_columns:
+            raise InputError(f"{self.path} is sharded, so build it again to give it new columns.")
         refuse_attachments(job.links, job.views)
         table = job.reading.open(job.records)
         with self._writing() as shards:

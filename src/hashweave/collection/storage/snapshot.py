@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from hashweave import _native, forks
+from hashweave import forks
 from hashweave.codes import Codes
 from hashweave.collection.candidates.generator import Generator
 from hashweave.collection.candidates.ragged import Candidates
@@ -18,6 +18,7 @@ from hashweave.collection.storage.filters import FILTER_SECONDS, Filter
 from hashweave.collection.storage.filters.indexed import Indexed
 from hashweave.collection.storage.state import State
 from hashweave.collection.storage.store import Store
+from hashweave.formats import parsing
 from hashweave.views import Array, Mask
 
 _REMEMBERED_FILTERS = 16
@@ -72,8 +73,8 @@ class Snapshot:
     def read_codes(self, start: int) -> Codes:
         return self.store.blocks.codes(start, self.store.state.n_rows, self.model.code_bytes)
 
-    def read_postings(self, start: int) -> _native.Postings:
-        return self.store.words.postings(start, self.store.state.n_rows)
+    def read_chunks(self, table: str, start: int) -> tuple[list[bytes], int]:
+        return self.store.chunks.read(table, start, self.store.state.n_rows)
 
     def bytes_a_record(self) -> float:
         return self.store.bytes_a_record()
@@ -98,7 +99,8 @@ class Snapshot:
         if seen and older and seen.name == state.name:
             return older
         live = self.store.live((seen, older.live) if seen and older else None)
-        segments = Segments.load(self, live, older)
+        with parsing(self.store.path):
+            segments = Segments.load(self, live, older)
         self.store.confirm()
         base = [pair for pair in known[:1] if pair[1].parts[0] is segments.parts[0]]
         self.warm.loaded = [*base, (state, segments)]

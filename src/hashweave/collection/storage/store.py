@@ -19,7 +19,7 @@ from hashweave.collection.records.rows import Records
 from hashweave.collection.records.schema import Column, Schema, stored_names
 from hashweave.collection.storage import tables
 from hashweave.collection.storage.blocks import Blocks
-from hashweave.collection.storage.postings import StoredWords
+from hashweave.collection.storage.chunks import Chunks
 from hashweave.collection.storage.state import State, random_word
 from hashweave.formats import damaged, digest_of
 from hashweave.views import Array, Mask
@@ -43,7 +43,7 @@ class Store:
         confirm: Callable[[], None] = lambda: None,
     ) -> None:
         self.connection, self.path, self.confirm = connection, path, confirm
-        self.blocks, self.words = Blocks(connection, path), StoredWords(connection, path)
+        self.blocks, self.chunks = Blocks(connection, path), Chunks(connection, path)
         self._run, self._seen_in = connection.execute, seen_in
         self._state: State | None = None
         self._schema: bytes | None = None
@@ -178,8 +178,8 @@ class Store:
         first = self.state.n_rows
         self._insert(range(first, first + records.size), records)
         self.blocks.append(first, coded.codes)
-        if coded.words is not None:
-            self.words.append(first, coded.words)
+        for table, chunk in coded.chunks.items():
+            self.chunks.append(table, first, chunk)
         self._hide((first + np.flatnonzero(~coded.usable)).tolist())
         self.set_state(n_rows=first + records.size, n_records=self.state.n_records + records.size)
 
@@ -189,11 +189,12 @@ class Store:
         self.set_state(n_records=self.state.n_records - len(rows))
 
     def drain(
-        self, schema: Schema, costly: Sequence[str], *, summed: bool
+        self, schema: Schema, costly: Sequence[str], *, summed: bool, more: Sequence[Column] = ()
     ) -> Iterator[tuple[list[int], Records]]:
         """Start a new epoch with no rows, and hand the old one's records out to be appended.
 
         Each batch must be appended before the next is taken. It then lands below those to come.
+        The records gain the columns `more`, with no values.
         """
         # The new checksums must not vouch for old damage.
         self.blocks.check_records()
@@ -201,7 +202,9 @@ class Store:
         self._run("DROP TABLE codes")
         self._run(tables.definitions(schema, summed)["codes"])
         self._run("DELETE FROM hidden")
-        self.words.drop()
+        self.chunks.drop()
+        for cell in (cell for column in more for cell in tables.cells_of(column)):
+            self._run(f"ALTER TABLE records ADD COLUMN {cell}")
         self.set_state(epoch=random_word(), stamps=(), n_rows=0, n_hidden=0, n_records=0)
         self._drained = True
         for rows, records in batches:

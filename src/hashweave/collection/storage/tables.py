@@ -14,26 +14,32 @@ SUMMED_VERSION = 2
 
 ID_INDEX = "CREATE UNIQUE INDEX records_by_id ON records (id)"
 LINKAGE = "CREATE TABLE linkage (place INTEGER PRIMARY KEY, sha256 TEXT, content BLOB)"
-WORDS = "CREATE TABLE words (first_row INTEGER PRIMARY KEY, crc32 INT, content BLOB)"
+CHUNKS = {
+    name: f"CREATE TABLE {name} (first_row INTEGER PRIMARY KEY, crc32 INT, content BLOB)"
+    for name in ("words", "vectors")
+}
 
 
 def definitions(schema: Schema, summed: bool) -> dict[str, str]:
     """The statement that makes each table."""
-    cells = [
-        f"{name} {'NUMERIC' if name == column.parsed else _affinity(column)}"
-        for column in schema.columns
-        for name in column.stored
-    ]
+    cells = [cell for column in schema.columns for cell in cells_of(column)]
     sums = ", sums BLOB NOT NULL" if summed else ""
     columns = {
         "state": "epoch TEXT, n_rows INT, n_hidden INT, n_records INT, next_id INT",
         "model": "part TEXT PRIMARY KEY, sha256 TEXT, content BLOB",
         "codes": f"first_row INTEGER PRIMARY KEY, crc32 INT, content BLOB{sums}",
         "hidden": "place INTEGER PRIMARY KEY, row INT",
-        "records": f"row INTEGER PRIMARY KEY, id TEXT NOT NULL, {', '.join(cells)}",
+        "records": ", ".join(["row INTEGER PRIMARY KEY, id TEXT NOT NULL", *cells]),
         "extracts": "row INT, source TEXT, content BLOB, PRIMARY KEY (row, source)",
     }
     return {name: f"CREATE TABLE {name} ({listed})" for name, listed in columns.items()}
+
+
+def cells_of(column: Column) -> list[str]:
+    return [
+        f"{name} {'NUMERIC' if name == column.parsed else _affinity(column)}"
+        for name in column.stored
+    ]
 
 
 def check_format(connection: sqlite3.Connection, path: Path) -> None:
@@ -58,7 +64,7 @@ def check_definitions(
     version = version_of(connection)
     found = dict(connection.execute("SELECT name, sql FROM sqlite_master"))
     wanted = definitions(schema, summed) | {"records_by_id": ID_INDEX}
-    wanted |= {name: sql for name, sql in [("words", WORDS), ("linkage", LINKAGE)] if name in found}
+    wanted |= {name: sql for name, sql in [*CHUNKS.items(), ("linkage", LINKAGE)] if name in found}
     if version < (SUMMED_VERSION if summed else 1):
         raise damaged(path, "its format version is too low for its content")
     for name, statement in wanted.items():

@@ -23,8 +23,9 @@ def verify(snapshot: Snapshot, progress: Progress) -> None:
     store.linkage()
     check_definitions(store.connection, store.path, model.schema, store.blocks.summed)
     store.blocks.check_records()
-    if model.lexicon:
-        snapshot.read_postings(0)
+    for table in ["words"] * bool(model.lexicon) + ["vectors"] * bool(model.quantisers):
+        snapshot.read_chunks(table, 0)
+    snapshot.eligible()  # Every generator makes its index.
     codes, live = snapshot.read_codes(0), store.live()
     n_records = n_live = 0
     for rows, records in store.scan(model.source_columns, model.costly):

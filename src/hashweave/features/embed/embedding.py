@@ -6,9 +6,9 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from hashweave.errors import import_extra
+from hashweave.errors import InputError, import_extra
 from hashweave.features.base import Block, Featuriser
-from hashweave.features.embed import locating, networks
+from hashweave.features.embed import locating, networks, supplied
 from hashweave.features.text.placeholders import FreeText
 from hashweave.views import Array
 
@@ -26,6 +26,7 @@ class Embedding(Featuriser):
 
     saved = ("model", "revision", "digest", "centre")
     costly = True
+    is_embedding = True
     default_model: ClassVar[str]
 
     model: str = ""
@@ -36,6 +37,8 @@ class Embedding(Featuriser):
     @classmethod
     def named(cls, name: str) -> Self:
         """A featuriser that is tied to the model which goes by this name today."""
+        if pinned := supplied.pin(name):
+            return cls(*pinned)
         import_extra("transformers", "embed")
         tied = cls(*locating.pin(name or cls.default_model))
         media = [str(cls.medium), "text"] if tied.pin.has_two_towers else [str(cls.medium)]
@@ -77,6 +80,11 @@ class Embedding(Featuriser):
         vectors = networks.embed(
             self.pin, medium, list(map(_tidy, inputs)) if medium == "text" else inputs
         )
+        if len(self.centre) not in (0, vectors.shape[1]):
+            raise InputError(
+                f"The embedding has {vectors.shape[1]:,} numbers, and the stored ones have "
+                f"{len(self.centre):,}. Use the function that the collection was built with."
+            )
         return [row.tobytes() for row in vectors.astype("<f2")]
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from hashweave import forks
 from hashweave.errors import FileError, HashweaveError, import_extra
-from hashweave.features.embed import sentences, towers
+from hashweave.features.embed import sentences, supplied, towers
 from hashweave.features.embed.locating import Pin, folder_of, towers_of
 from hashweave.views import Array
 
@@ -23,6 +23,8 @@ _lock = forks.new_lock()
 
 def embed(pinned: Pin, medium: str, inputs: Sequence[Any]) -> Array:
     """A vector of unit length for each text, or for each RGB picture."""
+    if supplied.is_function(pinned):
+        return _unit(supplied.run(pinned, inputs))
     with _lock:
         return _unit(_load(pinned, medium)(inputs))
 

@@ -1,4 +1,4 @@
-"""Version 1 of the kinds of text, which a file keeps until it is refitted."""
+"""Version 1 of the kinds that have changed, which a file keeps until it is refitted."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,6 +9,7 @@ from hashweave.features.base import Block, Featuriser
 from hashweave.features.cleaning import as_text
 from hashweave.features.kinds.category import Category
 from hashweave.features.kinds.tags import Tags, split_items
+from hashweave.features.kinds.vector import CentredVector
 from hashweave.features.text import first_rules
 
 
@@ -62,3 +63,8 @@ class FirstTags(FirstLabels, Tags, kind="tags"):
 @dataclass(frozen=True, eq=False)
 class FirstCategory(FirstLabels, Category, kind="category"):
     saved = ("seen",)
+
+
+@dataclass(frozen=True, eq=False)
+class FirstVector(CentredVector, kind="vector"):
+    format_version = 1

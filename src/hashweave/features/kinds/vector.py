@@ -13,18 +13,42 @@ from hashweave.features.profile import Evidence, Guess, Profile
 
 
 @dataclass(frozen=True, eq=False)
-class Vector(Featuriser, kind="vector"):
-    """Centred. Values are the bytes of little-endian float32 arrays."""
+class Vector(Featuriser, kind="vector", version=2):
+    """Values are the bytes of little-endian float32 arrays."""
 
-    saved = ("centre", "scale")
+    saved = ("width",)
+    format_version = 2
     cells = "vector"
+    is_embedding = True
 
-    centre: np.ndarray = field(default_factory=lambda: np.zeros(1, np.float32))
-    scale: np.ndarray = field(default_factory=lambda: np.ones(1, np.float32))
+    width: int = 1
 
     @classmethod
     def recognise(cls, column: Profile) -> Guess | None:
         return Guess(cls.kind, Evidence.STORED) if column.cells == cls.cells else None
+
+    def fit(self, values: Sequence[Any], goal: str) -> Self:
+        return replace(self, width=len(next(filter(None, values), b"none")) // 4)
+
+    def dense_widths(self) -> dict[str, int]:
+        return {"": self.width}
+
+    def transform(self, values: Sequence[Any], salt: int) -> dict[str, Block]:
+        zero = bytes(4 * self.width)
+        return {"": _stack([value or zero for value in values], self.width)}
+
+
+@dataclass(frozen=True, eq=False)
+class CentredVector(Featuriser, kind="centred vector"):
+    """For measurements, which all lie in one direction from zero."""
+
+    saved = ("centre", "scale")
+    format_version = 2
+    cells = "vector"
+    is_embedding = True
+
+    centre: np.ndarray = field(default_factory=lambda: np.zeros(1, np.float32))
+    scale: np.ndarray = field(default_factory=lambda: np.ones(1, np.float32))
 
     def fit(self, values: Sequence[Any], goal: str) -> Self:
         present = [value for value in values if value is not None][:20_000]

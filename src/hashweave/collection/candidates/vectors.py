@@ -1,0 +1,93 @@
+"""The rows whose embeddings are estimated to be nearest to the query's."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from hashweave.codes import Codes
+from hashweave.collection.candidates.generator import Cut, Generator, Stretch
+from hashweave.collection.candidates.ragged import Candidates, interleaved
+from hashweave.collection.model.model import Model, Queries
+from hashweave.collection.model.quantisers import unit_rows
+from hashweave.index.vectors.segments import Effort, Segments
+from hashweave.views import Array, Mask
+
+Index = dict[str, tuple[Segments, Mask | None]]
+
+_LEADING = 0.3
+"""The share of a query's weight from which an embedding is searched."""
+_WHOLE = 1 << 20
+_MARGIN = 1.7
+"""Times 1 / √width, how far behind the k-th best estimate a row may be and still be better."""
+
+
+class NearestVectors(Generator):
+    """Every row is scanned, so that a cost does not depend on the shard."""
+
+    turn = -2
+
+    @classmethod
+    def serves(cls, model: Model) -> bool:
+        return model.quantisers is not None
+
+    @classmethod
+    def index(cls, stretch: Stretch) -> Index:
+        quantisers = stretch.model.quantisers
+        assert quantisers is not None
+        blocks, skipped = stretch.chunks("vectors")
+        index = Index()
+        for name, (codes, present) in quantisers.decode(b"".join(blocks), skipped).items():
+            if len(codes) != len(stretch.codes):
+                raise ValueError("the vectors of some rows are missing")
+            segments = Segments(quantisers.by_source[name])
+            index[name] = (
+                segments.extended(codes) if len(codes) else segments,
+                None if present.all() else present,
+            )
+        return index
+
+    def __init__(self, queries: Queries) -> None:
+        """Each query goes by the heaviest embedding that it has."""
+        rows, features = queries.features, queries.features.features
+        embeddings = {one.name for one in features.sources if one.featuriser.is_embedding}
+        weights = rows.present * features.weights
+        own = weights * [view.source in embeddings for view in features.views]
+        self.shares = own.max(axis=1) / np.maximum(weights.sum(axis=1), 1e-30)
+        self.asked: dict[str, tuple[Array, Array]] = {}
+        heaviest = np.where(self.shares >= _LEADING, own.argmax(axis=1), -1)
+        self.widths = np.ones(rows.size)
+        for view in set(heaviest.tolist()) - {-1}:
+            name, (places,) = features.views[view].source, (heaviest == view).nonzero()
+            vectors, _ = unit_rows(features, name, [rows.values[name][place] for place in places])
+            self.asked[name], self.widths[places] = (
+                (places.astype(np.int32), vectors),
+                vectors.shape[1],
+            )
+
+    def propose(self, index: Index, depths: Array, mask: Mask | None) -> Candidates:
+        parts = [Candidates(np.empty(0, np.int32), np.empty(0, np.int64), np.empty(0, np.int32))]
+        for name, (places, vectors) in self.asked.items():
+            if name not in index or not len(index[name][0]):
+                continue
+            segments, present = index[name]
+            allowed = present if mask is None else mask if present is None else mask & present
+            depth = min(max(int(depths[places].max()), 1), len(segments))
+            rows, estimates = segments.core.search(vectors, allowed, depth, Effort(depth), None, 0)
+            costs = np.rint(-_WHOLE * estimates.clip(-9, 9)).astype(np.int32).ravel()
+            found = Candidates(places.repeat(rows.shape[1]), rows.ravel(), costs)
+            parts.append(found[np.lexsort((found.rows, costs, found.queries))])
+        return interleaved(parts[1:] or parts).best(depths)
+
+    def leaves(self, found: Candidates, cut: Cut, queries: Queries, n_records: int) -> Cut:
+        """A query that is all one embedding needs nothing else, if enough records have that."""
+        edges = found.edges(len(cut.depths))
+        is_done = (self.shares == 1) & (edges[1:] - edges[:-1] >= (cut.k or np.inf))
+        return Cut(cut.depths * ~is_done, cut.k)
+
+    def shortlist(
+        self, found: Candidates, cut: Cut, queries: Queries, codes_at: Callable[[Array], Codes]
+    ) -> Candidates:
+        if cut.k is None:
+            return found
+        margins = np.where(self.shares == 1, _MARGIN / np.sqrt(self.widths), 9) * _WHOLE
+        return found.up_to(found.cost_at(cut.k, len(cut.depths)) + margins)

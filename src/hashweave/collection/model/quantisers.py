@@ -1,0 +1,90 @@
+"""For each source that is an embedding, a code of a bit a dimension, as in `VectorIndex`."""
+
+import json
+import zlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import safetensors.numpy
+
+from hashweave.features.featurised import Featurised
+from hashweave.features.sources import Features
+from hashweave.formats import read_fields
+from hashweave.index.vectors.quantiser import MAX_WIDTH, Quantiser, sample_size
+from hashweave.views import Array, Mask
+
+_ARRAYS = ("origin", "shuffles", "centres")
+_MOST_VALUES = 20_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class Quantisers:
+    by_source: dict[str, Quantiser]
+
+    @classmethod
+    def fit(cls, sample: Featurised) -> "Quantisers | None":
+        """None if no source is an embedding."""
+        found = {}
+        for source in sample.features.sources:
+            width = sum(source.featuriser.dense_widths().values())
+            if source.featuriser.is_embedding and width <= MAX_WIDTH:
+                held = [value for value in sample.values[source.name] if value is not None]
+                size = min(sample_size(len(held)), _MOST_VALUES // width)
+                drawn = [
+                    held[row] for row in np.random.default_rng(0).permutation(len(held))[:size]
+                ]
+                rows, present = unit_rows(sample.features, source.name, drawn)
+                found[source.name] = Quantiser.fit(rows[present], "cosine", len(held))
+        return cls(found) if found else None
+
+    @property
+    def row_type(self) -> np.dtype:
+        return np.dtype([("", one.code_type) for one in self.by_source.values()])
+
+    def encode(self, records: Featurised) -> bytes:
+        """A `row_type` for each record. Its scale is -1 for a source that it lacks."""
+        codes = np.zeros(records.size, self.row_type)
+        for field, (name, quantiser) in zip(
+            codes.dtype.names or (), self.by_source.items(), strict=True
+        ):
+            values = records.values.get(name) or [None] * records.size
+            rows, present = unit_rows(records.features, name, values)
+            codes[field]["scale"] = -1
+            codes[field][present] = quantiser.encode(rows[present])
+        return codes.tobytes()
+
+    def decode(self, content: bytes, skipped: int) -> dict[str, tuple[Array, Mask]]:
+        """By source, the rows' codes, and which rows have it."""
+        codes, found = np.frombuffer(content, self.row_type)[skipped:], {}
+        for field, name in zip(codes.dtype.names or (), self.by_source, strict=True):
+            present, own = codes[field]["scale"] >= 0, codes[field].copy()
+            own["scale"][~present] = 0
+            found[name] = own, present
+        return found
+
+    def to_bytes(self) -> bytes:
+        arrays = {"sources": np.frombuffer(json.dumps(list(self.by_source)).encode(), np.uint8)}
+        for number, quantiser in enumerate(self.by_source.values()):
+            arrays |= {f"{number}.{name}": getattr(quantiser, name) for name in _ARRAYS}
+        return zlib.compress(safetensors.numpy.save(arrays))
+
+    @classmethod
+    def from_bytes(cls, content: bytes) -> "Quantisers":
+        arrays = safetensors.numpy.load(zlib.decompress(content))
+        sources = json.loads(arrays.pop("sources").tobytes())
+        read_fields(
+            arrays, *(f"{number}.{name}" for number in range(len(sources)) for name in _ARRAYS)
+        )
+        return cls(
+            {
+                source: Quantiser("cosine", *(arrays[f"{number}.{name}"] for name in _ARRAYS))
+                for number, source in enumerate(sources)
+            }
+        )
+
+
+def unit_rows(features: Features, source: str, values: Sequence[Any]) -> tuple[Array, Mask]:
+    rows = np.asarray(features.unit_rows(source, values), np.float32)
+    return rows, np.logical_or.reduce(rows != 0, axis=1)

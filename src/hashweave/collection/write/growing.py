@@ -1,0 +1,35 @@
+"""Giving a collection more columns, within the transaction that the caller opened."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+
+from hashweave.collection.model.model import Model
+from hashweave.collection.records.column_types import MAX_STORED_COLUMNS, intake_for
+from hashweave.collection.records.sample import draw_sample, sample_size
+from hashweave.collection.reports import Progress
+from hashweave.collection.storage.store import Store
+from hashweave.collection.write.compact import compact
+from hashweave.readers.tables import Table
+
+
+def with_columns(
+    store: Store,
+    model: Model,
+    table: Table,
+    names: Sequence[str],
+    attached: Collection[str],
+    decimal: str | None,
+    progress: Progress,
+) -> Model:
+    """The model with these columns of the table, which are no sources until it is refitted."""
+    schema, settings = model.schema, model.settings
+    sample = draw_sample(table.batches(), sample_size(settings, len(names)), settings.seed)
+    if not sample.n_rows:
+        return model
+    if len(schema.columns) + len(names) > MAX_STORED_COLUMNS:
+        raise table.error(f"a collection holds at most {MAX_STORED_COLUMNS} columns.")
+    frame = sample.batch.frame[list(names)]
+    typed = intake_for(table, frame, None, settings, attached, decimal).schema.columns
+    more = [replace(column, number=len(schema.columns) + column.number) for column in typed]
+    compact(store, model, progress, more)
+    return replace(model, schema=replace(schema, columns=(*schema.columns, *more)))

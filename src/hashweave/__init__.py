@@ -32,7 +32,9 @@ if TYPE_CHECKING:
     from hashweave.hashers.deep.tdrbm import TDRBM
     from hashweave.hashers.multiview.cca import CCA
     from hashweave.hashers.multiview.chmis_aw import CHMISAW
+    from hashweave.hashers.multiview.cmfh import CMFH
     from hashweave.hashers.multiview.cvss import CVSS
+    from hashweave.hashers.multiview.dlfh import DLFH
     from hashweave.hashers.multiview.smmh import SMMH
     from hashweave.hashers.multiview.weave import Weave
     from hashweave.hashers.single.agh import AGH
@@ -56,6 +58,7 @@ if TYPE_CHECKING:
     from hashweave.hashers.supervised.cca_itq import CCAITQ
     from hashweave.hashers.supervised.ksh import KSH
     from hashweave.hashers.supervised.s3plh import S3PLH
+    from hashweave.hashers.supervised.sdh import SDH
     from hashweave.hashers.supervised.spec import SPEC
     from hashweave.hashers.supervised.ssh import SSH
     from hashweave.index import HammingIndex
@@ -78,7 +81,9 @@ __all__ = [
     "CCA",
     "CCAITQ",
     "CHMISAW",
+    "CMFH",
     "CVSS",
+    "DLFH",
     "DSH",
     "ITQ",
     "KLSH",
@@ -92,6 +97,7 @@ __all__ = [
     "RBMNCA",
     "RR",
     "S3PLH",
+    "SDH",
     "SH",
     "SIKH",
     "SMMH",

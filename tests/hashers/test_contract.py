@@ -13,7 +13,7 @@ from sklearn.pipeline import make_pipeline
 import hashweave as hw
 from tests.planted import clusters, precision, rows_of
 
-NEED_TWO_VIEWS = {"cca", "cvss", "smmh", "srbm", "ldrbm", "tdrbm"}
+NEED_TWO_VIEWS = {"cca", "cmfh", "cvss", "dlfh", "smmh", "srbm", "ldrbm", "tdrbm"}
 
 ALL_VIEWS, ALL_LABELS = clusters(300)
 VIEWS, LABELS = rows_of(ALL_VIEWS, slice(240)), ALL_LABELS[:240]
@@ -82,6 +82,12 @@ def test_a_fitted_hasher_can_be_sent_to_a_worker(fitted):
     codes = fitted.encode({"colour": UNSEEN["colour"]})
     sent = pickle.loads(pickle.dumps(fitted))
     assert np.array_equal(sent.encode({"colour": UNSEEN["colour"]}), codes)
+
+
+def test_a_hasher_pickled_before_it_had_a_parameter_gets_the_default():
+    hasher = hw.MDSH(12, sigma=2.0)
+    del hasher.min_weight
+    assert pickle.loads(pickle.dumps(hasher)).get_params() == hw.MDSH(12, sigma=2.0).get_params()
 
 
 def test_a_row_alone_gets_its_code_in_the_batch(fitted):

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
+from inspect import signature
 from numbers import Real
 from typing import Any, ClassVar, Literal, Self
 
@@ -20,7 +21,7 @@ from hashweave.files import PathLike
 from hashweave.hashers.numerics.conditioning import conditioned_branch
 from hashweave.hashers.numerics.scaling import scaled_branch
 from hashweave.hashers.numerics.threads import one_thread
-from hashweave.views import Array, Data, Matrix, Presence, Views, as_views
+from hashweave.views import Array, Data, Mask, Matrix, Presence, Views, as_views
 
 Seed = int | Generator | RandomState | None
 
@@ -105,6 +106,13 @@ class Hasher(TransformerMixin, BaseEstimator, ABC):
                 raise unknown_name(f"{type(self).__name__} parameter", key, known)
         return super().set_params(**parameters)
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """A hasher that an earlier release pickled gets the defaults of newer parameters."""
+        parameters = signature(type(self)).parameters.values()
+        super().__setstate__(
+            {p.name: p.default for p in parameters if p.default is not p.empty} | state
+        )
+
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "encoder_")
 
@@ -153,6 +161,13 @@ def joined(views: Views) -> Embedding:
     return Embedding(tuple(start(views, name) for name in views.names))
 
 
+def codes_of_given_rows(bits: Mask, views: Views, rest: Mask | bool = False) -> Codes:
+    """A code for each row that the user passed: `bits` for those in `views`, else `rest`."""
+    everyone = np.full((views.n_given, bits.shape[1]), rest)
+    everyone[views.rows] = bits
+    return np.packbits(everyone, axis=1)
+
+
 def check_number(name: str, value: object, *, positive: bool = True) -> float:
     """Return `value` as a float, provided that it is finite and above zero (or at least zero)."""
     if isinstance(value, Real) and not isinstance(value, bool):
@@ -161,6 +176,12 @@ def check_number(name: str, value: object, *, positive: bool = True) -> float:
             return number
     bound = "above 0" if positive else "of at least 0"
     raise InputError(f"{name} must be a number {bound}, not {value!r}.")
+
+
+def check_flag(name: str, value: object) -> bool:
+    if not isinstance(value, bool | np.bool_):
+        raise InputError(f"{name} must be True or False, not {value!r}.")
+    return bool(value)
 
 
 def check_choice(name: str, value: object, choices: tuple[str, ...]) -> None:

@@ -9,7 +9,8 @@ import hashweave as hw
 from hashweave.evaluation import compare
 from hashweave.hashers.deep import ldrbm, tdrbm
 from hashweave.hashers.deep.base import hash_top_layer
-from hashweave.hashers.deep.trainer import to_numpy
+from hashweave.hashers.deep.trainer import Trainer, to_numpy
+from hashweave.hashers.deep.transfer import divergence
 from hashweave.views import as_views
 from tests.planted import clusters, precision, rows_of
 
@@ -97,6 +98,44 @@ def test_the_svm_teaches_the_network_what_reconstruction_would_drop():
 
     assert accuracy(0) < 0.7
     assert accuracy(20) > 0.9
+
+
+@pytest.mark.parametrize("regulariser", ["weights", "kernel"])
+def test_the_thesis_regularisers_lower_the_objective_and_keep_the_classes(regulariser):
+    hasher = new("tdrbm", regulariser=regulariser, pretrain_epochs=3, finetune_epochs=3)
+    losses = hasher.set_params(svm_rounds=4).fit(VIEWS, LABELS).losses_["transfer"]
+    assert losses[-1] < losses[0]
+    assert (hasher.predict(UNSEEN) == UNSEEN_LABELS).mean() > 0.9
+
+
+def test_the_kernel_regulariser_is_pytorchs_divergence_of_two_gaussians():
+    from torch import distributions
+
+    rng = np.random.default_rng(0)
+    trainer = Trainer("cpu", 10, False, rng)
+    values, shared = rng.standard_normal((9, 5)), rng.random((9, 3))
+    prior, learned = (
+        distributions.MultivariateNormal(trainer.tensor(np.zeros(9)), trainer.tensor(moments))
+        for moments in np.array([values @ values.T / 5, shared @ shared.T]) + 0.1 * np.eye(9)
+    )
+    expected = float(distributions.kl_divergence(prior, learned))
+    assert float(divergence(values, trainer.tensor(shared), trainer)) == pytest.approx(
+        expected, 1e-4
+    )
+
+
+@pytest.mark.parametrize(
+    ("method", "shapes"),
+    [("tdrbm", [(12, 24), (24, 24)]), ("ldrbm", [(4, 8), (8, 16), (24, 24)]), ("srbm", [(12, 24)])],
+)
+def test_the_thesis_schedule_has_twice_the_input_in_each_layer(method, shapes):
+    hasher = new(method, schedule="thesis", pretrain_epochs=1)
+    hasher.set_params(**{} if method == "srbm" else {"finetune_epochs": 0})
+    embedding = hasher.fit(
+        {"a": VIEWS["colour"][:, :4], "b": VIEWS["shape"][:, :8]}
+    ).encoder_.embedding
+    steps = [step for part in (*embedding.branches, embedding) for step in part.steps]
+    assert [step.weights.shape for step in steps if hasattr(step, "weights")] == shapes
 
 
 def test_predict_needs_classes_from_the_latest_fit():

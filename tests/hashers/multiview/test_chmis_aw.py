@@ -43,11 +43,17 @@ def simplex_least_squares(outputs, target):
     return min(feasible, key=lambda point: np.sum((outputs @ point - target) ** 2))
 
 
-def table_1(views, K, C1, C2, rounds):
+def in_kernel_space(view):
+    """Rows whose products are exp(−d² / mean d²)."""
+    squares = cdist(view, view, "sqeuclidean")
+    return linalg.sqrtm(np.exp(-squares / squares.mean())).real
+
+
+def table_1(views, K, C1, C2, rounds, features=lambda view: view):
     """The paper's training, literally and with dense n × n matrices. Columns are records."""
     views = [scaled(views[name]) for name in sorted(views)]
     n, L = len(views[0]), sum(map(laplacian, views))
-    centred = [view - view.mean(axis=0) for view in views]
+    centred = [view - view.mean(axis=0) for view in map(features, views)]
     X = [np.hstack([x * (x is own) for x in centred]).T for own in centred]
     balanced = linalg.null_space(np.ones((1, n)))
     alpha, objective = np.full(len(X), 1 / len(X)), []
@@ -83,6 +89,15 @@ def test_equals_the_literal_algorithm(data, c1, c2):
     medians = np.median(Y * signs, axis=0)
     assert np.allclose(projections, f * signs - medians, atol=2e-3)
     assert (hw.unpack(hasher.training_codes_) == (Y * signs > medians)).mean() > 0.995
+
+
+def test_the_kernel_form_is_the_literal_algorithm_in_the_kernels_space(data):
+    views = rows_of(data[0], slice(80))
+    hasher = hw.CHMISAW(4, kernel="gaussian", max_iter=3, random_state=0).fit(views)
+    alpha, objective, _, f = table_1(views, 4, 4, 4, len(hasher.objective_), in_kernel_space)
+    assert np.allclose(list(hasher.alpha_.values()), alpha, atol=1e-3)
+    assert np.allclose(hasher.objective_, objective, rtol=1e-4)
+    assert np.allclose(np.ptp(hasher.project(views), axis=0), np.ptp(f, axis=0), atol=2e-3)
 
 
 @pytest.mark.parametrize(

@@ -125,6 +125,16 @@ def test_mdsh_affinity_adds_up_every_product_of_bits_from_different_components()
     assert np.allclose(hasher.affinity(codes, codes), expected)
 
 
+def test_mdsh_spends_spare_bits_on_more_cuts_of_its_strong_eigenfunctions():
+    data = np.random.default_rng(0).random((2000, 12)) * np.r_[1, 0.9, np.full(10, 0.02)]
+    hasher = fitted("mdsh", data, 30, sigma=1.0)
+    assert np.bincount(hasher.components_).tolist() == [15, 15]
+    codes = hasher.encode(data[:200])
+    levels = hamming(codes, codes)[np.triu_indices(200, 1)]
+    assert np.corrcoef(levels, pdist(data[:200]))[0, 1] > 0.95
+    assert len(set(fitted("mdsh", data, 30, sigma=1.0, min_weight=0).components_)) > 2
+
+
 def test_mdsh_rerank_brings_the_true_neighbors_forward():
     hasher = fitted("mdsh", n_bits=32)
     queries, codes = hasher.encode(SLANTED[:50]), hasher.encode(SLANTED[50:])

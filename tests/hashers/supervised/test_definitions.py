@@ -8,6 +8,7 @@ from scipy.spatial.distance import cdist
 import hashweave as hw
 from hashweave.hashers.numerics.labels import Pairs
 from hashweave.hashers.numerics.stumps import Stumps
+from hashweave.hashers.supervised import sdh
 from tests.planted import precision
 
 RNG = np.random.default_rng(0)
@@ -18,7 +19,7 @@ DATA = np.hstack([RNG.standard_normal((400, 10)), SIGNAL])
 CENTRED = DATA - DATA.mean(axis=0)
 SAME = CLASSES[:, None] == CLASSES
 QUICK = {"mlh": {"n_iter": 6}, "bre": {"n_iter": 60}}
-METHODS = ["ssh", "s3plh", "ksh", "cca-itq", "boost-ssc", "spec", "mlh", "bre"]
+METHODS = ["ssh", "s3plh", "ksh", "sdh", "cca-itq", "boost-ssc", "spec", "mlh", "bre"]
 
 
 def fitted(method, n_bits, data=DATA, y=CLASSES, **parameters):
@@ -49,6 +50,10 @@ FORMS = {
 @pytest.mark.parametrize("form", FORMS)
 @pytest.mark.parametrize("method", METHODS)
 def test_labels_reveal_classes_that_variance_hides(method, form):
+    if (method, form) == ("sdh", "pairs"):
+        with pytest.raises(hw.HashweaveError, match="classes or tags"):
+            fitted(method, 8, DATA[:300], FORMS[form])
+        return
     blind = on_unseen_rows(fitted("itq", 8, DATA[:300]))
     assert on_unseen_rows(fitted(method, 8, DATA[:300], FORMS[form])) > blind + 0.1
 
@@ -76,6 +81,28 @@ def test_relaxed_ssh_is_stationary_under_its_penalty():
     adjusted, found = adjusted_covariance(0.3), normals_of(fitted("ssh", 4, eta=0.3, rho=0.5))
     rho = 0.5 * np.linalg.eigvalsh(adjusted)[-1]
     assert np.allclose(adjusted @ found, rho * found @ (found.T @ found - np.eye(4)), atol=1e-4)
+
+
+def test_unrotated_ssh_mixes_the_eigenvectors_by_a_cholesky_factor():
+    axes = np.linalg.eigh(CENTRED.T @ CENTRED)[1][:, ::-1]
+    adjusted = axes.T @ adjusted_covariance(0.3) @ axes
+    values, vectors = np.linalg.eigh(adjusted)
+    factor = np.linalg.cholesky(np.eye(12) + adjusted / (0.5 * values[-1]))
+    found = normals_of(fitted("ssh", 4, eta=0.3, rho=0.5, rotate=False))
+    assert np.allclose(np.abs(found), np.abs(axes @ factor @ vectors[:, :-5:-1]), atol=1e-3)
+
+
+def test_sdh_leaves_no_bit_whose_flip_would_lower_its_objective():
+    rng = np.random.default_rng(0)
+    labels, classifier = np.eye(4)[CLASSES[:20]], rng.standard_normal((6, 4)) / 3
+    bits, fitted_values = rng.choice([-1.0, 1.0], (20, 6)), rng.standard_normal((20, 6))
+
+    def objective(B):
+        return np.sum((labels - B @ classifier) ** 2) + 0.1 * np.sum((B - fitted_values) ** 2)
+
+    sdh._descend(bits, classifier @ classifier.T, labels @ classifier.T + 0.1 * fitted_values)
+    flips = 1 - 2 * np.eye(120).reshape(120, 20, 6)
+    assert min(objective(bits * flip) for flip in flips) > objective(bits)
 
 
 def test_s3plh_turns_to_the_pairs_that_its_first_bit_got_wrong():

@@ -9,6 +9,8 @@ from scipy import sparse
 from hashweave.encoder.steps.base import Quantiser, Step
 from hashweave.views import Array, Mask, Matrix, squared_norms, to_dense
 
+_CHUNK_ROWS = 4096
+
 
 @dataclass(frozen=True, eq=False)
 class Scale(Step, name="scale"):
@@ -143,6 +145,13 @@ def run(steps: tuple[Step, ...], data: Matrix) -> Matrix:
     for step in steps:
         data = step(data)
     return data
+
+
+def run_in_chunks(steps: tuple[Step, ...], data: Matrix, dtype: type = np.float64) -> Array:
+    """`run` on any number of rows, for steps that are wide on the way and end dense."""
+    starts = range(0, max(data.shape[0], 1), _CHUNK_ROWS)
+    chunks = (data[start : start + _CHUNK_ROWS].astype(np.float64, copy=False) for start in starts)
+    return np.concatenate([run(steps, chunk).astype(dtype, copy=False) for chunk in chunks])
 
 
 def _with_values(matrix: Matrix, values: Array) -> Matrix:

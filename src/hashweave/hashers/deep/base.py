@@ -17,7 +17,7 @@ from hashweave.hashers.base import (
     check_choice,
     check_number,
 )
-from hashweave.hashers.deep.examples import SAMPLE_ROWS
+from hashweave.hashers.deep.examples import SAMPLE_ROWS, Examples
 from hashweave.hashers.deep.machine import Pretraining
 from hashweave.hashers.deep.network import Network
 from hashweave.hashers.deep.trainer import Loss, Trainer
@@ -43,7 +43,7 @@ class NetworkHasher(Hasher):
     After `fit`, `losses_` maps each phase of training to its mean loss in each epoch.
     """
 
-    hidden: int | Sequence[int]
+    hidden: int | Sequence[int] | None
     schedule: str
     pretrain_epochs: int | Sequence[int] | None
     learning_rate: float
@@ -53,6 +53,7 @@ class NetworkHasher(Hasher):
     verbose: bool
     losses_: dict[str, list[float]]
 
+    _fast_sizes: ClassVar[tuple[int, ...]]
     _schedules: ClassVar[dict[str, Schedule]] = {
         "fast": Schedule(20, 5, 20),
         "thesis": Schedule(200, 50, 10),
@@ -78,8 +79,13 @@ class NetworkHasher(Hasher):
         rate = check_number("learning_rate", self.learning_rate)
         return Pretraining(epochs[0], epochs[-1], rate, check_integer("cd_steps", self.cd_steps, 1))
 
-    def _sizes(self) -> tuple[int, ...]:
-        return _whole_numbers("hidden", self.hidden, 1, _MAX_UNITS)
+    def _sizes(self, examples: Examples) -> tuple[int, ...]:
+        """`hidden`, or else the schedule's sizes. The thesis has twice the input in each layer."""
+        if self.hidden is not None:
+            return _whole_numbers("hidden", self.hidden, 1, _MAX_UNITS)
+        if self.schedule == "thesis":
+            return (min(2 * sum(examples.widths), _MAX_UNITS),) * len(self._fast_sizes)
+        return self._fast_sizes
 
 
 class Finetuning(NamedTuple):

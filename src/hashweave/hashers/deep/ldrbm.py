@@ -30,10 +30,11 @@ from hashweave.views import Views
 class LDRBM(DeepHasher):
     """Loose deep RBMs (Zhang, 2013, figure 4.1c, after Ngiam et al., 2011).
 
-    Each view has a Gaussian RBM of its own, with an equal share of the first `hidden` size, and
-    the views meet only in the layers above. The stack is unrolled and fine-tuned to reconstruct
-    every view from any of them, with its first and last layers kept block-diagonal.
-    `second_stage` hashes the top layer. docs/deep.md describes the parameters.
+    Each view has a Gaussian RBM of its own, with an equal share of the first `hidden` size, or
+    under the thesis's schedule a share by its width. The views meet only in the layers above. The
+    stack is unrolled and fine-tuned to reconstruct every view from any of them, with its first and
+    last layers kept block-diagonal. `second_stage` hashes the top layer. docs/deep.md describes
+    the parameters.
 
     Args:
         variant: "single", the thesis's choice, keeps the hidden biases at zero. "both" learns
@@ -41,12 +42,13 @@ class LDRBM(DeepHasher):
     """
 
     _needs = ("two or more views",)
+    _fast_sizes = (128, 64)
 
     def __init__(
         self,
         n_bits: int = 64,
         *,
-        hidden: Sequence[int] = (128, 64),
+        hidden: Sequence[int] | None = None,
         second_stage: str | Hasher = "itq",
         variant: str = "single",
         schedule: str = "fast",
@@ -76,12 +78,6 @@ class LDRBM(DeepHasher):
 
     def _fit(self, views: Views, y: Any, rng: Generator) -> tuple[Embedding, HashFunction]:
         check_choice("variant", self.variant, ("single", "both"))
-        first, *shared = self._sizes()
-        if not shared:
-            raise InputError(
-                "hidden must have two or more sizes, one for the views' own layer and one for the "
-                f"layer that they share, not {self.hidden!r}."
-            )
         pretraining, finetuning = self._pretraining(), self._finetuning()
         trainer = self._trainer(rng)
         check_second_stage(self.second_stage)
@@ -89,9 +85,16 @@ class LDRBM(DeepHasher):
 
         scaling = gaussian_embedding(views, rng)
         examples = Examples.of_views(views, scaling)
+        first, *shared = self._sizes(examples)
+        if not shared:
+            raise InputError(
+                "hidden must have two or more sizes, one for the views' own layer and one for the "
+                f"layer that they share, not {self.hidden!r}."
+            )
         network = Network(examples, trainer, hidden_biases=self.variant == "both")
-        share = math.ceil(first / len(views.names))
-        network.stack_by_view(dict.fromkeys(views.names, share), pretraining)
+        parts = examples.widths if self.schedule == "thesis" else (1,) * len(views.names)
+        shares = [math.ceil(first * part / sum(parts)) for part in parts]
+        network.stack_by_view(dict(zip(views.names, shares, strict=True)), pretraining)
         network.stack(tuple(shared), pretraining)
         finetuning.run(network, lambda batch: network.squared_error(network.top(batch), batch))
         self.losses_ = trainer.losses

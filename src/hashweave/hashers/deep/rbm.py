@@ -27,11 +27,13 @@ class RBM(NetworkHasher, SingleViewHasher):
     on top of it. docs/deep.md describes the parameters.
     """
 
+    _fast_sizes = (128,)
+
     def __init__(
         self,
         n_bits: int = 64,
         *,
-        hidden: int | Sequence[int] = 128,
+        hidden: int | Sequence[int] | None = None,
         second_stage: str | Hasher = "itq",
         schedule: str = "fast",
         pretrain_epochs: int | Sequence[int] | None = None,
@@ -54,11 +56,11 @@ class RBM(NetworkHasher, SingleViewHasher):
         self.verbose = verbose
 
     def _learn(self, data: Matrix, rng: Generator) -> HashFunction:
-        sizes, pretraining, trainer = self._sizes(), self._pretraining(), self._trainer(rng)
+        pretraining, trainer = self._pretraining(), self._trainer(rng)
         check_second_stage(self.second_stage)
         scaling = gaussian_steps(data, rng)
         network = Network(Examples.of_matrix(data, scaling), trainer)
-        network.stack(sizes, pretraining)
+        network.stack(self._sizes(network.examples), pretraining)
         self.losses_ = trainer.losses
         second = hash_top_layer(network, self.second_stage, self.n_bits)
         return HashFunction(scaling + network.steps() + second.steps, second.quantiser)

@@ -35,18 +35,20 @@ class RBMNCA(DeepHasher):
     of picking a similar row. Each unit is cut at its median.
 
     `y` says which rows are similar: by class, by a shared tag, or as pairs. Without it, a row is
-    similar to the nearest `neighbor_share` of its batch. Departure: each labelled row brings a
-    similar one into its batch, since small groups would otherwise never meet.
+    similar to the nearest `neighbor_share` of its batch. Departures: each labelled row brings a
+    similar one into its batch, since small groups would otherwise never meet; and the authors'
+    network is the larger `hidden=(512, 512, 256)`.
     docs/deep.md describes the other parameters.
     """
 
     supervision = "optional"
+    _fast_sizes = (128, 128)
 
     def __init__(
         self,
         n_bits: int = 64,
         *,
-        hidden: Sequence[int] = (128, 128),
+        hidden: Sequence[int] = _fast_sizes,
         neighbor_share: float = 0.05,
         schedule: str = "fast",
         pretrain_epochs: int | Sequence[int] | None = None,
@@ -76,7 +78,7 @@ class RBMNCA(DeepHasher):
         share = check_number("neighbor_share", self.neighbor_share)
         if share >= 1:
             raise InputError(f"neighbor_share must be below 1, not {self.neighbor_share!r}.")
-        sizes, pretraining, finetuning = self._sizes(), self._pretraining(), self._finetuning()
+        pretraining, finetuning = self._pretraining(), self._finetuning()
         trainer = self._trainer(rng)
         labels = None if y is None else read_labels(y, views)
 
@@ -84,6 +86,7 @@ class RBMNCA(DeepHasher):
         data = embedding(views)
         scaling = gaussian_steps(data, rng)
         network = Network(Examples.of_matrix(data, scaling), trainer)
+        sizes = self._sizes(network.examples)
         network.stack((*sizes, self.n_bits), pretraining)
         network.decoder.clear()
         if labels is None:

@@ -39,17 +39,19 @@ class Semantic(DeepHasher, SingleViewHasher):
 
     Departures: counts are damped by a square root and scaled to one length, so that one learning
     rate suits all documents; bits are cut at their medians; and data that does not look like counts
-    (a negative value, or fewer than half zeros) gets Gaussian units and squared error.
+    (a negative value, or fewer than half zeros) gets Gaussian units and squared error. The
+    authors' network is `hidden=(500, 500)`, which trains several times slower than the default.
     docs/deep.md describes the other parameters.
     """
 
+    _fast_sizes = (128,)
     _schedules: ClassVar = DeepHasher._schedules | {"fast": Schedule(10, 5, 15)}
 
     def __init__(
         self,
         n_bits: int = 64,
         *,
-        hidden: Sequence[int] = (128,),
+        hidden: Sequence[int] = _fast_sizes,
         n_words: int = 2000,
         noise: float = 4.0,
         schedule: str = "fast",
@@ -80,12 +82,13 @@ class Semantic(DeepHasher, SingleViewHasher):
     def _learn(self, data: Matrix, rng: Generator) -> HashFunction:
         n_words = check_integer("n_words", self.n_words, 2)
         deviation = check_number("noise", self.noise, positive=False)
-        sizes, pretraining, finetuning = self._sizes(), self._pretraining(), self._finetuning()
+        pretraining, finetuning = self._pretraining(), self._finetuning()
         trainer = self._trainer(rng)
 
         counts = _looks_like_counts(data)
         scaling = (_vocabulary(data, n_words),) if counts else gaussian_steps(data, rng)
         network = Network(Examples.of_matrix(data, scaling), trainer)
+        sizes = self._sizes(network.examples)
         network.stack((*sizes, self.n_bits), pretraining, "counts" if counts else "gaussian")
         noise = deviation * rng.standard_normal((min(data.shape[0], _NOISE_ROWS), self.n_bits))
 

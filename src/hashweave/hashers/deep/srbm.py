@@ -31,11 +31,13 @@ class SRBM(NetworkHasher):
 
     _needs = ("two or more views",)
 
+    _fast_sizes = (128,)
+
     def __init__(
         self,
         n_bits: int = 64,
         *,
-        hidden: int | Sequence[int] = 128,
+        hidden: int | Sequence[int] | None = None,
         second_stage: str | Hasher = "itq",
         schedule: str = "fast",
         pretrain_epochs: int | Sequence[int] | None = None,
@@ -58,12 +60,12 @@ class SRBM(NetworkHasher):
         self.verbose = verbose
 
     def _fit(self, views: Views, y: Any, rng: Generator) -> tuple[Embedding, HashFunction]:
-        sizes, pretraining, trainer = self._sizes(), self._pretraining(), self._trainer(rng)
+        pretraining, trainer = self._pretraining(), self._trainer(rng)
         check_second_stage(self.second_stage)
         check_paired("SRBM", views)
         scaling = gaussian_embedding(views, rng)
         network = Network(Examples.of_views(views, scaling), trainer)
-        network.stack(sizes, pretraining)
+        network.stack(self._sizes(network.examples), pretraining)
         self.losses_ = trainer.losses
         second = hash_top_layer(network, self.second_stage, self.n_bits)
         return scaling.then(*network.steps()), second

@@ -12,27 +12,24 @@ from hashweave.errors import InputError, check_integer
 from hashweave.hashers.base import (
     Hasher,
     Seed,
+    check_choice,
     check_number,
 )
 from hashweave.hashers.deep.base import (
     DeepHasher,
-    Finetuning,
     check_second_stage,
     hash_top_layer,
 )
-from hashweave.hashers.deep.examples import Batch, Examples, gaussian_embedding
+from hashweave.hashers.deep.examples import Examples, gaussian_embedding
 from hashweave.hashers.deep.network import Network
 from hashweave.hashers.deep.svm import Classifier
-from hashweave.hashers.deep.trainer import Tensor
+from hashweave.hashers.deep.transfer import REGULARISERS, alternate
 from hashweave.hashers.numerics.cca import check_paired
 from hashweave.hashers.numerics.labels import read_labels
 from hashweave.views import Array, Data, Presence, Views, as_views
 
-_SLACK_WEIGHT = 0.1
-
 # The module that a pickle from release 0.1 names.
 sys.modules["hashweave.hashers.deep._svm"] = sys.modules[Classifier.__module__]
-"""Of a labelled row's mean hinge loss, against a mean squared error of about 1 at most."""
 
 
 class TDRBM(DeepHasher):
@@ -46,23 +43,28 @@ class TDRBM(DeepHasher):
     a linear SVM with penalty `C` on the shared layer, then trains the network for an epoch on that
     SVM's hinge loss. `predict` applies the last SVM to any views, labelled in training or not.
 
-    Departures: the default schedule is shorter and uses Adam; and the network's regulariser Ω(θ)
-    is the reconstruction error, since ‖θ‖² would not keep an unlabelled view tied to the others.
+    `regulariser` is that phase's Ω(θ): "weights" is ‖θ‖² (equation 5.4), and "kernel" is the
+    divergence of the shared layer's products from the whole rows' (equation 5.5).
+
+    Departures: the default schedule is shorter and uses Adam; and the default Ω(θ) is
+    "reconstruction", the error of fine-tuning, which keeps an unlabelled view tied to the others.
     docs/deep.md describes the other parameters.
     """
 
     supervision = "optional"
 
     _needs = ("two or more views",)
+    _fast_sizes = (128, 64)
 
     def __init__(
         self,
         n_bits: int = 64,
         *,
-        hidden: Sequence[int] = (128, 64),
+        hidden: Sequence[int] | None = None,
         second_stage: str | Hasher = "itq",
         C: float = 1.0,
         svm_rounds: int = 10,
+        regulariser: str = "reconstruction",
         schedule: str = "fast",
         pretrain_epochs: int | Sequence[int] | None = None,
         finetune_epochs: int | None = None,
@@ -79,6 +81,7 @@ class TDRBM(DeepHasher):
         self.second_stage = second_stage
         self.C = C
         self.svm_rounds = svm_rounds
+        self.regulariser = regulariser
         self.schedule = schedule
         self.pretrain_epochs = pretrain_epochs
         self.finetune_epochs = finetune_epochs
@@ -92,7 +95,8 @@ class TDRBM(DeepHasher):
     def _fit(self, views: Views, y: Any, rng: Generator) -> tuple[Embedding, HashFunction]:
         penalty = check_number("C", self.C)
         rounds = check_integer("svm_rounds", self.svm_rounds, 0)
-        sizes, pretraining, finetuning = self._sizes(), self._pretraining(), self._finetuning()
+        check_choice("regulariser", self.regulariser, REGULARISERS)
+        pretraining, finetuning = self._pretraining(), self._finetuning()
         trainer = self._trainer(rng)
         check_second_stage(self.second_stage)
         check_paired("TDRBM", views)
@@ -100,11 +104,12 @@ class TDRBM(DeepHasher):
 
         scaling = gaussian_embedding(views, rng)
         network = Network(Examples.of_views(views, scaling), trainer)
-        network.stack(sizes, pretraining)
+        network.stack(self._sizes(network.examples), pretraining)
         finetuning.run(network, lambda batch: network.squared_error(network.top(batch), batch))
         svm = None
         if classes is not None:
-            svm = _alternate(network, classes, penalty, finetuning._replace(epochs=rounds))
+            turns = finetuning._replace(epochs=rounds)
+            svm = alternate(network, classes, penalty, self.regulariser, turns)
         second = hash_top_layer(network, self.second_stage, self.n_bits)
         self.losses_, self.classes_, self._svm = trainer.losses, names, svm
         return scaling.then(*network.steps()), second
@@ -134,22 +139,3 @@ def _read_classes(y: Any, views: Views) -> tuple[Array, Array]:
     classes = np.full(len(views), -1)
     names, classes[labels.rows] = np.unique(known, return_inverse=True)
     return names, classes
-
-
-def _alternate(network: Network, classes: Array, penalty: float, rounds: Finetuning) -> Classifier:
-    """Lower the thesis's objective 5.1 over the SVM and over the network in turn."""
-    trainer, labelled = network.trainer, network.examples.only(np.flatnonzero(classes >= 0))
-    weight = _SLACK_WEIGHT * len(classes) / len(labelled.rows)
-
-    def fit_svm() -> Classifier:
-        shared, rows = network.activities(labelled)
-        return Classifier.fit(shared, classes[rows], classes.max() + 1, penalty, trainer.rng)
-
-    def loss(batch: Batch) -> Tensor:
-        shared = network.top(batch)
-        slack = svm.slack(shared, classes[batch.rows], trainer)
-        return network.squared_error(shared, batch) + weight * slack.mean()
-
-    for _ in rounds.iterate("transfer", network, loss):
-        svm = fit_svm()
-    return fit_svm()

@@ -12,9 +12,17 @@ from scipy import optimize
 from hashweave.encoder.parts import Branch, Embedding, HashFunction
 from hashweave.encoder.steps.base import Combiner
 from hashweave.encoder.steps.combine import Join
+from hashweave.encoder.steps.common import run_in_chunks
 from hashweave.errors import check_integer
-from hashweave.hashers.base import Hasher, Seed, check_choice, check_number, check_view_weights
-from hashweave.hashers.numerics import graphs
+from hashweave.hashers.base import (
+    Hasher,
+    Seed,
+    check_choice,
+    check_number,
+    check_view_weights,
+    codes_of_given_rows,
+)
+from hashweave.hashers.numerics import graphs, kernels
 from hashweave.hashers.numerics.moments import Block, fit_imputation, reduce_view, spans
 from hashweave.hashers.numerics.neighbors import nearest_neighbors
 from hashweave.hashers.numerics.pca import fix_signs
@@ -48,6 +56,9 @@ class CHMISAW(Hasher):
         graph_power: Weighs Lₜ by (M·αₜ) to this power, for M views (the paper's section 6).
         missing: "impute" predicts a row's missing views from its others; "mean" leaves them out.
         rotate: Turn Y as ITQ does before cutting it, which helps long codes most.
+        kernel: "gaussian" gives the kernel form of the paper's footnote 1: Xₜ holds coordinates in
+            a Gaussian kernel's space, so ‖Wₜ‖ is that space's norm. They are taken at `n_anchors`
+            random rows, and are exact if that and `n_components` cover all rows.
         solver: "exact" finds Y among all matrices. "linear" finds it among the linear functions of
             the views, which is far faster on many rows. "auto" is exact up to 20,000 rows.
 
@@ -71,6 +82,8 @@ class CHMISAW(Hasher):
         graph_power: float = 0.0,
         missing: str = "impute",
         rotate: bool = False,
+        kernel: str = "linear",
+        n_anchors: int = 1000,
         solver: str = "auto",
         random_state: Seed = None,
     ) -> None:
@@ -84,6 +97,8 @@ class CHMISAW(Hasher):
         self.graph_power = graph_power
         self.missing = missing
         self.rotate = rotate
+        self.kernel = kernel
+        self.n_anchors = n_anchors
         self.solver = solver
 
     def _fit(self, views: Views, y: Any, rng: Generator) -> tuple[Embedding, HashFunction]:
@@ -104,18 +119,18 @@ class CHMISAW(Hasher):
         medians = np.median(codes, axis=0)
 
         self.alpha_ = dict(zip(views.names, alpha.tolist(), strict=True))
-        bits = np.tile(medians < 0, (views.n_given, 1))  # rows with no evidence sit at the mean
-        bits[views.rows] = codes > medians
-        self.training_codes_ = np.packbits(bits, axis=1)
+        # Rows with no evidence sit at the mean.
+        self.training_codes_ = codes_of_given_rows(codes > medians, views, medians < 0)
         return Embedding(branches, combiner), HashFunction.linear(weights, thresholds=medians)
 
     def _check(self, views: Views) -> None:
         check_number("c1", self.c1, positive=False)
         check_number("c2", self.c2)
         check_number("graph_power", self.graph_power, positive=False)
-        for name in ("n_neighbors", "max_iter", "n_components"):
+        for name in ("n_neighbors", "max_iter", "n_components", "n_anchors"):
             check_integer(name, getattr(self, name), 1)
         check_choice("missing", self.missing, ("impute", "mean"))
+        check_choice("kernel", self.kernel, ("linear", "gaussian"))
         check_choice("solver", self.solver, ("auto", "exact", "linear"))
         self._need_rows(len(views), self.n_bits + 1)
 
@@ -124,6 +139,9 @@ class CHMISAW(Hasher):
         data, present = branch(views)
         graph = graphs.locally_scaled_graph(nearest_neighbors(data, self.n_neighbors, rng))
         laplacian = graphs.normalised_laplacian(graphs.among_all_rows(graph, present))
+        if self.kernel == "gaussian":
+            steps = kernels.kernel_coordinates(data, self.n_anchors, self.n_components, rng)
+            branch, data = branch.then(*steps), run_in_chunks(steps, data)
         return *reduce_view(branch, data, present, self.n_components, rng), laplacian
 
     def _alternate(

@@ -35,7 +35,11 @@ class SMMH(Hasher):
     encoded by the lasso, and its 1-bits are the `n_active` atoms with the largest coefficients (a
     fifth of the bits by default), so Hamming distance counts the atoms that two rows do not share.
 
-    This follows the account in Zhang (2013), section 4.2.1. Departures: coefficients' signs are not
+    `n_bits` counts stored bits, which hold less than other methods' do: 6 of 32 atoms are 20 bits
+    of information. The authors count information, and so take 10 of 50 atoms for 32 bits.
+
+    This follows the account in Zhang (2013), section 4.2.1, which has no labels. Others describe
+    the method as supervised, and this is not that form. Departures: coefficients' signs are not
     stored, views are cut to `n_components` principal axes, and training reads at most 20,000 rows.
     `objective_` holds the objective after each round.
     """

@@ -1,11 +1,14 @@
 """Distances, and Gaussian kernels whose widths come from the data."""
 
 import numpy as np
+from numpy.random import Generator
 from scipy import sparse
 
-from hashweave.encoder.steps.common import GaussianKernel, Scale
+from hashweave.encoder.steps.base import Step
+from hashweave.encoder.steps.common import GaussianKernel, Linear, Scale
 from hashweave.hashers.base import check_number
-from hashweave.hashers.numerics.pca import column_means
+from hashweave.hashers.numerics.pca import column_means, top_eigenpairs
+from hashweave.hashers.numerics.sampling import sample_rows
 from hashweave.hashers.numerics.threads import product
 from hashweave.views import Array, Matrix, squared_norms, to_dense
 
@@ -35,6 +38,21 @@ def scaled_width(sigma: float | None, scale: Scale) -> float | None:
 
 def gaussian_kernel(anchors: Matrix, width: float) -> GaussianKernel:
     return GaussianKernel(anchors, 0.5 / width**2)
+
+
+def kernel_coordinates(
+    data: Matrix, n_anchors: int, count: int, rng: Generator
+) -> tuple[Step, ...]:
+    """Steps to at most `count` coordinates whose products are a Gaussian kernel, by Nyström's rule.
+
+    The kernel is exp(−d²) in units of the root mean square distance between rows.
+    """
+    anchors = data[sample_rows(data.shape[0], n_anchors, rng)]
+    scale = unit_spread(anchors)
+    kernel = GaussianKernel(scale(anchors), 1.0)
+    values, vectors = top_eigenpairs(kernel(kernel.anchors), count)
+    kept = values > 1e-8 * values[0]
+    return scale, kernel, Linear.of(vectors[:, kept] / np.sqrt(values[kept]))
 
 
 def squared_distances(left: Matrix, right: Matrix) -> Array:

@@ -98,7 +98,10 @@ def _through_rows(data: Matrix, mean: Array, count: int) -> tuple[Array, Array]:
 def _by_iteration(data: Matrix, mean: Array, count: int, rng: Generator) -> tuple[Array, Array]:
     def times_covariance(basis: Array) -> Array:
         scores = centred_product(data, mean, basis)
-        return (product(data.T, scores) - np.outer(mean, scores.sum(axis=0))) / data.shape[0]
+        image = product(data.T, scores)
+        image -= np.outer(mean.astype(image.dtype), scores.sum(axis=0))
+        image /= data.shape[0]
+        return image
 
     basis = rng.standard_normal((data.shape[1], count + min(max(16, count // 4), 32)))
     for _ in range(_POWER_ROUNDS - 1):

@@ -20,7 +20,8 @@ class Manhattan(SingleViewHasher):
     Codes are as far apart as the sum of the differences between their levels.
 
     Departure: a level is stored in unary, not in binary, so that Hamming distance is that sum.
-    `n_bits` counts stored bits, `n_levels` − 1 to a projection, and the last takes what is left.
+    `n_bits` counts stored bits, `n_levels` − 1 to a projection, and the last takes what is left. So
+    the ranking that the paper gets from 32 bits and a distance of its own takes 48 here.
     """
 
     def __init__(

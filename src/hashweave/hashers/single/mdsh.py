@@ -9,7 +9,7 @@ from hashweave.encoder.parts import HashFunction
 from hashweave.encoder.steps.common import Linear
 from hashweave.encoder.steps.curves import Interpolate
 from hashweave.errors import InputError
-from hashweave.hashers.base import Seed, SingleViewHasher
+from hashweave.hashers.base import Seed, SingleViewHasher, check_number
 from hashweave.hashers.numerics import kernels
 from hashweave.hashers.numerics.pca import principal_components
 from hashweave.hashers.numerics.sampling import sample_rows
@@ -23,20 +23,28 @@ class MDSH(SingleViewHasher):
     """Multidimensional spectral hashing (Weiss, Fergus and Torralba, 2012): bits with weights.
 
     It factorises the affinity exp(−‖x − y‖²/2σ²), taking the principal components as independent.
-    The bits are the signs of the one-dimensional eigenfunctions with the largest eigenvalues, found
-    from a histogram of each component. Products of bits from different components are
+    The bits cut the one-dimensional eigenfunctions with the largest eigenvalues, found from a
+    histogram of each component. Only those above `min_weight` of the top eigenvalue are used, and
+    spare bits cut them again at other levels. Products of bits from different components are
     eigenfunctions too, and `affinity` adds them all up without storing any.
 
     `sigma` defaults to the radius of a typical neighborhood. After `fit`, `weights_` holds each
-    bit's eigenvalue and `components_` the number of its component. Departures: affinities are
-    divided by degree, and the index ranks by plain Hamming distance, to be followed by `rerank`.
+    bit's share of its eigenvalue and `components_` the number of its component. Departures:
+    affinities are divided by degree; each eigenfunction has levels of its own, not those of all
+    together; and the index ranks by plain Hamming distance, to be followed by `rerank`.
     """
 
     def __init__(
-        self, n_bits: int = 64, *, sigma: float | None = None, random_state: Seed = None
+        self,
+        n_bits: int = 64,
+        *,
+        sigma: float | None = None,
+        min_weight: float = 0.1,
+        random_state: Seed = None,
     ) -> None:
         super().__init__(n_bits, random_state=random_state)
         self.sigma = sigma
+        self.min_weight = min_weight
 
     def affinity(self, queries: ArrayLike, codes: ArrayLike) -> Array:
         """The weighted Hamming affinity of each query code (rows) to each code (columns).
@@ -73,6 +81,8 @@ class MDSH(SingleViewHasher):
         return 2.0 * np.unpackbits(checked, axis=1, count=n_bits) - 1
 
     def _learn(self, data: Matrix, rng: Generator) -> HashFunction:
+        if (least := check_number("min_weight", self.min_weight, positive=False)) > 1:
+            raise InputError(f"min_weight is a share of the top weight, so at most 1, not {least}.")
         sample = data[sample_rows(data.shape[0], _DENSITY_ROWS, rng)]
         scale = kernels.unit_spread(sample)
         points = scale(sample)
@@ -87,14 +97,19 @@ class MDSH(SingleViewHasher):
         )
         values, functions = (np.array(part) for part in zip(*solved, strict=True))
         best = np.argsort(-values, axis=None, kind="stable")[: self.n_bits]
-        sides, modes = np.unravel_index(best, values.shape)
-        self.components_, self.weights_ = sides, values[sides, modes]
+        best = best[values.flat[best] >= least * values.max()]
+        turns, owners = np.divmod(np.arange(self.n_bits), len(best))
+        n_cuts = np.bincount(owners)[owners]
+        sides, modes = np.unravel_index(best[owners], values.shape)
+        self.components_, self.weights_ = sides, values[sides, modes] / n_cuts
+        curves = functions[sides, :, modes]
+        cuts = np.array(list(map(np.quantile, curves, (turns + 1) / (n_cuts + 1))))
         to_grid = Linear.of(
             components.axes[:, sides] / spacing[sides],
             centre=components.mean,
             offset=-(low / spacing)[sides],
         )
-        return HashFunction((scale, to_grid, Interpolate(functions[sides, :, modes].T)))
+        return HashFunction((scale, to_grid, Interpolate(curves.T - cuts)))
 
 
 def _grids(scores: Array, n_bins: int) -> tuple[Array, Array]:

@@ -29,7 +29,9 @@ class MLH(SingleViewHasher):
 
     Without `y`, each of `n_samples` rows is similar to its `n_neighbors` nearest. `rho` defaults to
     30% of the bits. `loss_curve_` holds the mean loss in each of `n_iter` epochs.
-    Departure: the planes lie among the leading principal components, and pass through the mean.
+
+    Departures: the authors choose `rho` by validation, as `compare` does for `mlh:rho=4/8/12`; and
+    the planes lie among the leading principal components, and pass through the mean.
     """
 
     supervision = "optional"

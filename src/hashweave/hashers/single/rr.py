@@ -10,11 +10,14 @@ from hashweave.views import Matrix
 
 
 class RR(SingleViewHasher):
-    """Random rotation (Zhang, 2013): the signs of centred data along random orthogonal axes.
+    """Random rotation: the signs of centred data along random orthogonal axes.
 
     It is LSH with planes at right angles, which estimates angles with less variance. With more bits
-    than columns the planes form a tight frame instead. Gong and Lazebnik's PCA-RR, which rotates
-    the principal components, is `itq` with `n_iter=0`.
+    than columns the planes form a tight frame instead.
+
+    Departure: Zhang (2013) takes the name from Gong and Lazebnik (2011), who rotate only the top
+    principal components. That scores far higher, and is `itq` with `n_iter=0`. The thesis's formula
+    and its figures fit the form here.
     """
 
     def _learn(self, data: Matrix, rng: Generator) -> HashFunction:

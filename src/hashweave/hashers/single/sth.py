@@ -22,7 +22,9 @@ class STH(SingleViewHasher):
 
     The bits of the training rows are the Laplacian eigenmap of their `n_neighbors`-nearest cosine
     graph, cut at its medians. A linear SVM with penalty `C` learns each bit, and encodes all rows.
-    Departure: dense data is centred before cosines are taken, for the paper treats only text.
+
+    Departures: dense data is centred before cosines are taken, for the paper treats only text; and
+    `n_neighbors` is 7, as where Zhang, Wang and Si (2011) compare with it. The authors take 25.
     """
 
     def __init__(

@@ -5,6 +5,7 @@ METHODS = {
     "cca-itq": "cca_itq.CCAITQ",
     "ksh": "ksh.KSH",
     "s3plh": "s3plh.S3PLH",
+    "sdh": "sdh.SDH",
     "spec": "spec.SPEC",
     "ssh": "ssh.SSH",
 }

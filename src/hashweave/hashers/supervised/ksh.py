@@ -15,6 +15,8 @@ from hashweave.hashers.numerics.subspace import leading_eigenvector
 from hashweave.hashers.supervised.base import SupervisedHasher
 from hashweave.views import Array, Mask, Matrix
 
+_RIDGE = 1e-4
+
 
 class KSH(SupervisedHasher):
     """Supervised hashing with kernels (Liu, Wang, Ji, Jiang and Chang, 2012): fit code products.
@@ -23,7 +25,9 @@ class KSH(SupervisedHasher):
     rows, and S = ±1 for similar and other pairs, it lowers ‖H·Hᵀ/bits − S‖² over H = sign(K·A), a
     bit at a time. Each starts as an eigenvector of the relaxed problem, and is refined for `n_iter`
     steps with a sigmoid for the sign. `sigma` defaults to the root mean square distance between
-    rows. Departure: L-BFGS takes the place of Nesterov's method.
+    rows. Departures: L-BFGS takes the place of Nesterov's method, and a small ridge on A takes the
+    place of that method's slow progress along faint directions, which keeps few labels from being
+    learned by heart.
     """
 
     def __init__(
@@ -60,10 +64,9 @@ class KSH(SupervisedHasher):
 
 
 def _whitening(features: Array) -> Array:
-    """The map after which KᵀK = rows·I, and the paper's generalised eigenproblem is a plain one."""
+    """The map that makes the paper's generalised eigenproblem, with the ridge, a plain one."""
     values, vectors = np.linalg.eigh(features.T @ features / len(features))
-    kept = values >= min(max(1e-9 * values[-1], 1e-20), values[-1])
-    return vectors[:, kept] / np.sqrt(np.maximum(values[kept], 1e-20))
+    return vectors / np.sqrt(values + max(_RIDGE * values.sum(), 1e-20))
 
 
 def _greedy_bits(features: Array, similar: Mask, n_bits: int, n_iter: int) -> Array:

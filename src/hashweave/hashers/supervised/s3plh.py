@@ -18,8 +18,9 @@ class S3PLH(SupervisedHasher):
     gains weight in S, by `alpha` times the product of the pair's projections over the data's total
     variance, and the plane is projected out of the covariance C.
 
-    Departures: similar pairs, dissimilar pairs and rows each enter as a mean, not a sum, and the
-    planes lie among the leading principal components.
+    Departures: similar pairs, dissimilar pairs and rows each enter as a mean, not a sum; the
+    planes lie among the leading principal components; and the authors keep `alpha` below one over
+    the longest row's squared length, which is about 0.5 in these units.
     """
 
     def __init__(

@@ -1,4 +1,4 @@
-"""Hashing a row as the set of its non-zero columns."""
+"""Reading a row as the set of its non-zero columns."""
 
 from dataclasses import dataclass
 
@@ -39,3 +39,20 @@ def _mix(keys: Array) -> Array:
     keys = (keys ^ keys >> 30) * np.uint64(0xBF58476D1CE4E5B9)
     keys = (keys ^ keys >> 27) * np.uint64(0x94D049BB133111EB)
     return keys ^ keys >> 31
+
+
+@dataclass(frozen=True, eq=False)
+class ColumnMean(Step, name="column_mean"):
+    """The mean of the rows of `table` at a sparse row's filled columns.
+
+    `prior` is added to their count, which draws a row of few columns toward zero.
+    """
+
+    table: Array
+    prior: float
+
+    def __call__(self, data: Matrix) -> Array:
+        entries = (np.ones(data.nnz), np.arange(data.nnz), data.indptr)
+        rows = sparse.csr_array(entries, shape=(data.shape[0], data.nnz))
+        sums = rows @ self.table[data.indices].astype(np.float64)
+        return sums / (np.diff(data.indptr) + self.prior)[:, None]

@@ -11,7 +11,6 @@ from hashweave.views import Array, Matrix
 
 _EXACT_DENSE = 2048
 _EXACT_SPARSE = 1024
-_POWER_ROUNDS = 6
 _CHUNK_ROWS = 8192
 
 
@@ -26,10 +25,10 @@ class Components(NamedTuple):
         return centred_product(data, self.mean, self.axes)
 
 
-def principal_components(data: Matrix, count: int, rng: Generator) -> Components:
+def principal_components(data: Matrix, count: int, rng: Generator, rounds: int = 6) -> Components:
     """The top `count` components, or fewer if the data varies in fewer directions (at least one).
 
-    They are exact where the matrix has a short side, and found by subspace iteration otherwise.
+    They are exact where the matrix has a short side, and else from `rounds` of subspace iteration.
     """
     n_rows, width = data.shape
     mean = column_means(data)
@@ -40,7 +39,7 @@ def principal_components(data: Matrix, count: int, rng: Generator) -> Components
     elif n_rows <= limit:
         variances, axes = _through_rows(data, mean, count)
     else:
-        variances, axes = _by_iteration(data, mean, count, rng)
+        variances, axes = _by_iteration(data, mean, count, rng, rounds)
     # What is left below this is rounding, from the eigensolver or from subtracting the mean.
     noise = 1e-13 * variances[0] + (1e-14 if sparse.issparse(data) else 1e-28) * (mean @ mean)
     rank = int((variances > noise).sum())
@@ -95,7 +94,9 @@ def _through_rows(data: Matrix, mean: Array, count: int) -> tuple[Array, Array]:
     return values / data.shape[0], axes / np.where(lengths > 0, lengths, 1)
 
 
-def _by_iteration(data: Matrix, mean: Array, count: int, rng: Generator) -> tuple[Array, Array]:
+def _by_iteration(
+    data: Matrix, mean: Array, count: int, rng: Generator, rounds: int
+) -> tuple[Array, Array]:
     def times_covariance(basis: Array) -> Array:
         scores = centred_product(data, mean, basis)
         image = product(data.T, scores)
@@ -104,7 +105,7 @@ def _by_iteration(data: Matrix, mean: Array, count: int, rng: Generator) -> tupl
         return image
 
     basis = rng.standard_normal((data.shape[1], count + min(max(16, count // 4), 32)))
-    for _ in range(_POWER_ROUNDS - 1):
+    for _ in range(rounds - 1):
         basis = linalg.lu(times_covariance(basis), permute_l=True, check_finite=False)[0]
     basis = linalg.qr(times_covariance(basis), mode="economic", check_finite=False)[0]
     variances, within = top_eigenpairs(basis.T @ times_covariance(basis), count)

@@ -1,6 +1,7 @@
 """The estimator."""
 
 from collections.abc import Mapping
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -12,9 +13,12 @@ from hashweave.encoder.steps.common import Normalise, run
 from hashweave.errors import check_integer
 from hashweave.hashers.base import Hasher, Seed, check_choice, check_view_weights, joined
 from hashweave.hashers.multiview.weave.neighbors import even_cuts, learn_neighbors, tune_planes
+from hashweave.hashers.multiview.weave.spreading import spreading_strengths
 from hashweave.hashers.multiview.weave.strands import Strand, lift, representative_rows
-from hashweave.hashers.multiview.weave.topics import learn_topics
+from hashweave.hashers.multiview.weave.teaching import taught_layout
+from hashweave.hashers.multiview.weave.topics import lay_out, predict_layout
 from hashweave.hashers.multiview.weave.weights import SAMPLE_ROWS, learn_view_weights
+from hashweave.hashers.numerics.labels import read_labels
 from hashweave.hashers.numerics.rotation import fit_rotation
 from hashweave.hashers.numerics.scaling import is_narrow, scaled_branch
 from hashweave.views import Views
@@ -48,6 +52,7 @@ class Weave(Hasher):
         n_bits: int = 64,
         *,
         goal: str = "topics",
+        supervised: bool = False,
         view_weights: Mapping[str, float] | None = None,
         n_anchors: int = 1000,
         max_rows: int = 200_000,
@@ -55,6 +60,7 @@ class Weave(Hasher):
     ) -> None:
         super().__init__(n_bits, random_state=random_state)
         self.goal = goal
+        self.supervised = supervised
         self.view_weights = view_weights
         self.n_anchors = n_anchors
         self.max_rows = max_rows
@@ -67,6 +73,8 @@ class Weave(Hasher):
         if len(views) > max_rows:
             views = views.take(representative_rows(views.presence, max_rows, rng))
 
+        labels = read_labels(y, views) if self.supervised else None
+        is_topical = self.goal == "topics"
         if self.goal == "neighbors":  # the geometry to keep is the one that the baselines see
             starts = joined(views).branches
         else:
@@ -78,18 +86,37 @@ class Weave(Hasher):
             Strand.of(views, branch, n_anchors, stream)
             for branch, stream in zip(starts, streams, strict=True)
         ]
+        strengths = spreading_strengths(strands) if is_topical else np.zeros((len(strands), 1))
         if weights is None:
             judged = representative_rows(views.presence, SAMPLE_ROWS, rng)
-            weights = learn_view_weights(strands, judged)
-            if self.goal == "neighbors":
+            # A sample of a large graph has few links within it, so it may miss what these show.
+            weights = learn_view_weights(
+                strands, judged, strengths.any(axis=1) | strengths.any(axis=0)
+            )
+            if not is_topical:
                 weights = (weights > 0) / np.count_nonzero(weights)
+            # Labels may follow a view that nothing else confirms.
+            trusted = (weights > 0) | (labels is not None)
+        else:
+            trusted = weights > 0
+            strengths *= trusted * weights[:, None] / weights.max()
         self.view_weights_ = dict(zip(views.names, weights.tolist(), strict=True))
+        strengths = strengths.max(axis=1)
+        self.spreading_ = dict(zip(views.names, strengths.tolist(), strict=True))
 
         sample = representative_rows(views.presence, _MOMENT_ROWS, rng)
-        learn = learn_topics if self.goal == "topics" else learn_neighbors
-        branches, combiner = learn(strands, weights, self.n_bits, sample, rng)
-        if not weights.all():
-            combiner = Prefer(weights > 0, combiner)
+        if is_topical:
+            fused, layout = lay_out(strands, weights, strengths, self.n_bits, sample, rng)
+            if labels is not None:
+                whole = Strand.of_points(Normalise()(np.hstack([layout, fused])), n_anchors, rng)
+                teachers = [whole, *compress(strands, trusted)]
+                layout = taught_layout(layout, labels, teachers, min(self.n_bits, 64), rng)
+            chains, combiner = predict_layout(strands, layout, sample, validates=labels is not None)
+            branches = [s.branch.then(*chain) for s, chain in zip(strands, chains, strict=True)]
+        else:
+            branches, combiner = learn_neighbors(strands, weights, self.n_bits, sample, rng)
+        if not trusted.all():
+            combiner = Prefer(trusted, combiner)
         embedding = Embedding(tuple(branches), combiner)
         points = embedding.in_chunks(views.take(sample))
         if self.goal == "neighbors" and is_narrow(points):

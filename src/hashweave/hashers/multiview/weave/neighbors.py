@@ -9,6 +9,7 @@ from hashweave.encoder.parts import Branch, HashFunction
 from hashweave.encoder.steps.base import Combiner
 from hashweave.encoder.steps.combine import Complete, Join
 from hashweave.encoder.steps.common import Beside, Linear, Normalise
+from hashweave.hashers.multiview.weave.regression import Regression
 from hashweave.hashers.multiview.weave.strands import Strand
 from hashweave.hashers.numerics.moments import Block, pairwise_moments, spans
 from hashweave.hashers.numerics.neighbors import nearest_neighbors
@@ -46,12 +47,10 @@ def learn_neighbors(
         term, others = own(index), known - weight
         # Rows with only some of the other views are scaled up, and rows with none teach nothing.
         rest = (total - term) * ((1 - weight) / np.maximum(others, 1e-9))[:, None]
-        predictor = strand.regress(rest, among=others > 1e-9)
-        branches.append(
-            strand.branch.then(Beside(((terms[index],), (*strand.embedder, predictor))))
-        )
-        predicted = strand.block(sample, (predictor,))
+        regression = Regression(strand, rest, others > 1e-9)
+        branches.append(strand.branch.then(Beside(((terms[index],), regression.steps()))))
         if weight > 0:
+            predicted = regression.predict(sample)
             estimates.append(Block(term[sample] + predicted.values, predicted.present))
     return branches, Complete(weights, _shared_filter(estimates))
 

@@ -1,4 +1,4 @@
-"""One view as Weave sees it, and the regression from it onto a target."""
+"""One view as Weave sees it."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,18 +8,19 @@ from numpy.random import Generator
 
 from hashweave.encoder.parts import Branch
 from hashweave.encoder.steps.base import Step
-from hashweave.encoder.steps.common import GaussianKernel, Linear, Normalise, Parallel, run
+from hashweave.encoder.steps.common import Linear, Normalise, Scale, run, run_in_chunks
+from hashweave.hashers.multiview.weave.columns import Columns
 from hashweave.hashers.numerics.moments import Block
 from hashweave.hashers.numerics.pca import principal_components
 from hashweave.hashers.numerics.sampling import sample_rows
 from hashweave.hashers.numerics.scaling import is_narrow
-from hashweave.hashers.numerics.threads import product
-from hashweave.views import Array, Mask, Matrix, Views, select_rows, spread_rows, squared_norms
+from hashweave.views import Array, Mask, Matrix, Views, spread_rows, squared_norms
 
 _DIMENSIONS = 128
-_ANCHORS_IN_REACH = 10
-_RIDGE = 1e-5
-_CHUNK_ROWS = 4096
+_MOSTLY_HELD = 0.5
+_SAMPLE_ROWS = 20_000
+_LARGE_VIEW = 10_000
+"""Rows and columns beyond which a sparse view's axes are sought in float32, and in fewer rounds."""
 
 
 @dataclass
@@ -31,74 +32,61 @@ class Strand:
     scaled: Matrix
     embedder: tuple[Step, ...]
     embedded: Array
-    anchors: Array
+    held: float
+    """The share of a sparse view's variance that the embedding holds."""
+    n_anchors: int
     rng: Generator
-    is_discrete: bool
-    """Whether rows mostly repeat, as a category's do, so that nearest neighbors are just ties."""
+
+    def __post_init__(self) -> None:
+        drawn = self.embedded[sample_rows(len(self.embedded), self.n_anchors, self.rng)]
+        self.anchors = np.unique(drawn, axis=0)
+        # Whether rows mostly repeat, as a category's do, so that nearest neighbors are just ties.
+        self.is_discrete = len(self.anchors) <= len(drawn) / 10
 
     @classmethod
     def of(cls, views: Views, branch: Branch, n_anchors: int, rng: Generator) -> "Strand":
         scaled, present = branch(views)
-        mean, axes, variances = principal_components(scaled, _DIMENSIONS, rng)
-        embedder: tuple[Step, ...] = (Linear.of(axes / np.sqrt(variances.sum()), centre=mean),)
-        scores = run(embedder, scaled)
-        to_sphere = (*lift(scores), Normalise())
-        embedder, embedded = embedder + to_sphere, run(to_sphere, scores).astype(np.float32)
-        drawn = embedded[sample_rows(len(embedded), n_anchors, rng)]
-        anchors = np.unique(drawn, axis=0)
-        is_discrete = len(anchors) <= len(drawn) / 10
-        return cls(branch, present, scaled, embedder, embedded, anchors, rng, is_discrete)
+        if branch.is_sparse and min(scaled.shape) > _LARGE_VIEW:
+            axes = principal_components(scaled.astype(np.float32), _DIMENSIONS, rng, rounds=3)
+        else:
+            axes = principal_components(scaled, _DIMENSIONS, rng)
+        weights, held = axes.axes / np.sqrt(axes.variances.sum()), 1.0
+        if branch.is_sparse:
+            whole = squared_norms(scaled).mean() - axes.mean @ axes.mean
+            held = float(axes.variances.sum() / max(whole, axes.variances.sum()))
+        some = scaled[:: 1 + scaled.shape[0] // _SAMPLE_ROWS]
+        embedder: tuple[Step, ...] = (Linear.of(weights, centre=axes.mean),)
+        if held < _MOSTLY_HELD:
+            # The axes miss most of many rows. Centred first, those would all point the same way.
+            embedder = (Linear.of(weights), Normalise())
+            embedder += (Scale(np.ones(weights.shape[1]), run(embedder, some).mean(axis=0)),)
+        embedder += (*lift(run(embedder, some)), Normalise())
+        embedded = run_in_chunks(embedder, scaled, np.float32)
+        return cls(branch, present, scaled, embedder, embedded, held, n_anchors, rng)
+
+    @classmethod
+    def of_points(cls, points: Array, n_anchors: int, rng: Generator) -> "Strand":
+        """Points on a sphere, one for each training row, as a view that only training has."""
+        branch, present = Branch("", points.shape[1]), np.ones(len(points), np.bool_)
+        return cls(branch, present, points, (), points, 1.0, n_anchors, rng)
+
+    @cached_property
+    def columns(self) -> Columns:
+        """A sparse view's columns, over all training rows."""
+        return Columns.of(spread_rows(self.scaled, self.present))
 
     def places(self, rows: Array) -> Array:
         """Where those of `rows` that have this view lie in `scaled` and `embedded`."""
         return self._places[rows[self.present[rows]]]
 
-    def block(self, rows: Array, steps: tuple[Step, ...] = ()) -> Block:
-        """The embedding of `rows`, sent through `steps`."""
-        values = run(steps, self.embedded[self.places(rows)].astype(np.float64))
+    def block(self, rows: Array) -> Block:
+        """The embedding of `rows`."""
+        values = self.embedded[self.places(rows)].astype(np.float64)
         return Block(spread_rows(values, self.present[rows]), self.present[rows])
-
-    def regress(self, target: Array, among: Mask | None = None) -> Step:
-        """Predict `target` from the embedding and its kernel, learning on the rows `among`."""
-        taught = self.present if among is None else self.present & among
-        embedded, target = select_rows(self.embedded, taught[self.present]), target[taught]
-        kernel, (n_rows, width) = self._kernel(), embedded.shape
-        if n_rows == 0:
-            return Linear.of(np.zeros((width, target.shape[1])))
-        size = width + len(self.anchors)
-        total, gram, cross = (
-            np.zeros(size),
-            np.zeros((size, size)),
-            np.zeros((size, target.shape[1])),
-        )
-        for start in range(0, n_rows, _CHUNK_ROWS):
-            points = embedded[start : start + _CHUNK_ROWS].astype(np.float64)
-            features = np.hstack([points, kernel(points)])
-            total += features.sum(axis=0)
-            gram += product(features.T, features)
-            cross += product(features.T, target[start : start + _CHUNK_ROWS])
-        mean, target_mean = total / n_rows, target.mean(axis=0, dtype=np.float64)
-        covariance = gram / n_rows - np.outer(mean, mean)
-        # The penalty is relative to each block's total variance, about 1 for the embedding.
-        kernel_variance = max(covariance.diagonal()[width:].sum(), 1e-6)
-        penalty = _RIDGE * np.where(np.arange(size) < width, 1, kernel_variance)
-        weights = np.linalg.solve(
-            covariance + np.diag(penalty), cross / n_rows - np.outer(mean, target_mean)
-        )
-        straight = Linear.of(weights[:width], centre=mean[:width], offset=target_mean)
-        return Parallel(((straight,), (kernel, Linear.of(weights[width:], centre=mean[width:]))))
 
     @cached_property
     def _places(self) -> Array:
         return np.cumsum(self.present) - 1
-
-    def _kernel(self) -> GaussianKernel:
-        """A kernel as wide as the distance within which an anchor has ten others."""
-        anchors = self.anchors.astype(np.float64)
-        norms = squared_norms(anchors)
-        squares = np.sort(norms + norms[:, None] - 2 * anchors @ anchors.T, axis=1)
-        reach = squares[:, min(_ANCHORS_IN_REACH, len(anchors)) - 1].mean()
-        return GaussianKernel(self.anchors, 1 / max(float(reach), 2e-3))
 
 
 def lift(points: Array) -> tuple[Step, ...]:

@@ -4,10 +4,11 @@ import numpy as np
 from numpy.random import Generator
 from scipy import sparse
 
-from hashweave.encoder.parts import Branch
-from hashweave.encoder.steps.base import Combiner
+from hashweave.encoder.steps.base import Combiner, Step
 from hashweave.encoder.steps.combine import Regress
 from hashweave.encoder.steps.common import Normalise
+from hashweave.hashers.multiview.weave.regression import Regression
+from hashweave.hashers.multiview.weave.spreading import spread
 from hashweave.hashers.multiview.weave.strands import Strand
 from hashweave.hashers.numerics import graphs
 from hashweave.hashers.numerics.moments import Block, fit_imputation, pairwise_moments
@@ -16,32 +17,48 @@ from hashweave.hashers.numerics.pca import principal_components
 from hashweave.hashers.numerics.sampling import sample_rows
 from hashweave.views import Array, Matrix
 
+_SAY_OF_LINKS = 0.1
 _NEIGHBORS = 25
 _ONE_WAY_WEIGHT = 0.1
 _SMOOTHING_ROUNDS = 6
 _WHITENING = 0.3
-_SPREADING_ROUNDS = 12
+_LOOSENING_ROUNDS = 12
 _TEMPERATURE = 0.6
 _STACKING_RIDGE = 0.003
 
 _unit = Normalise()
 
 
-def learn_topics(
-    strands: list[Strand], weights: Array, n_bits: int, sample: Array, rng: Generator
-) -> tuple[list[Branch], Combiner]:
-    """A branch for each view and their combiner. Moments are taken over the rows `sample`."""
+def lay_out(
+    strands: list[Strand],
+    weights: Array,
+    strengths: Array,
+    n_bits: int,
+    sample: Array,
+    rng: Generator,
+) -> tuple[Array, Array]:
+    """The rows' fused views, spread by `strengths`, and the layout that is made from those."""
     width = min(n_bits // 4 + 8, max(n_bits, 2), 128)
     trusted = [strand for strand, weight in zip(strands, weights, strict=True) if weight > 0]
-    fused = _fuse(trusted, weights[weights > 0], max(64, 2 * width), sample, rng)
-    walk = _random_walk(fused, trusted, weights[weights > 0], rng)
-    target = _spread(_smooth(fused, walk, width, rng), walk, rng)
+    weights, strengths = weights[weights > 0], strengths[weights > 0]
+    # A view that carries the others has its say that way, and needs little through its embedding.
+    says = weights * (1 - (1 - _SAY_OF_LINKS) * strengths)
+    fused = _fuse(trusted, says / says.sum(), max(64, 2 * width), sample, rng)
+    fused = spread(fused, trusted, strengths)
+    walk = _random_walk(fused, trusted, weights * (1 - strengths), rng)
+    return fused, _loosen(_smooth(fused, walk, width, rng), walk, rng)
 
-    predictors = [strand.regress(target) for strand in strands]
-    pairs = list(zip(strands, predictors, strict=True))
-    branches = [strand.branch.then(*strand.embedder, predictor) for strand, predictor in pairs]
-    predictions = [strand.block(sample, (predictor,)) for strand, predictor in pairs]
-    return branches, _stack(predictions, target[sample].astype(np.float64))
+
+def predict_layout(
+    strands: list[Strand], layout: Array, sample: Array, *, validates: bool
+) -> tuple[list[tuple[Step, ...]], Combiner]:
+    """The steps by which each view predicts `layout`, and their combiner, from the rows `sample`."""
+    chains, predictions = [], []
+    for strand in strands:
+        regression = Regression(strand, layout, uses_columns=True, validates=validates)
+        chains.append(regression.steps())
+        predictions.append(regression.predict(sample))
+    return chains, _stack(predictions, layout[sample].astype(np.float64))
 
 
 def _fuse(
@@ -58,7 +75,7 @@ def _fuse(
     components = principal_components(join(sample), width, rng)
     n_rows = len(strands[0].present)
     chunks = np.array_split(np.arange(n_rows), 1 + n_rows // 8192)
-    return _unit(np.concatenate([components.scores(join(rows)) for rows in chunks]))
+    return np.concatenate([_unit(components.scores(join(r))) for r in chunks], dtype=np.float32)
 
 
 def _random_walk(fused: Array, strands: list[Strand], weights: Array, rng: Generator) -> Matrix:
@@ -66,7 +83,7 @@ def _random_walk(fused: Array, strands: list[Strand], weights: Array, rng: Gener
     count = int(np.clip(len(fused) // 25, 2, _NEIGHBORS))
     graph = _neighbor_graph(fused, count, rng)
     for strand, weight in zip(strands, weights, strict=True):
-        if not strand.is_discrete:
+        if weight and not strand.is_discrete:
             own = _neighbor_graph(strand.embedded, count, rng)
             graph += weight * graphs.among_all_rows(own, strand.present)
     graph += 2e-3 * sparse.eye_array(len(fused))  # a row with no neighbors stays where it is
@@ -82,7 +99,6 @@ def _neighbor_graph(points: Array, count: int, rng: Generator) -> Matrix:
 
 def _smooth(points: Array, walk: Matrix, width: int, rng: Generator) -> Array:
     """Average rows with their neighbors, then keep the main axes with their variances evened."""
-    points = points.astype(np.float32)
     for _ in range(_SMOOTHING_ROUNDS):
         points = 0.1 * points + 0.9 * (walk @ points)
         # Back on the sphere each round, or rows between topics would shrink and lose their say.
@@ -92,20 +108,23 @@ def _smooth(points: Array, walk: Matrix, width: int, rng: Generator) -> Array:
     return _unit(components.scores(points) * variances**-_WHITENING).astype(np.float32)
 
 
-def _spread(points: Array, walk: Matrix, rng: Generator) -> Array:
+def _loosen(points: Array, walk: Matrix, rng: Generator) -> Array:
     """Pull rows toward their neighbors and push them from the crowd that is near them.
 
     These are gradient steps on a contrastive loss. Smoothing alone packs large topics together on
     one side of the sphere, where few bits separate them.
     """
-    links = sparse.csr_array(walk + walk.T)
-    for _ in range(_SPREADING_ROUNDS):
+    links, parts = sparse.csr_array(walk + walk.T), 1 + len(points) // 1024
+    for _ in range(_LOOSENING_ROUNDS):
         crowd = points[sample_rows(len(points), 256, rng)]
-        nearness = points @ (crowd.T / _TEMPERATURE)
-        np.exp(nearness, out=nearness)
-        push = nearness @ crowd / nearness.sum(axis=1, keepdims=True)
+        push = np.concatenate([_near_crowd(part, crowd) for part in np.array_split(points, parts)])
         points = _unit(points + (_unit(links @ points) - push) / 2)
     return points - points.mean(axis=0)
+
+
+def _near_crowd(points: Array, crowd: Array) -> Array:
+    nearness = np.exp(points @ (crowd.T / _TEMPERATURE))
+    return nearness @ crowd / nearness.sum(axis=1, keepdims=True)
 
 
 def _stack(predictions: list[Block], target: Array) -> Regress:

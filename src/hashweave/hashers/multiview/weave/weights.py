@@ -21,11 +21,11 @@ _CONFIRMED_BY_ANOTHER = 0.005
 _CONFIRMED_BY_ITSELF = 0.015
 
 
-def learn_view_weights(strands: list[Strand], rows: Array) -> Array:
+def learn_view_weights(strands: list[Strand], rows: Array, confirmed: Mask) -> Array:
     """Weights that sum to one: √(best agreement with another view) × reliability, on `rows`.
 
     A view that agrees with no other, and whose own halves do not agree either, is noise. It gets no
-    weight, unless all views look like that.
+    weight, unless all views look like that. `confirmed` marks views that are known to be no noise.
     """
     if len(strands) == 1:
         return np.ones(1)
@@ -39,7 +39,7 @@ def learn_view_weights(strands: list[Strand], rows: Array) -> Array:
         agreement = _agreement(links[first], links[second], present[first] & present[second])
         best[[first, second]] = np.maximum(best[[first, second]], agreement)
     own = np.array([_self_agreement(strand, rows) for strand in strands])
-    real = (best > _CONFIRMED_BY_ANOTHER) | (own > _CONFIRMED_BY_ITSELF)
+    real = confirmed | (best > _CONFIRMED_BY_ANOTHER) | (own > _CONFIRMED_BY_ITSELF)
     # Agreement is mutual, so it cannot tell which of two views is the better one. Split-half
     # reliability can, for a view wide enough that half of its columns should tell the same. It says
     # nothing if the halves do not agree at all, as when sparse rows of a sample share no columns.

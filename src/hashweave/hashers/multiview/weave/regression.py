@@ -1,0 +1,130 @@
+"""Predicting a target from one view: from its embedding, a kernel on that, and its columns."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+from scipy import linalg
+
+from hashweave.encoder.steps.base import Step
+from hashweave.encoder.steps.common import Linear, Parallel
+from hashweave.encoder.steps.lattice import LatticeKernel
+from hashweave.hashers.multiview.weave.strands import Strand
+from hashweave.hashers.numerics.moments import Block
+from hashweave.hashers.numerics.sampling import sample_rows
+from hashweave.hashers.numerics.threads import product
+from hashweave.views import Array, Mask, spread_rows, squared_norms
+
+_KERNEL_AXES = 64
+_ANCHORS_IN_REACH = 10
+_RIDGE = 1e-5
+_RIDGES_TRIED = _RIDGE * np.logspace(0, 5, 11)
+_MOST_ROWS = 30_000
+_CHUNK_ROWS = 4096
+
+
+class Regression:
+    """A ridge regression of `target` on a strand, learned on the rows `among`.
+
+    With `uses_columns`, a sparse view also gives the mean target of the rows that share a row's
+    columns. With `validates`, cross-validation sets the ridge. Without it the ridge is slight,
+    which suits a target that was made from the views and holds no noise of its own.
+    """
+
+    def __init__(
+        self,
+        strand: Strand,
+        target: Array,
+        among: Mask | None = None,
+        *,
+        uses_columns: bool = False,
+        validates: bool = False,
+    ) -> None:
+        self._strand, self._target, self._kernel = strand, target, _kernel(strand)
+        uses_columns &= strand.branch.is_sparse
+        self._told = strand.columns.from_others(target) if uses_columns else target[:, :0]
+        rows = np.flatnonzero(strand.present if among is None else strand.present & among)
+        self._rows = rows[sample_rows(len(rows), _MOST_ROWS, strand.rng)]
+        width = strand.embedded.shape[1]
+        self._span = slice(width, width + len(self._kernel.anchors))
+        self._whitening: Array | None = None
+        self._solve(validates)
+
+    def steps(self) -> tuple[Step, ...]:
+        """The steps from the strand's scaled rows to the prediction."""
+        straight, curved, told = np.split(self._weights, [self._span.start, self._span.stop])
+        offset = self._target_mean - self._mean @ self._weights
+        parts = (Linear.of(straight, offset=offset),), (replace(self._kernel, weights=curved),)
+        chain = (*self._strand.embedder, Parallel(parts))
+        if not len(told):
+            return chain
+        by_columns = self._strand.columns.step(self._target @ told.astype(np.float32))
+        return (Parallel((chain, (by_columns,))),)
+
+    def predict(self, rows: Array) -> Block:
+        """The predictions for training rows: if it validates, as though each had been left out."""
+        present = self._strand.present[rows]
+        parts = [np.zeros((0, self._target.shape[1]))]
+        for chunk, features in self._features(rows[present]):
+            features -= self._mean
+            values = product(features, self._weights) + self._target_mean
+            if self._whitening is not None:
+                seen = np.isin(chunk, self._rows)
+                sway = (1 + squared_norms(product(features[seen], self._whitening))) / len(
+                    self._rows
+                )
+                errors = self._target[chunk[seen]] - values[seen]
+                values[seen] -= errors * (sway / np.maximum(1 - sway, 1e-6))[:, None]
+            parts.append(values)
+        return Block(spread_rows(np.concatenate(parts), present), present)
+
+    def _features(self, rows: Array) -> Iterator[tuple[Array, Array]]:
+        for start in range(0, len(rows), _CHUNK_ROWS):
+            chunk = rows[start : start + _CHUNK_ROWS]
+            points = self._strand.embedded[self._strand.places(chunk)]
+            parts = [points, self._kernel.features(points), self._told[chunk]]
+            yield chunk, np.hstack(parts, dtype=np.float64)
+
+    def _solve(self, validates: bool) -> None:
+        size, count = self._span.stop + self._told.shape[1], max(len(self._rows), 1)
+        target = self._target[self._rows].astype(np.float64)
+        self._target_mean = target.sum(axis=0) / count
+        self._mean, gram = np.zeros(size), np.zeros((size, size))
+        cross = np.zeros((size, target.shape[1]))
+        for chunk, features in self._features(self._rows):
+            self._mean += features.sum(axis=0) / count
+            gram += product(features.T, features)
+            cross += product(features.T, self._target[chunk] - self._target_mean) / count
+        covariance = gram / count - np.outer(self._mean, self._mean)
+        # The penalty is relative to each block's total variance, about 1 for the embedding.
+        units = np.ones(size)
+        units[self._span] = max(covariance.diagonal()[self._span].sum(), 1e-6)
+        if validates:
+            variance = squared_norms(target - self._target_mean).sum() / count
+            self._whitening = _validated(covariance, units, cross, variance, count)
+            self._weights = self._whitening @ (self._whitening.T @ cross)
+        else:
+            self._weights = np.linalg.solve(covariance + np.diag(_RIDGE * units), cross)
+
+
+def _validated(covariance: Array, units: Array, cross: Array, variance: float, count: int) -> Array:
+    """The W for which W·Wᵀ inverts the covariance, under the ridge of least generalised CV error."""
+    scale = units**-0.5
+    values, vectors = linalg.eigh(covariance * np.outer(scale, scale), driver="evd")
+    values, vectors = np.maximum(values, 0), scale[:, None] * vectors
+    penalised = values + _RIDGES_TRIED[:, None]
+    explained = ((2 * penalised - values) / penalised**2) @ squared_norms(vectors.T @ cross)
+    # Counting each degree of freedom 1.4 times keeps few rows from being interpolated.
+    freedom = 1 - (1 + 1.4 * (values / penalised).sum(axis=1)) / count
+    errors = np.where(freedom > 0, (variance - explained) / np.maximum(freedom, 1e-9) ** 2, np.inf)
+    return vectors / np.sqrt(penalised[-1 - errors[::-1].argmin()])
+
+
+def _kernel(strand: Strand) -> LatticeKernel:
+    """A kernel as wide as the distance within which an anchor has ten others, with no weights."""
+    anchors = np.ascontiguousarray(strand.anchors[:, :_KERNEL_AXES])
+    norms = squared_norms(anchors)
+    squares = norms + norms[:, None] - 2 * anchors @ anchors.T
+    rank = min(_ANCHORS_IN_REACH, len(anchors)) - 1
+    reach = float(np.partition(squares, rank, axis=1)[:, rank].mean())
+    return LatticeKernel(anchors, 1 / max(reach, 2e-3), np.zeros((len(anchors), 0)))

@@ -51,9 +51,27 @@ def nearest_neighbors(data: Matrix, count: int, rng: Generator) -> Neighbors:
 def smallest_in_rows(values: Array, count: int) -> Array:
     """The columns of each row's `count` smallest values, smallest first."""
     count = min(count, values.shape[1])
-    columns = np.argpartition(values, count - 1, axis=1)[:, :count]
-    order = np.take_along_axis(values, columns, axis=1).argsort(axis=1, kind="stable")
-    return np.take_along_axis(columns, order, axis=1)
+    if count == 1:
+        return values.argmin(axis=1)[:, None]
+    columns = _contenders(values, count)
+    values = np.take_along_axis(values, columns, axis=1)
+    best = np.argpartition(values, count - 1, axis=1)[:, :count]
+    order = np.take_along_axis(values, best, axis=1).argsort(axis=1, kind="stable")
+    return np.take_along_axis(columns, np.take_along_axis(best, order, axis=1), axis=1)
+
+
+def _contenders(values: Array, count: int) -> Array:
+    """Columns among which each row's `count` smallest are: the groups with the smallest minima.
+
+    A minimum costs far less for each value than a partition does.
+    """
+    n_rows, width = values.shape
+    size = int(np.sqrt(width / count))
+    n_groups = width // size
+    minima = values[:, : size * n_groups].reshape(n_rows, size, n_groups).min(axis=1)
+    groups = np.argpartition(minima, count - 1, axis=1)[:, :count]
+    rest = np.tile(np.arange(size * n_groups, width), (n_rows, 1))
+    return np.hstack([*(groups + n_groups * place for place in range(size)), rest])
 
 
 def _among_dense(points: Array, members: Array, candidates: Array, found: Neighbors) -> None:

@@ -87,6 +87,8 @@ def _from_text(label: str, text: str, use_presets: bool) -> Method:
         hasher = make_hasher(name, **{key: values[0] for key, values in choices.items()})
     except MissingExtraError as error:
         return Method(label, fault=error)
+    if labels[0] and "supervised" in hasher.get_params():
+        hasher.set_params(supervised=True)
     if labels[0] and hasher.supervision == "none":
         raise InputError(f"{name} cannot use labels.")
     grid = {key: values for key, values in choices.items() if len(values) > 1}

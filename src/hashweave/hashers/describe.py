@@ -20,7 +20,7 @@ def describe(method: str) -> dict[str, Any]:
     return {
         "method": method,
         "family": family,
-        "labels": kind.supervision,
+        "labels": "optional" if "supervised" in defaults else kind.supervision,
         "views": "joined" if issubclass(kind, SingleViewHasher | SupervisedHasher) else "modelled",
         "needs": ", ".join(needs) or None,
         "summary": " ".join((kind.__doc__ or "").partition("\n\n")[0].split()),

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
+from scipy import sparse
 
 from hashweave.collection.model.coder import Training
 from hashweave.collection.model.layout import has_pictures_and_words
@@ -22,7 +23,7 @@ from hashweave.features.cleaning import as_text
 from hashweave.features.featurised import Featurised
 from hashweave.features.sources import Source, Values, fit_features
 from hashweave.features.text.words import as_label
-from hashweave.views import Array
+from hashweave.views import Matrix
 
 _FEWEST_TO_LEARN = 20
 
@@ -42,7 +43,7 @@ def fit_model(
     _tell_unused(unused, settings)
     progress("Fitting", 0, None)
     training = fit_sources(sources, schema, sample, settings)
-    method = _choose_method(settings, sample.size)
+    method = _choose_method(settings, sources, sample.size)
     coder = coder_class(method).fit(
         method, replace(training, labels=_labels(schema, sample, settings))
     )
@@ -88,11 +89,12 @@ def _tell_unused(unused: dict[str, str], settings: Settings) -> None:
 
 
 def _with_goal(settings: Settings, sources: Sequence[Source], n_rows: int) -> Settings:
-    """Words and pictures have no feature in common, so only learned codes can link them."""
+    """Only learned codes can link words with pictures, or weave labels into several sources."""
     if not settings.infers_goal:
         return settings
     links = has_pictures_and_words(sources) and n_rows >= _FEWEST_TO_LEARN
-    return replace(settings, goal="topics" if links else "neighbors")
+    weaves = settings.method in (None, "weave") and _weaves_labels(settings, sources, n_rows)
+    return replace(settings, goal="topics" if links or weaves else "neighbors")
 
 
 def _extract(
@@ -126,11 +128,15 @@ def _with_none_for_empty(values: Values) -> Values:
     return {name: [None if v == [] else v for v in column] for name, column in values.items()}
 
 
-def _choose_method(settings: Settings, n_rows: int) -> str:
+def _weaves_labels(settings: Settings, sources: Sequence[Source], n_rows: int) -> bool:
+    return settings.labels is not None and len(sources) > 1 and n_rows >= _FEWEST_TO_LEARN
+
+
+def _choose_method(settings: Settings, sources: Sequence[Source], n_rows: int) -> str:
     if settings.method is not None:
         return settings.method
     if settings.labels is not None:
-        return "cca-itq"
+        return "weave" if _weaves_labels(settings, sources, n_rows) else "cca-itq"
     if settings.goal == "neighbors":
         return RANDOM_SIGNS
     if n_rows < _FEWEST_TO_LEARN:
@@ -142,15 +148,20 @@ def _choose_method(settings: Settings, n_rows: int) -> str:
     return "weave"
 
 
-def _labels(schema: Schema, sample: Records, settings: Settings) -> Array | None:
-    """Each row's class as a number, or -1 where it has none."""
+def _labels(schema: Schema, sample: Records, settings: Settings) -> Matrix | None:
+    """Each row's class as a number or -1, or if cells list several labels, a matrix of tags."""
     if settings.labels is None:
         return None
     if settings.labels not in schema.by_name:
         raise InputError(f"Column {settings.labels!r} holds the ids, so it cannot hold labels too.")
     values = schema.by_name[settings.labels].values(sample.cells, as_typed=False) or []
-    labels = ["" if label == "-1" else label for label in map(as_label, map(as_text, values))]
-    classes = {label: number for number, label in enumerate(sorted(set(labels) - {""}))}
-    if len(classes) < 2:
+    cells = (value if isinstance(value, list) else [value] for value in values)
+    labels = [{as_label(as_text(one)) for one in cell} - {"", "-1"} for cell in cells]
+    numbers = {label: number for number, label in enumerate(sorted(set().union(*labels)))}
+    if len(numbers) < 2:
         raise InputError(f"Column {settings.labels!r} needs at least two different labels.")
-    return np.array([classes.get(label, -1) for label in labels])
+    if max(map(len, labels)) == 1:
+        return np.array([numbers[min(held)] if held else -1 for held in labels])
+    entries = [(row, numbers[label]) for row, held in enumerate(labels) for label in held]
+    shape = (len(labels), len(numbers))
+    return sparse.csr_array((np.ones(len(entries)), tuple(np.transpose(entries))), shape=shape)

@@ -14,9 +14,11 @@ from hashweave.collection.model.layout import (
     with_descriptors_joined,
 )
 from hashweave.collection.records.sample import some_places
+from hashweave.encoder.steps.combine import Abreast
+from hashweave.encoder.steps.common import Normalise
 from hashweave.errors import InputError
 from hashweave.features.sources import Features, Vectors
-from hashweave.views import Array, Matrix
+from hashweave.views import Array, Matrix, as_views, spread_rows
 
 _TRAINING_ENTRIES = 20_000_000
 _TRAINING_VIEW_ROWS = 250_000
@@ -30,6 +32,9 @@ class Learned(Coder):
 
         features, settings, labels = training.features, training.settings, training.labels
         hasher = make_hasher(method, n_bits=settings.n_bits, random_state=settings.seed)
+        parameters = hasher.get_params()
+        if "supervised" in parameters:
+            hasher.set_params(supervised=labels is not None)
         _check_supervision(method, hasher.supervision, labels)
         rows = _training_rows(training)
         vectors = training.vectors(rows.tolist())
@@ -38,9 +43,8 @@ class Learned(Coder):
             layout = with_descriptors_joined(features, layout)
         views, present = _inputs(features, vectors, layout)
         del vectors
-        parameters = hasher.get_params()
         if "goal" in parameters:
-            hasher.set_params(goal=settings.goal)
+            hasher.set_params(goal=_hashers_goal(training))
         if layout and settings.weights and "view_weights" in parameters:
             weights = {
                 name: float(features.weights[members].sum()) for name, members in layout.items()
@@ -56,6 +60,31 @@ class Learned(Coder):
 
     def inputs(self, vectors: Vectors) -> Inputs:
         return _inputs(self.features, vectors, self.layout)
+
+    @property
+    def has_points(self) -> bool:
+        """Whether the codes are cut from points that tell both a row's kind and the very row."""
+        return isinstance(self.encoder.embedding.combiner, Abreast)
+
+    def points(self, vectors: Vectors) -> Array:
+        """Those points, at unit length. A row with none of the views gets zeros."""
+        views, present = self.inputs(vectors)
+        usable = np.any([np.zeros(len(vectors.present), np.bool_), *present.values()], axis=0)
+        if not len(rows := np.flatnonzero(usable)):
+            return np.zeros((len(usable), 1))
+        held = as_views(
+            {name: view[rows] for name, view in views.items()},
+            {name: mask[rows] for name, mask in present.items()},
+            self.encoder.views,
+        )
+        return spread_rows(Normalise()(self.encoder.embedding.in_chunks(held)), usable)
+
+
+def _hashers_goal(training: Training) -> str:
+    """Labels can teach only topics, and words should find the very picture besides its kind."""
+    if training.settings.goal == "neighbors":
+        return "neighbors" if training.labels is None else "both"
+    return "both" if has_pictures_and_words(training.features.sources) else "topics"
 
 
 def _inputs(features: Features, vectors: Vectors, layout: Layout | None) -> Inputs:
@@ -75,7 +104,7 @@ def _check_supervision(method: str, supervision: str, labels: Array | None) -> N
         raise InputError(f"Method {method!r} learns from labels. Name their column with --labels.")
     if supervision == "none" and labels is not None:
         raise InputError(
-            f"Method {method!r} takes no labels. Choose one that does, such as 'cca-itq' or 'ksh', "
+            f"Method {method!r} takes no labels. Choose one that does, such as 'weave' or 'ksh', "
             "or leave the column out of the sources with --ignore."
         )
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from hashweave import _native
 from hashweave.collection.candidates.ragged import Candidates
+from hashweave.collection.model.learned import Learned
 from hashweave.collection.model.model import Model, Queries
 from hashweave.collection.records.rows import Records
 from hashweave.collection.reports import Progress
@@ -17,6 +18,7 @@ from hashweave.views import Array
 
 _PAIRS_AT_ONCE = 20_000
 _BYTES_AT_ONCE, _FEW_ROWS = 4_000_000, 100
+_STAND_IN_POWER = 3
 _SPELLING = 0.3
 """How much the cosine counts beside BM25 where it sees only the same words, in parts."""
 
@@ -80,7 +82,8 @@ def score(
             fetched, places = piece.records, piece.places
     if cosines is None or model.bridges:
         found = np.cos(np.pi / model.n_bits * distances) * queries.usable[owners]
-        found = found if cosines is None else _with_learned_link(cosines.clip(-1, 1), found)
+        if cosines is not None:
+            found = _with_learned_link(target, queries, owners, rows, cosines.clip(0, 1), found)
     else:
         found = np.minimum(np.maximum(cosines, -1), 1)
     if words is not None:
@@ -107,10 +110,27 @@ def _beside_words(model: Model, queries: Queries) -> float:
     return _SPELLING if model.coder.keeps_angles and queries.worded[0] == 1 else 1.0
 
 
-def _with_learned_link(exact: Array, by_code: Array) -> Array:
-    """Words share no feature with a picture, so the codes fill up to half of what is left to 1."""
-    direct = exact.clip(0)
-    return direct + (1 - direct) * by_code / 2
+def _with_learned_link(
+    target: Searchable, queries: Queries, owners: Array, rows: Array, direct: Array, link: Array
+) -> Array:
+    """Words share no feature with a picture, so a learned link fills half of what is left to 1.
+
+    It is the cosine of the coder's points if it has any, and else `link`, that of the codes. The
+    points also stand in for the part of the query that a record has no source to answer. Otherwise
+    any caption with a word of the query would beat every picture that has no caption.
+    """
+    coder = target.model.coder
+    if isinstance(coder, Learned) and coder.has_points:
+        points, asked = coder.points(queries.vectors), queries.vectors.energy
+        link, lacking = np.empty((2, len(rows)))
+        for piece in _pieces(target, rows, queries):
+            records, own = target.model.vectors(piece.records), owners[piece.pairs]
+            link[piece.pairs] = (points[own] * coder.points(records)[piece.places]).sum(axis=1)
+            lacking[piece.pairs] = np.vecdot(asked[own], records.energy[piece.places] == 0)
+        lacking = np.minimum(lacking / np.maximum(asked.sum(axis=1), 1e-30)[owners], 1)
+        expected = link.clip(0) ** _STAND_IN_POWER
+        direct = np.sqrt(1 - lacking) * direct + lacking * expected
+    return direct + (1 - direct) * link / 2
 
 
 def _pieces(target: Searchable, rows: Array, queries: Queries | None = None) -> Iterator[_Piece]:

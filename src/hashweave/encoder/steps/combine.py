@@ -7,7 +7,8 @@ from functools import cached_property, lru_cache
 import numpy as np
 from scipy import sparse
 
-from hashweave.encoder.steps.base import Combiner
+from hashweave.encoder.steps.base import Combiner, Step
+from hashweave.encoder.steps.common import run
 from hashweave.views import Array, Mask, Matrix
 
 
@@ -109,9 +110,31 @@ class Prefer(Combiner, name="prefer"):
     trusted: Mask
     combiner: Combiner
 
+    @classmethod
+    def where_needed(cls, trusted: Mask, combiner: Combiner) -> Combiner:
+        return combiner if trusted.all() else cls(trusted, combiner)
+
     def __call__(self, parts: list[Array], presence: Mask) -> Matrix:
         shown = presence & (self.trusted | ~(presence & self.trusted).any(axis=1, keepdims=True))
         return self.combiner([part * shown[:, [view]] for view, part in enumerate(parts)], shown)
+
+
+@dataclass(frozen=True, eq=False)
+class Abreast(Combiner, name="abreast"):
+    """Merge each stretch of the views' columns in a way of its own, and join the results.
+
+    A stretch has one of the `widths`, one of the `combiners`, and one of the `chains` after that.
+    """
+
+    widths: tuple[int, ...]
+    combiners: tuple[Combiner, ...]
+    chains: tuple[tuple[Step, ...], ...]
+
+    def __call__(self, parts: list[Array], presence: Mask) -> Array:
+        cuts = np.cumsum(self.widths)[:-1]
+        stretches = zip(*(np.split(part, cuts, axis=1) for part in parts), strict=True)
+        ways = zip(stretches, self.combiners, self.chains, strict=True)
+        return np.hstack([run(chain, merge(list(own), presence)) for own, merge, chain in ways])
 
 
 def patterns(presence: Mask) -> Iterator[tuple[tuple[bool, ...], Array]]:

@@ -1,7 +1,7 @@
 """The steps that most methods share."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 
 import numpy as np
 from scipy import sparse
@@ -120,7 +120,7 @@ class Parallel(Step, name="parallel"):
     chains: tuple[tuple[Step, ...], ...]
 
     def __call__(self, data: Matrix) -> Array:
-        return np.sum([run(chain, data) for chain in self.chains], axis=0)
+        return reduce(np.add, (run(chain, data) for chain in self.chains))
 
 
 @dataclass(frozen=True, eq=False)

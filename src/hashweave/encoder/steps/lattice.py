@@ -1,5 +1,6 @@
 """A kernel regression that runs in float32, and still gives a row one result in any batch."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -8,16 +9,19 @@ import numpy as np
 from hashweave.encoder.steps.base import Step
 from hashweave.views import Array
 
-_CELLS = 2048
-"""Lattice points to a unit. Sums of products of unit rows then stay below float32's 2²⁴."""
-_SQUARINGS = 4
+LEAST_GAMMA = 1 / 3
+"""With a smaller one, sums of products would pass 2²⁴, where float32 starts to round them."""
+
+_CELLS = 1024
+"""Lattice points to a unit."""
+_SQUARINGS = 3
 _FLOOR = 0.01
-_BLOCK_ROWS = 96
+_BLOCK_ROWS = 48
 
 
 @dataclass(frozen=True, eq=False)
 class LatticeKernel(Step, name="lattice_kernel"):
-    """`k(x) · weights`, where k = max(1 − gamma·‖x − anchor‖²/16, 0.01)¹⁶ is nearly a Gaussian.
+    """`k(x) · weights`, where k = max(1 − gamma·‖x − anchor‖²/8, 0.01)⁸ is nearly a Gaussian.
 
     Rows are at most 1 long, and only as many of their columns count as the anchors have. Both are
     rounded to a lattice, so that their products are whole numbers which float32 adds exactly in
@@ -33,17 +37,18 @@ class LatticeKernel(Step, name="lattice_kernel"):
         for start in range(0, len(data), _BLOCK_ROWS):  # a block's values stay in the cache
             span = slice(start, start + _BLOCK_ROWS)
             np.matmul(self._kernel(points[span]).astype(np.float64), self.weights, out=result[span])
+        result /= self._peak
         return result
 
     def features(self, data: Array) -> Array:
         """k(x) itself."""
-        return self._kernel(self._lifted(data))
+        return np.divide(self._kernel(self._lifted(data)), self._peak, dtype=np.float64)
 
     def _kernel(self, points: Array) -> Array:
-        values = points @ self._anchors
-        values *= np.float32(2 * self.gamma / (2**_SQUARINGS * _CELLS**2))
-        values += 1
-        np.maximum(values, _FLOOR, out=values)
+        """k(x) times `_peak`."""
+        anchors, floors, _ = self._expansion
+        values = points @ anchors
+        np.maximum(values, floors, out=values)
         for _ in range(_SQUARINGS):
             np.square(values, out=values)
         return values
@@ -56,8 +61,20 @@ class LatticeKernel(Step, name="lattice_kernel"):
         points[:, width] = np.rint(np.vecdot(cells, cells) / -2)
         return points
 
+    @property
+    def _peak(self) -> float:
+        return self._expansion[2] ** 2**_SQUARINGS
+
     @cached_property
-    def _anchors(self) -> Array:
+    def _expansion(self) -> tuple[Array, Array, float]:
+        """Anchors whose product with a lifted row is the base of k, a floor, and the base's unit.
+
+        They are scaled by a power of two, which rounds nothing. The floor is a row, for NumPy
+        takes a maximum with that three times faster than with a number.
+        """
+        one = round(2 ** (_SQUARINGS - 1) * _CELLS**2 / self.gamma)
+        unit, exponent = math.frexp(one)
         lifted = self._lifted(self.anchors)
-        lifted[:, -2:] = lifted[:, :-3:-1].copy()
-        return np.ascontiguousarray(lifted.T)
+        lifted[:, -2:] = np.column_stack([lifted[:, -1], lifted[:, -2] + one])
+        floors = np.full(len(lifted), _FLOOR * unit, np.float32)
+        return np.ldexp(lifted.T, -exponent, order="C"), floors, unit

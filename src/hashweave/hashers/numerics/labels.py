@@ -84,8 +84,11 @@ class Labels:
         return np.column_stack([places, partners]).ravel()
 
 
-def read_labels(y: Any, views: Views) -> Labels:
-    """Check `y`, which speaks of the rows as the user passed them, and line it up with `views`."""
+def read_labels(y: Any, views: Views, *, needs_similar: bool = True) -> Labels:
+    """Check `y`, which speaks of the rows as the user passed them, and line it up with `views`.
+
+    Without `needs_similar`, one row of each class is enough.
+    """
     if y is None:
         raise InputError(f"This method needs labels: call fit(X, y). {_FORMS}")
     are_pairs = isinstance(y, Mapping) and not sparse.issparse(y)
@@ -94,8 +97,10 @@ def read_labels(y: Any, views: Views) -> Labels:
         raise InputError(f"y has {tags.shape[0]:,} rows, but X has {views.n_given:,}. {_FORMS}")
     tags = tags[views.rows]
     sizes = tags.sum(axis=0)
-    if not (sizes > 1).any():
+    if not (sizes > 1).any() and (needs_similar or are_pairs):
         raise InputError(f"No two rows with values are similar according to y. {_FORMS}")
+    if not sizes.any():
+        raise InputError(f"No row with values has a label in y. {_FORMS}")
     tags = tags[:, np.flatnonzero(sizes > int(are_pairs))]
     rows = np.flatnonzero(np.diff(tags.indptr))
     if (tags.sum(axis=0) == len(rows)).any():

@@ -5,9 +5,8 @@ from numpy.random import Generator
 from scipy import sparse
 from scipy.special import softmax
 
-from hashweave.encoder.parts import Branch, HashFunction
-from hashweave.encoder.steps.base import Combiner
-from hashweave.encoder.steps.combine import Complete, Join
+from hashweave.encoder.parts import Embedding, HashFunction
+from hashweave.encoder.steps.combine import Complete, Join, Prefer
 from hashweave.encoder.steps.common import Beside, Linear, Normalise
 from hashweave.hashers.multiview.weave.regression import Regression
 from hashweave.hashers.multiview.weave.strands import Strand
@@ -16,6 +15,7 @@ from hashweave.hashers.numerics.neighbors import nearest_neighbors
 from hashweave.hashers.numerics.pca import column_means, principal_components
 from hashweave.views import Array, spread_rows
 
+_P = 1
 _NEIGHBORS = 10
 _TUNING_STEPS = 200
 _BATCH_PAIRS = 256
@@ -27,15 +27,15 @@ _SAME_PLANE = 0.99
 
 def learn_neighbors(
     strands: list[Strand], weights: Array, n_bits: int, sample: Array, rng: Generator
-) -> tuple[list[Branch], Combiner]:
-    """A branch for each view and their combiner. Moments are taken over the rows `sample`.
+) -> Embedding:
+    """Moments are taken over the rows `sample`.
 
     The target is the principal components of the joined views, which are a sum with one term for
     each view. A view gives its own term exactly, rare words included, and predicts the others'.
     """
     terms = _principal_terms(strands, weights, max(n_bits, min(4 * n_bits, 256)), rng)
     if len(strands) == 1:
-        return [strands[0].branch.then(terms[0])], Join()
+        return Embedding((strands[0].branch.then(terms[0]),))
 
     def own(index: int) -> Array:
         return spread_rows(terms[index](strands[index].scaled), strands[index].present)
@@ -52,7 +52,8 @@ def learn_neighbors(
         if weight > 0:
             predicted = regression.predict(sample)
             estimates.append(Block(term[sample] + predicted.values, predicted.present))
-    return branches, Complete(weights, _shared_filter(estimates))
+    combiner = Complete(weights, _shared_filter(estimates))
+    return Embedding(tuple(branches), Prefer.where_needed(weights > 0, combiner))
 
 
 def even_cuts(points: Array, n_bits: int, rng: Generator) -> HashFunction:
@@ -152,5 +153,5 @@ def _shared_filter(estimates: list[Block]) -> Array:
     agreement, directions = np.linalg.eigh(whiten @ between @ whiten)
     if agreement[-1] < 1e-6:
         return identity
-    gains = (np.maximum(agreement, 0) / agreement[-1]) ** 2
+    gains = (np.maximum(agreement, 0) / agreement[-1]) ** _P
     return whiten @ (directions * gains) @ directions.T

@@ -8,7 +8,7 @@ from scipy import linalg
 
 from hashweave.encoder.steps.base import Step
 from hashweave.encoder.steps.common import Linear, Parallel
-from hashweave.encoder.steps.lattice import LatticeKernel
+from hashweave.encoder.steps.lattice import LEAST_GAMMA, LatticeKernel
 from hashweave.hashers.multiview.weave.strands import Strand
 from hashweave.hashers.numerics.moments import Block
 from hashweave.hashers.numerics.sampling import sample_rows
@@ -108,7 +108,7 @@ class Regression:
 
 
 def _validated(covariance: Array, units: Array, cross: Array, variance: float, count: int) -> Array:
-    """The W for which W·Wᵀ inverts the covariance, under the ridge of least generalised CV error."""
+    """The W for which W·Wᵀ inverts the covariance, under the ridge of least GCV error."""
     scale = units**-0.5
     values, vectors = linalg.eigh(covariance * np.outer(scale, scale), driver="evd")
     values, vectors = np.maximum(values, 0), scale[:, None] * vectors
@@ -127,4 +127,5 @@ def _kernel(strand: Strand) -> LatticeKernel:
     squares = norms + norms[:, None] - 2 * anchors @ anchors.T
     rank = min(_ANCHORS_IN_REACH, len(anchors)) - 1
     reach = float(np.partition(squares, rank, axis=1)[:, rank].mean())
-    return LatticeKernel(anchors, 1 / max(reach, 2e-3), np.zeros((len(anchors), 0)))
+    gamma = max(1 / max(reach, 2e-3), LEAST_GAMMA)
+    return LatticeKernel(anchors, gamma, np.zeros((len(anchors), 0)))

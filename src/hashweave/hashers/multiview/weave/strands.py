@@ -17,7 +17,6 @@ from hashweave.hashers.numerics.scaling import is_narrow
 from hashweave.views import Array, Mask, Matrix, Views, spread_rows, squared_norms
 
 _DIMENSIONS = 128
-_MOSTLY_HELD = 0.5
 _SAMPLE_ROWS = 20_000
 _LARGE_VIEW = 10_000
 """Rows and columns beyond which a sparse view's axes are sought in float32, and in fewer rounds."""
@@ -56,8 +55,7 @@ class Strand:
             held = float(axes.variances.sum() / max(whole, axes.variances.sum()))
         some = scaled[:: 1 + scaled.shape[0] // _SAMPLE_ROWS]
         embedder: tuple[Step, ...] = (Linear.of(weights, centre=axes.mean),)
-        if held < _MOSTLY_HELD:
-            # The axes miss most of many rows. Centred first, those would all point the same way.
+        if branch.is_sparse and _misses_rows(some @ weights, axes.mean @ weights):
             embedder = (Linear.of(weights), Normalise())
             embedder += (Scale(np.ones(weights.shape[1]), run(embedder, some).mean(axis=0)),)
         embedder += (*lift(run(embedder, some)), Normalise())
@@ -87,6 +85,14 @@ class Strand:
     @cached_property
     def _places(self) -> Array:
         return np.cumsum(self.present) - 1
+
+
+def _misses_rows(scores: Array, mean: Array) -> bool:
+    """Whether the axes hold so little of many rows that, once centred, those would point one way.
+
+    They are then brought to unit length first.
+    """
+    return bool(np.mean(squared_norms(scores) < mean @ mean) > 0.03)
 
 
 def lift(points: Array) -> tuple[Step, ...]:

@@ -39,9 +39,8 @@ def taught_layout(
         points[~known] = _unit(np.maximum(guesses, 0) ** _SHARPNESS) if has_own_axes else guesses
     axes = principal_components(points[sample_rows(len(points), 4 * _SAMPLE_ROWS, rng)], width, rng)
     points = axes.scores(points) / np.float32(np.sqrt(axes.variances.sum()))
-    return np.hstack(
-        [points, np.float32(_SAY_OF_LAYOUT + _SAY_AMONG_GUESSES * (1 - known.mean())) * layout]
-    )
+    say = _SAY_OF_LAYOUT + _SAY_AMONG_GUESSES * (1 - known.mean())
+    return np.hstack([points, np.float32(say) * layout])
 
 
 def _places(tags: Matrix, layout: Array, rng: Generator) -> Array:

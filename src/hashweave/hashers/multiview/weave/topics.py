@@ -1,16 +1,21 @@
 """The goal "topics": every view predicts a layout in which rows of one kind lie together."""
 
+from itertools import compress
+
 import numpy as np
 from numpy.random import Generator
 from scipy import sparse
 
-from hashweave.encoder.steps.base import Combiner, Step
-from hashweave.encoder.steps.combine import Regress
+from hashweave.encoder.parts import Embedding
+from hashweave.encoder.steps.combine import Prefer, Regress
 from hashweave.encoder.steps.common import Normalise
 from hashweave.hashers.multiview.weave.regression import Regression
 from hashweave.hashers.multiview.weave.spreading import spread
 from hashweave.hashers.multiview.weave.strands import Strand
+from hashweave.hashers.multiview.weave.teaching import taught_layout
+from hashweave.hashers.multiview.weave.weights import Weights
 from hashweave.hashers.numerics import graphs
+from hashweave.hashers.numerics.labels import Labels
 from hashweave.hashers.numerics.moments import Block, fit_imputation, pairwise_moments
 from hashweave.hashers.numerics.neighbors import nearest_neighbors
 from hashweave.hashers.numerics.pca import principal_components
@@ -29,36 +34,43 @@ _STACKING_RIDGE = 0.003
 _unit = Normalise()
 
 
-def lay_out(
+def learn_topics(
     strands: list[Strand],
-    weights: Array,
-    strengths: Array,
+    weights: Weights,
+    labels: Labels | None,
     n_bits: int,
     sample: Array,
     rng: Generator,
+) -> Embedding:
+    """Moments are taken over the rows `sample`."""
+    trusted = weights.shares > 0
+    fused, layout = _lay_out(list(compress(strands, trusted)), weights, n_bits, sample, rng)
+    if labels is not None:
+        trusted |= not weights.are_given  # labels may follow a view that nothing else confirms
+        whole = Strand.of_points(_unit(np.hstack([layout, fused])), strands[0].n_anchors, rng)
+        teachers = [whole, *compress(strands, trusted)]
+        layout = taught_layout(layout, labels, teachers, min(n_bits, 64), rng)
+    branches, predictions = [], []
+    for strand in strands:
+        regression = Regression(strand, layout, uses_columns=True, validates=labels is not None)
+        branches.append(strand.branch.then(*regression.steps()))
+        predictions.append(regression.predict(sample))
+    stack = _stack(predictions, layout[sample].astype(np.float64))
+    return Embedding(tuple(branches), Prefer.where_needed(trusted, stack))
+
+
+def _lay_out(
+    trusted: list[Strand], weights: Weights, n_bits: int, sample: Array, rng: Generator
 ) -> tuple[Array, Array]:
-    """The rows' fused views, spread by `strengths`, and the layout that is made from those."""
+    """The rows' fused views, spread over their links, and the layout that is made from those."""
     width = min(n_bits // 4 + 8, max(n_bits, 2), 128)
-    trusted = [strand for strand, weight in zip(strands, weights, strict=True) if weight > 0]
-    weights, strengths = weights[weights > 0], strengths[weights > 0]
+    shares, strengths = weights.shares[weights.shares > 0], weights.spreading[weights.shares > 0]
     # A view that carries the others has its say that way, and needs little through its embedding.
-    says = weights * (1 - (1 - _SAY_OF_LINKS) * strengths)
+    says = shares * (1 - (1 - _SAY_OF_LINKS) * strengths)
     fused = _fuse(trusted, says / says.sum(), max(64, 2 * width), sample, rng)
     fused = spread(fused, trusted, strengths)
-    walk = _random_walk(fused, trusted, weights * (1 - strengths), rng)
+    walk = _random_walk(fused, trusted, shares * (1 - strengths), rng)
     return fused, _loosen(_smooth(fused, walk, width, rng), walk, rng)
-
-
-def predict_layout(
-    strands: list[Strand], layout: Array, sample: Array, *, validates: bool
-) -> tuple[list[tuple[Step, ...]], Combiner]:
-    """The steps by which each view predicts `layout`, and their combiner, from the rows `sample`."""
-    chains, predictions = [], []
-    for strand in strands:
-        regression = Regression(strand, layout, uses_columns=True, validates=validates)
-        chains.append(regression.steps())
-        predictions.append(regression.predict(sample))
-    return chains, _stack(predictions, layout[sample].astype(np.float64))
 
 
 def _fuse(

@@ -1,27 +1,54 @@
 """How far to trust each view, judged without labels: by whether its neighbors are confirmed."""
 
 from itertools import combinations
+from typing import NamedTuple
 
 import numpy as np
 from numpy.random import Generator
 from scipy import sparse
 
 from hashweave.encoder.steps.common import Normalise
-from hashweave.hashers.multiview.weave.strands import Strand
+from hashweave.hashers.multiview.weave.spreading import spreading_strengths
+from hashweave.hashers.multiview.weave.strands import Strand, representative_rows
 from hashweave.hashers.numerics import graphs
 from hashweave.hashers.numerics.neighbors import Neighbors, smallest_in_rows
 from hashweave.hashers.numerics.pca import principal_components
 from hashweave.views import Array, Mask, Matrix, squared_norms
 
-SAMPLE_ROWS = 2000
-
+_SAMPLE_ROWS = 2000
 _NEIGHBORS = 20
 _WIDE = 32
 _CONFIRMED_BY_ANOTHER = 0.005
 _CONFIRMED_BY_ITSELF = 0.015
 
 
-def learn_view_weights(strands: list[Strand], rows: Array, confirmed: Mask) -> Array:
+class Weights(NamedTuple):
+    """For each view, its share of the say, and how far the others are spread over it."""
+
+    shares: Array
+    spreading: Array
+    are_given: bool
+
+    @property
+    def alike(self) -> Array:
+        """Equal shares for the views that are no noise, unless the user gave the shares."""
+        return self.shares if self.are_given else (self.shares > 0) / np.count_nonzero(self.shares)
+
+
+def weigh_views(
+    strands: list[Strand], given: Array | None, rng: Generator, *, spreads: bool
+) -> Weights:
+    strengths = spreading_strengths(strands) if spreads else np.zeros((len(strands),) * 2)
+    if given is not None:
+        return Weights(given, strengths[:, given > 0].max(axis=1) * given / given.max(), True)
+    presence = np.column_stack([strand.present for strand in strands])
+    # A sample of a large graph has few links within it, so it may miss what spreading has shown.
+    confirmed = (strengths + strengths.T).any(axis=1)
+    shares = _shares(strands, representative_rows(presence, _SAMPLE_ROWS, rng), confirmed)
+    return Weights(shares, strengths.max(axis=1), False)
+
+
+def _shares(strands: list[Strand], rows: Array, confirmed: Mask) -> Array:
     """Weights that sum to one: √(best agreement with another view) × reliability, on `rows`.
 
     A view that agrees with no other, and whose own halves do not agree either, is noise. It gets no

@@ -13,9 +13,9 @@ from hashweave.hashers.numerics.sampling import sample_rows
 from hashweave.views import Array, Matrix, spread_rows
 
 _MOST_AXES = 128
-_SHARPNESS = 3
+_SHARPNESS = 1.5
 _SAY_OF_LAYOUT = 0.1
-_SAY_AMONG_GUESSES = 0.5
+_SAY_AMONG_GUESSES = 0.25
 _SAMPLE_ROWS = 5000
 
 _unit = Normalise()

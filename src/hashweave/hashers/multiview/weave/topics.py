@@ -50,9 +50,11 @@ def learn_topics(
         whole = Strand.of_points(_unit(np.hstack([layout, fused])), strands[0].n_anchors, rng)
         teachers = [whole, *compress(strands, trusted)]
         layout = taught_layout(layout, labels, teachers, min(n_bits, 64), rng)
+    # Labels hold what no view can predict. Guesses, like the layout, were made from the views.
+    is_noisy = labels is not None and len(labels.rows) > len(layout) / 2
     branches, predictions = [], []
     for strand in strands:
-        regression = Regression(strand, layout, uses_columns=True, validates=labels is not None)
+        regression = Regression(strand, layout, uses_columns=True, validates=is_noisy)
         branches.append(strand.branch.then(*regression.steps()))
         predictions.append(regression.predict(sample))
     stack = _stack(predictions, layout[sample].astype(np.float64))

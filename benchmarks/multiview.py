@@ -1,12 +1,14 @@
 """Weave and the other multi-view methods on the public sets: the tables of docs/multiview.md.
 
-    python benchmarks/multiview.py [SECTION ...]
+    python benchmarks/multiview.py [SECTION ...] [--only METHOD ...]
 
 The data is the folder that HASHWEAVE_DATA names. Figures are means over seeds 0, 1 and 2.
 """
 
 import argparse
 import os
+from collections import defaultdict
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -22,14 +24,26 @@ PAIRS = {
     "reuters_multilingual": ("en", "fr"),
     "wiki": ("image", "text"),
 }
-CROSS_VIEW = ["weave", "cca", "cca:second_stage=lsh", "cvss", "smmh"]
+CROSS_VIEW = ["weave", "cca", "cca:second_stage=lsh", "cmfh", "cvss", "smmh"]
+ONLY = []
+"""The methods to run, or none for all."""
 
 
 def scores(data, methods, metric="precision@100", bits=32, **protocol):
+    labelled = methods if isinstance(methods, dict) else {name: name for name in methods}
+    methods = {k: v for k, v in labelled.items() if not ONLY or k.partition(":")[0] in ONLY}
     result = compare(data, methods, bits=bits, metrics=[metric], references=False, **protocol)
     if result.failures:
         raise SystemExit(f"A method failed: {result.failures}")
     return dict(result.summary().select("method", metric).iter_rows())
+
+
+class FewLabels(hw.Weave):
+    """Sees the labels of one training row in twenty."""
+
+    def fit(self, X, y=None, *, present=None):
+        hidden = np.random.default_rng([self.random_state, 1]).permutation(len(y)) >= len(y) // 20
+        return super().fit(X, np.where(hidden, -1, y.astype(int)), present=present)
 
 
 def all_views(folder, pair):
@@ -53,6 +67,41 @@ def cross_view(folder, pair, methods=CROSS_VIEW, **protocol):
 
 def held_out(folder, pair):
     return cross_view(folder, pair, ["weave", "cca"], held_out=True)
+
+
+def few_labels(folder, pair):
+    return scores(folder, {"weave:supervised=true": FewLabels(supervised=True)})
+
+
+def labels_across(folder, pair):
+    return cross_view(folder, pair, ["weave:supervised=true", "dlfh"], held_out=True)
+
+
+def labels_together(folder, pair):
+    return scores(folder, ["weave:supervised=true", "dlfh"], "map", held_out=True)
+
+
+def published(folder, pair):
+    """CMFH and DLFH as their papers score them on wiki: each way, and under the learned codes."""
+    if folder.name != "wiki":
+        return {}
+    data, is_query = read_dataset(folder), np.load(folder / "split.npy") == 1
+    training = {name: view[~is_query] for name, view in data.views.items()}
+    truth = {"query_labels": data.labels[is_query], "database_labels": data.labels[~is_query]}
+    found = defaultdict(list)
+    for method, seed in product(("cmfh", "dlfh"), range(3)):
+        hasher = hw.make_hasher(method, n_bits=32, random_state=seed)
+        own = hasher.fit(training, truth["database_labels"]).training_codes_
+        for asking, stored in (pair, pair[::-1]):
+            queries = hasher.encode({asking: data.views[asking][is_query]})
+            databases = {
+                "encoded": hasher.encode({stored: training[stored]}),
+                "learned": own[stored] if isinstance(own, dict) else own,
+            }
+            for kind, codes in databases.items():
+                score = score_codes(queries, codes, metrics="map", **truth)["map"]
+                found[f"{method}, {asking} to {kind} {stored}"].append(score)
+    return {name: np.mean(values) for name, values in found.items()}
 
 
 def noise(folder, pair):
@@ -86,17 +135,21 @@ def partner(folder, pair):
 SECTIONS = {
     section.__name__: section
     for section in (all_views, baselines, missing, cross_view, held_out, noise, neighbors, partner)
+} | {
+    section.__name__: section for section in (few_labels, labels_across, labels_together, published)
 }
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sections", nargs="*", help=", ".join(SECTIONS))
-    root = Path(os.environ["HASHWEAVE_DATA"])
-    for name in parser.parse_args().sections or SECTIONS:
+    parser.add_argument("--only", nargs="+", default=[], metavar="METHOD")
+    root, arguments = Path(os.environ["HASHWEAVE_DATA"]), parser.parse_args()
+    ONLY.extend(arguments.only)
+    for name in arguments.sections or SECTIONS:
         columns = [SECTIONS[name](root / folder, pair) for folder, pair in PAIRS.items()]
         print(f"\n| {name} | {' | '.join(PAIRS)} |\n|{'---|' * (len(PAIRS) + 1)}")
-        for method in columns[0]:
+        for method in columns[-1]:
             cells = [f"{column[method]:.3f}" if column else "" for column in columns]
             print(f"| `{method}` | {' | '.join(cells)} |", flush=True)
 

@@ -38,41 +38,47 @@ def two_views(n_rows):
     return views, labels
 
 
-# The data, the method, and whether the queries are kept out of training.
+# The data, the method, the share of rows with labels, and the seeds. With several seeds, each holds
+# a tenth of the rows back as queries.
 CASES = {
-    "wordnet-weave": (wordnet, "weave", True),
-    "wordnet-weave-all-rows": (wordnet, "weave", False),
-    "wordnet-itq": (wordnet, "itq", True),
-    "wordnet-chmis-aw-all-rows": (wordnet, "chmis-aw", False),
-    "100k-weave": (partial(two_views, 100_000), "weave", False),
-    "1m-weave": (partial(two_views, 1_000_000), "weave", False),
+    "wordnet-weave": (wordnet, "weave", 0, (0, 1, 2)),
+    "wordnet-weave-few-labels": (wordnet, "weave", 0.05, (0, 1, 2)),
+    "wordnet-itq": (wordnet, "itq", 0, (0, 1, 2)),
+    "wordnet-chmis-aw": (wordnet, "chmis-aw", 0, (0,)),
+    "100k-weave": (partial(two_views, 100_000), "weave", 0, (0,)),
+    "1m-weave": (partial(two_views, 1_000_000), "weave", 0, (0,)),
 }
 
 
-def run(case):
-    load, method, hold_back = CASES[case]
+def run(case, seed):
+    """The seconds of fitting and of encoding, the peak in GB, and the precision."""
+    load, method, labelled, seeds = CASES[case]
     views, labels = load()
-    order = np.random.default_rng(0).permutation(len(labels))
-    queries, database = np.split(order, [len(order) // 10])
-    training = {name: view[database] for name, view in views.items()} if hold_back else views
-    hasher = hw.make_hasher(method, n_bits=64, random_state=0)
+    rng = np.random.default_rng(seed)
+    queries, database = np.split(rng.permutation(len(labels)), [len(labels) // 10])
+    holds_back = len(seeds) > 1
+    training = {name: view[database] for name, view in views.items()} if holds_back else views
+    hasher, y = hw.make_hasher(method, n_bits=64, random_state=seed), None
+    if labelled:
+        hasher.set_params(supervised=True)
+        is_known = rng.permutation(len(database)) < labelled * len(database)
+        y = np.where(is_known, labels[database].astype(int), -1)
     start = time.process_time()
-    hasher.fit(training)
+    hasher.fit(training, y)
     fitted = time.process_time()
     codes = hasher.encode(views)
     encoded = time.process_time()
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9
-    precision = ""
-    if hold_back:
-        found = score_codes(
+    precision = np.nan
+    if holds_back:
+        precision = score_codes(
             codes[queries],
             codes[database],
             query_labels=labels[queries],
             database_labels=labels[database],
             metrics=["precision@100"],
-        )
-        precision = f"{found['precision@100']:.3f}"
-    return f"| {case} | {fitted - start:.0f} | {encoded - fitted:.1f} | {peak:.2f} | {precision} |"
+        )["precision@100"]
+    return fitted - start, encoded - fitted, peak, precision
 
 
 def main():
@@ -83,8 +89,10 @@ def main():
         "| Case | Fit, CPU s | Encode, CPU s | Peak GB | Precision at 100 |\n|---|---|---|---|---|"
     )
     for case in cases:
-        with ProcessPoolExecutor(1, mp_context=get_context("spawn")) as pool:
-            print(pool.submit(run, case).result(), flush=True)
+        with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as pool:
+            fit, encode, peak, found = np.mean([*pool.map(partial(run, case), CASES[case][-1])], 0)
+        precision = "" if np.isnan(found) else f"{found:.3f}"
+        print(f"| `{case}` | {fit:.0f} | {encode:.1f} | {peak:.2f} | {precision} |", flush=True)
 
 
 if __name__ == "__main__":

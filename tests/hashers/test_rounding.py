@@ -14,7 +14,7 @@ COLOUR = VIEWS["colour"]
 ONE_BUT_FOR_ROUNDING = 1 + np.random.default_rng(0).integers(-2, 3, (96, 20)) * 2.0**-52
 NEED_TWO_VIEWS = {"cca", "cmfh", "cvss", "dlfh", "smmh", "srbm", "ldrbm", "tdrbm"}
 QUICK = {"n_iter": 5, "n_pairs": 1000, "pretrain_epochs": 3, "finetune_epochs": 2}
-METHODS = [*sorted(set(hw.list_methods()) - {"minhash"}), "weave:neighbors"]
+METHODS = [*sorted(set(hw.list_methods()) - {"minhash"}), "weave:neighbors", "weave:both"]
 
 pytestmark = [pytest.mark.filterwarnings("error"), pytest.mark.parametrize("method", METHODS)]
 

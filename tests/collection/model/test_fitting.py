@@ -48,6 +48,26 @@ def test_any_hasher_can_give_the_codes(build, pages, method):
     assert purity(Collection.open(shop.path).match(table[200:], k=5)) > 0.9
 
 
+@pytest.mark.parametrize("as_lists", [False, True])
+def test_labels_on_several_sources_are_woven_in(build, as_lists):
+    rng, halves = np.random.default_rng(0), np.arange(N) % 2
+    points = rng.normal(size=(2, N, 6))
+    points[:, :, 0] = halves / 4
+    sides = [
+        ["LR"[half], "xyz"[row % 3]] if as_lists else "LR"[half] for row, half in enumerate(halves)
+    ]
+    sides = [None if row % 5 < 3 else side for row, side in enumerate(sides)]
+    points[:, :, 1:4] += 3 * np.eye(3)[np.arange(N) % 3]
+    table = pl.DataFrame({"id": np.arange(N), "a": points[0], "b": points[1], "side": sides})
+    shop = build(table[:200], labels="side")
+    assert (shop.info()["method"], shop.info()["goal"]) == ("weave", "topics")
+    hits = shop.match(table[200:].select("id", "a"), k=30)
+    assert (halves[hits["query_id"].cast(int)] == halves[hits["id"].cast(int)]).mean() > 0.9
+    shop.refit(goal="neighbors")
+    assert shop.info()["method"] == "weave"
+    assert shop.search({"a": points[0, 7]}, k=1)["id"].cast(int).to_list() == [7]
+
+
 def test_labels_teach_a_supervised_method_and_are_no_source(build):
     # The labels follow the coordinate that varies least, and a third of them are missing.
     points = np.random.default_rng(0).normal(size=(N, 6))

@@ -46,6 +46,20 @@ def test_words_find_pictures_that_have_none_and_the_reverse(shapes, tmp_path):
         assert (pl.concat(firsts)["id"] == rows["id"]).sum() >= 7, "chance would give 1 of 9"
 
 
+def test_pictures_without_words_are_not_buried_under_a_word_of_the_query(shapes, tmp_path):
+    """A picture of a red star answers "red star" better than a caption "red circle" does."""
+    rows = pl.DataFrame(write_shapes(tmp_path, seed=1))
+    collection = Collection.open(shutil.copy(shapes / "shapes.hw", tmp_path))
+    rows.select("id", "file").write_csv(tmp_path / "pictures.csv")
+    collection.upsert(tmp_path / "pictures.csv")
+    for form in (str, lambda words: {"caption": words}):
+        firsts = [
+            collection.search(form(words), 1, where=f"caption IS NULL OR caption != '{words}'")
+            for words in rows["caption"]
+        ]
+        assert (pl.concat(firsts)["id"] == rows["id"]).sum() >= 6
+
+
 def test_a_stored_picture_finds_its_record_in_any_form(shapes):
     collection, path = Collection.open(shapes / "shapes.hw"), shapes / "images/0-31.png"
     for picture in (path, str(path), path.read_bytes(), Image.open(path)):

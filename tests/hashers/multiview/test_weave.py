@@ -9,7 +9,7 @@ from hashweave.hashers.multiview.weave.neighbors import _ranking_gradient
 from tests.planted import clusters, hamming, precision, rows_of
 
 VIEWS, LABELS = clusters(400)
-GOALS = pytest.mark.parametrize("goal", ["topics", "neighbors"])
+GOALS = pytest.mark.parametrize("goal", ["topics", "neighbors", "both"])
 RNG = np.random.default_rng(1)
 NOISES = {
     "wide": RNG.standard_normal((400, 100)),
@@ -80,6 +80,9 @@ def test_given_weights_decide_whose_classes_are_found(goal):
     ("options", "message"),
     [
         ({"goal": "neighbours"}, "Did you mean 'neighbors'"),
+        ({"supervised": True}, "needs labels"),
+        ({"supervised": "yes"}, "True or False"),
+        ({"supervised": True, "goal": "neighbors"}, "Labels teach topics"),
         ({"view_weights": {"color": 1}}, "Did you mean 'colour'"),
         ({"view_weights": {"colour": 1, "shape": -1, "words": 1}}, "'shape'"),
         ({"view_weights": dict.fromkeys(VIEWS, 0)}, "above 0"),
@@ -158,8 +161,8 @@ def test_each_goal_beats_itq_at_its_own_job_on_one_view():
 
 def test_reaches_its_figures_on_cora(public_data):
     cross = {"query_view": "words", "target_view": "links", "both_directions": True}
-    assert scores(public_data / "cora", ["weave"], "precision@100")[0] > 0.63
-    assert scores(public_data / "cora", ["weave"], "map", **cross)[0] > 0.49
+    assert scores(public_data / "cora", ["weave"], "precision@100")[0] > 0.68
+    assert scores(public_data / "cora", ["weave"], "map", **cross)[0] > 0.52
 
 
 def test_the_more_reliable_of_two_wide_views_counts_for_more():

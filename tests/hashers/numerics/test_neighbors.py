@@ -42,3 +42,11 @@ def test_duplicates_get_finite_weights():
     graph = graphs.locally_scaled_graph(nearest_neighbors(data, 4, rng))
     assert np.isfinite(graph.data).all()
     assert (graph[30:].max(axis=1).toarray() == 1).all()
+
+
+@pytest.mark.parametrize(("width", "count"), [(1, 3), (7, 7), (50, 1), (503, 4), (1000, 25)])
+def test_the_smallest_in_rows_are_those_of_a_full_sort(width, count):
+    values = np.random.default_rng(0).integers(200, size=(40, width)).astype(float)
+    columns = neighbors.smallest_in_rows(values, count)
+    assert np.array_equal(np.take_along_axis(values, columns, 1), np.sort(values)[:, :count])
+    assert all(len(set(row)) == len(row) for row in columns)

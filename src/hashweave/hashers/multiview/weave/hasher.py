@@ -102,7 +102,8 @@ class Weave(Hasher):
             points = embedding.in_chunks(views.take(sample))
             parts.append(_cut(embedding, points, self.n_bits - n_near, rng, tunes=False))
         if n_near:
-            embedding = learn_neighbors(strands, weights.alike, self.n_bits, sample, rng)
+            focus = 1 if parts else 2  # the topics' bits already hold what the views agree on most
+            embedding = learn_neighbors(strands, weights.alike, self.n_bits, focus, sample, rng)
             points = embedding.in_chunks(views.take(sample))
             if not parts and is_narrow(points):
                 return embedding, even_cuts(points, n_near, rng)

@@ -15,7 +15,6 @@ from hashweave.hashers.numerics.neighbors import nearest_neighbors
 from hashweave.hashers.numerics.pca import column_means, principal_components
 from hashweave.views import Array, spread_rows
 
-_P = 1
 _NEIGHBORS = 10
 _TUNING_STEPS = 200
 _BATCH_PAIRS = 256
@@ -26,12 +25,13 @@ _SAME_PLANE = 0.99
 
 
 def learn_neighbors(
-    strands: list[Strand], weights: Array, n_bits: int, sample: Array, rng: Generator
+    strands: list[Strand], weights: Array, n_bits: int, focus: int, sample: Array, rng: Generator
 ) -> Embedding:
     """Moments are taken over the rows `sample`.
 
     The target is the principal components of the joined views, which are a sum with one term for
     each view. A view gives its own term exactly, rare words included, and predicts the others'.
+    Of a lone view, each direction is kept by the views' agreement on it, to the power `focus`.
     """
     terms = _principal_terms(strands, weights, max(n_bits, min(4 * n_bits, 256)), rng)
     if len(strands) == 1:
@@ -52,7 +52,7 @@ def learn_neighbors(
         if weight > 0:
             predicted = regression.predict(sample)
             estimates.append(Block(term[sample] + predicted.values, predicted.present))
-    combiner = Complete(weights, _shared_filter(estimates))
+    combiner = Complete(weights, _shared_filter(estimates, focus))
     return Embedding(tuple(branches), Prefer.where_needed(weights > 0, combiner))
 
 
@@ -142,7 +142,7 @@ def _principal_terms(
     ]
 
 
-def _shared_filter(estimates: list[Block]) -> Array:
+def _shared_filter(estimates: list[Block], focus: int) -> Array:
     """The map that keeps, of one view's estimate, the directions on which the views agree."""
     moments, where = pairwise_moments(estimates), spans(estimates)
     identity = np.eye(where[0].stop)
@@ -153,5 +153,5 @@ def _shared_filter(estimates: list[Block]) -> Array:
     agreement, directions = np.linalg.eigh(whiten @ between @ whiten)
     if agreement[-1] < 1e-6:
         return identity
-    gains = (np.maximum(agreement, 0) / agreement[-1]) ** _P
+    gains = (np.maximum(agreement, 0) / agreement[-1]) ** focus
     return whiten @ (directions * gains) @ directions.T

@@ -10,12 +10,12 @@ from hashweave.hashers.multiview.weave.strands import Strand
 from hashweave.hashers.numerics.labels import Labels
 from hashweave.hashers.numerics.pca import principal_components
 from hashweave.hashers.numerics.sampling import sample_rows
-from hashweave.views import Array, Matrix, spread_rows
+from hashweave.views import Array, Matrix, spread_rows, squared_norms
 
 _MOST_AXES = 128
 _SHARPNESS = 1.5
 _SAY_OF_LAYOUT = 0.1
-_SAY_AMONG_GUESSES = 0.25
+_SAY_AMONG_GUESSES = 0.2
 _SAMPLE_ROWS = 5000
 
 _unit = Normalise()
@@ -38,7 +38,9 @@ def taught_layout(
         # A row belongs to its likeliest few classes, not to a little of each.
         points[~known] = _unit(np.maximum(guesses, 0) ** _SHARPNESS) if has_own_axes else guesses
     axes = principal_components(points[sample_rows(len(points), 4 * _SAMPLE_ROWS, rng)], width, rng)
-    points = axes.scores(points) / np.float32(np.sqrt(axes.variances.sum()))
+    points = axes.scores(points)
+    # In units of the known labels' spread, so that guesses which say little stay small.
+    points /= np.sqrt(squared_norms(points[known]).mean()) or 1
     say = _SAY_OF_LAYOUT + _SAY_AMONG_GUESSES * (1 - known.mean())
     return np.hstack([points, np.float32(say) * layout])
 

@@ -83,6 +83,14 @@ def collection_distances(collection, held_out, asking, stored):
     return distances
 
 
+def uncaptioned_share(collection, training, held_out):
+    """Of the top ten for the held-out words, where a quarter of the records lack a caption."""
+    collection.upsert(training[: 3 * len(held_out)].drop("group"))
+    collection.upsert(held_out.select("id", *PICTURES))
+    hits = collection.match(held_out.select("id", *WORDS), k=10)
+    return hits["id"].is_in(held_out["id"].implode()).mean()
+
+
 def views_of(collection, rows, columns, joined):
     """The collection's own features, as they are or joined into one view a side."""
     with collection._backend.reading() as snapshot:
@@ -123,8 +131,8 @@ def scores(distances, groups):
     return found
 
 
-def one_split(pairs, embed, seed, folder):
-    """By method, the scores from words to pictures and from pictures to words."""
+def one_split(pairs, embed, seed, folder, shares):
+    """By method, the scores from words to pictures and back. `shares` gathers those of the hits."""
     order = np.random.default_rng(seed).permutation(len(pairs))
     held_out, training = pairs[order[: len(pairs) // 10]], pairs[order[len(pairs) // 10 :]]
     found = {}
@@ -145,6 +153,7 @@ def one_split(pairs, embed, seed, folder):
             for baseline, joined in BASELINES.items() if name == "default" else ():
                 distances = baseline_distances(collection, training, held_out, joined, seed)
                 found[baseline] = [distances, distances.T]
+            shares[name].append(uncaptioned_share(collection, training, held_out))
     found["chance"] = [np.zeros_like(distances)] * 2
     groups = np.unique(held_out["group"], return_inverse=True)[1]
     return {name: [scores(one, groups) for one in both] for name, both in found.items()}
@@ -156,11 +165,12 @@ def report(features, splits):
     print(f"{'':28}{'label mAP':16}{'partner first':16}partner in 10")
     for name, both in means.items():
         print(f"{name:28}" + "   ".join(f"{there:.3f} / {back:.3f}" for there, back in both.T))
-    margins = means["default"][:, 0] - np.max([means[name][:, 0] for name in BASELINES], axis=0)
-    is_met = margins.min() >= MARGIN
-    verdict = "met" if is_met else "MISSED"
+    best = np.max([means[name][:, :2] for name in BASELINES], axis=0)
+    margins = (means["default"][:, :2] - best).min(axis=0)
+    is_met = margins[0] >= MARGIN and margins[1] >= 0
     print(
-        f"over the better cca + LSH: {margins[0]:+.3f} / {margins[1]:+.3f}; {MARGIN} is {verdict}"
+        f"over the better cca + LSH, at least: {margins[0]:+.3f} in mAP, {margins[1]:+.3f} in partner "
+        f"first; {MARGIN} and 0 are {'met' if is_met else 'MISSED'}"
     )
     return is_met
 
@@ -178,10 +188,13 @@ def main():
     pairs, verdicts = read_pairs(Path(os.environ["HASHWEAVE_DATA"], "openmoji").resolve()), []
     with tempfile.TemporaryDirectory() as folder:
         for name in options.features:
-            splits = [
-                one_split(pairs, FEATURES[name], seed, Path(folder)) for seed in options.seeds
-            ]
+            embed, shares = FEATURES[name], {method: [] for method in COLLECTIONS}
+            splits = [one_split(pairs, embed, seed, Path(folder), shares) for seed in options.seeds]
             verdicts.append(report(name, splits))
+            for method, found in shares.items():
+                print(
+                    f"{method}: the quarter without captions has {np.mean(found):.3f} of the hits"
+                )
             sys.stdout.flush()
     sys.exit(not all(verdicts))
 

@@ -1,4 +1,5 @@
-"""Rerun the three experiments of chapter 4 of Zhang's 2013 thesis, and the transfer of 5.2.2.
+"""Rerun the three experiments of chapter 4 of Zhang's 2013 thesis, their sweep over bits, and the
+transfer of 5.2.2.
 
     python benchmarks/thesis_deep.py [--schedule thesis] [--seeds 0] [--data FOLDER]
 
@@ -11,6 +12,8 @@ import os
 import sys
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -29,7 +32,12 @@ RELEVANCE = ("label", "nearest")
 TRAINING_ROWS = 2000
 NEAREST_SHARE = 0.05
 SINGLE_BITS, CROSS_BITS = 256, 100
+SWEPT_BITS = (16, 24, 32, 48, 60, 70, 80, 90, 100, 200)
 LABELLED_ROWS = 500
+TRANSFERS = [
+    (0, "reconstruction"),
+    *((10, name) for name in ("reconstruction", "weights", "kernel")),
+]
 
 TITLES = {
     "single": f"I. One view, with another seen in training ({SINGLE_BITS} bits)",
@@ -127,7 +135,7 @@ def cross_view(name: str, trial: Trial, networks: dict[str, Any], metric: str) -
     # CVSS has no second stage, and its bits beyond the narrower view's width would be noise.
     cvss = trial.make("cvss", min(CROSS_BITS, *(v.shape[1] for v in trial.views.values())))
     cvss.fit(trial.train)
-    own = trial.search(lambda view, rows: cvss.encode({view: rows}), True, metric, cvss.n_bits)
+    own = trial.search(partial(_one_view, cvss), True, metric, cvss.n_bits)
     linear = {
         "cca, plain": trial.make("cca", correlation_power=0).fit(trial.train),
         "cca, weighted": trial.make("cca").fit(trial.train),
@@ -150,12 +158,36 @@ def experiments(folder: Path, seed: int, options: Any) -> Iterator[Score]:
     yield from cross_view("groups", trial, fit_networks(trial, options.schedule), options.metric)
 
 
-def transfer(trial: Trial, rounds: int, schedule: str) -> list[float]:
+def sweep(trial: Trial, options: Any) -> Iterator[tuple[str, str, int, float]]:
+    """Table 4.1 and Figure 4.4 (c): label mAP across a pair of views, by second stage and bits."""
+    hashers = {
+        "cca, plain": trial.make("cca", correlation_power=0),
+        "cca, weighted": trial.make("cca"),
+        "ldrbm": trial.make("ldrbm", schedule=options.schedule),
+        "tdrbm": trial.make("tdrbm", schedule=options.schedule),
+    }
+    for label, hasher in hashers.items():
+        hasher.fit(trial.train)
+        for stage, n_bits in product(STAGES[:2], SWEPT_BITS):
+            encode = rehashed(trial, hasher, stage, n_bits)
+            yield label, stage, n_bits, trial.search(encode, True, options.metric, n_bits)["label"]
+    for n_bits in SWEPT_BITS:
+        if n_bits <= min(view.shape[1] for view in trial.views.values()):
+            cvss = trial.make("cvss", n_bits).fit(trial.train)
+            found = trial.search(partial(_one_view, cvss), True, options.metric, n_bits)
+            yield "cvss", "", n_bits, found["label"]
+
+
+def _one_view(hasher: Any, name: str, rows: Array) -> Array:
+    return hasher.encode({name: rows})
+
+
+def transfer(trial: Trial, rounds: int, regulariser: str, schedule: str) -> list[float]:
     """Label rows that have only the second view. Returns the accuracy from it and from the first,
     then the mAP of searching the second view with the first."""
     unseen, taught = trial.names
     labelled = np.arange(len(trial.training)) < LABELLED_ROWS
-    hasher = trial.make("tdrbm", 32, svm_rounds=rounds, schedule=schedule)
+    hasher = trial.make("tdrbm", 32, svm_rounds=rounds, regulariser=regulariser, schedule=schedule)
     classes = np.where(labelled, trial.labels[trial.training], -1)
     hasher.fit(trial.train, classes, present={unseen: ~labelled})
     asked = {name: {name: trial.views[name][trial.queries]} for name in (taught, unseen)}
@@ -193,31 +225,56 @@ def report_experiments(options: Any) -> None:
         print_table(caption, ["Method", *map(", ".join, columns)], rows)
 
 
+def report_bits(options: Any) -> None:
+    for data, names in PAIRS.items():
+        scores: dict[tuple[str, str], dict[int, list[float]]] = defaultdict(
+            lambda: defaultdict(list)
+        )
+        for seed in options.seeds:
+            for label, stage, n_bits, value in sweep(
+                Trial(options.data / data, names, seed), options
+            ):
+                scores[label, stage][n_bits].append(value)
+        rows = [
+            [*key, *(f"{np.mean(found[n]):.3f}" if n in found else "" for n in SWEPT_BITS)]
+            for key, found in sorted(scores.items(), key=lambda entry: entry[0][1])
+        ]
+        print_table(f"Bits: {options.metric}", [data, "Stage", *map(str, SWEPT_BITS)], rows)
+
+
 def report_transfer(options: Any) -> None:
     rows = []
     for data, names in PAIRS.items():
         trials = [Trial(options.data / data, names, seed) for seed in options.seeds]
-        for rounds in (0, 10):
-            means = np.mean([transfer(trial, rounds, options.schedule) for trial in trials], axis=0)
-            rows.append([data, *names[::-1], str(rounds), *(f"{mean:.3f}" for mean in means)])
-    header = ["Data", "Taught", "Other", "svm_rounds", "Accuracy, taught", "Accuracy, other", "mAP"]
+        for rounds, regulariser in TRANSFERS:
+            found = [transfer(trial, rounds, regulariser, options.schedule) for trial in trials]
+            means = (f"{mean:.3f}" for mean in np.mean(found, axis=0))
+            rows.append([data, *names[::-1], regulariser if rounds else "no rounds", *means])
+    header = [
+        "Data",
+        "Taught",
+        "Other",
+        "Regulariser",
+        "Accuracy, taught",
+        "Accuracy, other",
+        "mAP",
+    ]
     print_table("Transfer", header, rows)
 
 
 def main() -> None:
+    reports = {"experiments": report_experiments, "bits": report_bits, "transfer": report_transfer}
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("--data", type=Path, default=os.environ.get("HASHWEAVE_DATA"))
     parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2])
     parser.add_argument("--schedule", choices=("fast", "thesis"), default="fast")
     parser.add_argument("--metric", choices=("map", "radius-map"), default="map")
-    parser.add_argument("--only", choices=("experiments", "transfer"))
+    parser.add_argument("--only", choices=reports)
     options = parser.parse_args()
     if options.data is None or not all((options.data / name).is_dir() for name in PAIRS):
         parser.error(f"--data or HASHWEAVE_DATA must name a folder with {' and '.join(PAIRS)}")
-    if options.only != "transfer":
-        report_experiments(options)
-    if options.only != "experiments":
-        report_transfer(options)
+    for name in [options.only] if options.only else reports:
+        reports[name](options)
 
 
 if __name__ == "__main__":

@@ -1,9 +1,9 @@
 """Table A.1 of Zhang's 2013 thesis beside ours, and every single-view method's mAP, on mnist5k.
 
-    python benchmarks/thesis_mnist.py [thesis] [labels] [sets] [--seeds N]
+    python benchmarks/thesis_mnist.py [PART ...] [--seeds N]
 
-It reads $HASHWEAVE_DATA, prints the tables of docs/methods.md and docs/choosing.md, and exits with
-status 1 if a target is missed.
+It reads $HASHWEAVE_DATA, prints the tables of docs/methods.md and the uniform one of
+docs/papers.md, and exits with status 1 if a target is missed.
 """
 
 import argparse
@@ -38,7 +38,44 @@ TABLE_A1 = {
     "agh": (0.10, 0.23, 0.31, 0.18, 0.31, 0.39),
 }
 OTHERS = ("pcah", "sth", "manhattan", "minhash")
-SUPERVISED = ("ksh", "cca-itq", "mlh", "bre", "s3plh", "ssh", "boost-ssc", "spec")
+SUPERVISED = ("sdh", "ksh", "cca-itq", "mlh", "bre", "s3plh", "ssh", "boost-ssc", "spec")
+# Its Table 3.1 (a), on uniform data, at each of BITS.
+TABLE_3_1 = {
+    "lsh": (0.09, 0.10, 0.10),
+    "sh": (0.11, 0.25, 0.29),
+    "itq": (0.09, 0.10, 0.10),
+    "mlh": (0.10, 0.13, 0.13),
+    "sikh": (0.11, 0.20, 0.28),
+    "klsh": (0.06, 0.05, 0.05),
+    "usplh": (0.09, 0.08, 0.06),
+    "dsh": (0.10, 0.11, 0.12),
+    "rr": (0.09, 0.09, 0.11),
+    "bre": (0.09, 0.10, 0.10),
+    "isohash": (0.09, 0.10, 0.11),
+    "mdsh": (0.15, 0.18, 0.17),
+    "agh": (0.15, 0.29, 0.36),
+}
+NEAREST = {"relevance": "nearest:10%"}
+HELD_OUT = {"supervised": True, "held_out": True}
+# A method, its bits, the protocol, and the mAP of its authors' program on mnist5k.
+AUTHORS = [
+    ("mdsh", 32, NEAREST, 0.54),
+    ("mdsh", 128, NEAREST, 0.66),
+    ("sdh:n_anchors=300", 32, HELD_OUT, 0.886),
+    ("sdh", 32, HELD_OUT, 0.904),
+    ("ksh:n_samples=600", 8, HELD_OUT, 0.63),
+]
+# The data, its view, the protocol, the method as it is, and the authors' form with its bits.
+DEPARTURES = [
+    ("mnist5k", "pixels", NEAREST, "manhattan", "manhattan", 48),
+    ("mnist5k", "pixels", NEAREST, "rr", "itq:n_iter=0", 32),
+    ("mnist5k", "pixels", HELD_OUT, "ssh", "ssh:rotate=false", 32),
+    ("mfeat", "pix", HELD_OUT, "s3plh", "s3plh:alpha=0.5", 32),
+    ("mfeat", "pix", HELD_OUT | {"folds": 1}, "mlh", "mlh:rho=4/8/12", 32),
+    ("mfeat", "pix", HELD_OUT, "rbm-nca", "rbm-nca:hidden=[512,512,256]", 32),
+    ("cora", "words", {}, "sth", "sth:n_neighbors=25", 32),
+    ("cora", "words", {}, "semantic", "semantic:hidden=[500,500]", 32),
+]
 CELLS = [(share, bits) for share in SHARES for bits in BITS]
 
 
@@ -48,21 +85,21 @@ def print_table(header, rows):
     print(flush=True)
 
 
-def score_neighbors(pixels, seeds):
+def score_neighbors(pixels, seeds, methods=(*TABLE_A1, *OTHERS), shares=SHARES):
     """Means over the seeds, by (method, share, bits): the thesis's MAP, the usual mAP, seconds."""
     runs = defaultdict(list)
     for seed in seeds:
         order = np.random.default_rng(seed).permutation(len(pixels))
         queries, database = pixels[order[:1000]], pixels[order[1000:]]
         distances = pairwise_distances(queries.astype(float), database.astype(float))
-        relevant = {s: distances <= np.quantile(distances, s, axis=1)[:, None] for s in SHARES}
-        for method in (*TABLE_A1, *OTHERS):
+        relevant = {s: distances <= np.quantile(distances, s, axis=1)[:, None] for s in shares}
+        for method in methods:
             for bits in BITS:
                 start = time.perf_counter()
                 hasher = hw.make_hasher(method, n_bits=bits, random_state=seed).fit(database)
                 seconds = time.perf_counter() - start
                 codes = hasher.encode(queries), hasher.encode(database)
-                for share in SHARES:
+                for share in shares:
                     scores = score_codes(
                         *codes, relevant=relevant[share], metrics=["radius-map", "map"], n_bits=bits
                     )
@@ -108,8 +145,54 @@ def thesis(folder, seeds):
     return misses + ([f"fitting took {total:.0f} s"] if total >= 60 else [])
 
 
-def summary(path, methods, seeds, **protocol):
-    result = compare(path, methods, bits=32, seeds=seeds, references=False, **protocol).summary()
+def uniform(folder, seeds):
+    """The thesis's 5,000 rows of 512 uniform numbers, with the nearest 5% relevant."""
+    found = score_neighbors(np.random.default_rng(0).random((5000, 512)), seeds, TABLE_3_1, [0.05])
+    rows = [
+        [
+            f"`{method}`",
+            *(
+                f"{found[method, 0.05, b][0]:.3f} ({x:.2f})"
+                for b, x in zip(BITS, theirs, strict=True)
+            ),
+            f"{found[method, 0.05, BITS[-1]][1]:.3f}",
+        ]
+        for method, theirs in TABLE_3_1.items()
+    ]
+    print("Uniform data, the thesis's MAP: ours (Table 3.1)")
+    print_table(["Method", *(f"{bits} bits" for bits in BITS), "Usual mAP, 60 bits"], rows)
+    return []
+
+
+def authors(folder, seeds):
+    rows = []
+    for method, bits, protocol, theirs in AUTHORS:
+        ours = summary(folder / "mnist5k", [method], seeds, bits, **protocol)[method]["map"]
+        rows.append([f"`{method}`", bits, _relevant(protocol), f"{ours:.3f}", theirs])
+    print_table(["Method", "Bits", "Relevant", "mAP", "Authors' program"], rows)
+    return []
+
+
+def departures(folder, seeds):
+    rows = []
+    for name, view, protocol, ours, theirs, bits in DEPARTURES:
+        first, second = (
+            summary(folder / name, [method], seeds, length, views=view, **protocol)[method]["map"]
+            for method, length in ((ours, 32), (theirs, bits))
+        )
+        form = f"`{theirs}`" + f" at {bits} bits" * (bits != 32)
+        task = f"{name} {view}, {_relevant(protocol)}"
+        rows.append([f"`{ours}`", f"{first:.3f}", form, f"{second:.3f}", task])
+    print_table(["Method", "mAP", "The authors' form", "mAP", "Data"], rows)
+    return []
+
+
+def _relevant(protocol):
+    return "nearest 10%" if protocol is NEAREST else "label"
+
+
+def summary(path, methods, seeds, bits=32, **protocol):
+    result = compare(path, methods, bits=bits, seeds=seeds, references=False, **protocol).summary()
     return {row["method"]: row for row in result.iter_rows(named=True)}
 
 
@@ -157,7 +240,7 @@ def sets(folder, seeds):
 
 
 def main():
-    parts = {part.__name__: part for part in (thesis, labels, sets)}
+    parts = {part.__name__: part for part in (thesis, labels, sets, uniform, authors, departures)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=["thesis", "labels"], help=", ".join(parts))
     parser.add_argument("--seeds", type=int, default=3, help="how many seeds to average over")

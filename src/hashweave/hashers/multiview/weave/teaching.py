@@ -13,9 +13,8 @@ from hashweave.hashers.numerics.sampling import sample_rows
 from hashweave.views import Array, Matrix, spread_rows, squared_norms
 
 _MOST_AXES = 128
-_SHARPNESS = 1.5
 _SAY_OF_LAYOUT = 0.1
-_SAY_AMONG_GUESSES = 0.2
+_SAY_AMONG_GUESSES = 0.12
 _SAMPLE_ROWS = 5000
 
 _unit = Normalise()
@@ -30,13 +29,12 @@ def taught_layout(
     """
     known = np.zeros(len(layout), np.bool_)
     known[labels.rows] = True
-    has_own_axes = labels.tags.shape[1] <= _MOST_AXES
-    tags = labels.tags.toarray() if has_own_axes else _places(labels.tags, layout[known], rng)
+    is_few = labels.tags.shape[1] <= _MOST_AXES
+    tags = labels.tags.toarray() if is_few else _places(labels.tags, layout[known], rng)
     points = spread_rows(_unit(tags).astype(np.float32), known)
     if not known.all():
-        guesses = _guess(points, known, strands, rng)[~known]
-        # A row belongs to its likeliest few classes, not to a little of each.
-        points[~known] = _unit(np.maximum(guesses, 0) ** _SHARPNESS) if has_own_axes else guesses
+        # Guesses stay as unsure as they are: made firm, the wrong ones crowd in on the right ones.
+        points[~known] = _guess(points, known, strands, rng)[~known]
     axes = principal_components(points[sample_rows(len(points), 4 * _SAMPLE_ROWS, rng)], width, rng)
     points = axes.scores(points)
     # In units of the known labels' spread, so that guesses which say little stay small.

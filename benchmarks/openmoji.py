@@ -168,10 +168,8 @@ def report(features, splits):
     best = np.max([means[name][:, :2] for name in BASELINES], axis=0)
     margins = (means["default"][:, :2] - best).min(axis=0)
     is_met = margins[0] >= MARGIN and margins[1] >= 0
-    print(
-        f"over the better cca + LSH, at least: {margins[0]:+.3f} in mAP, {margins[1]:+.3f} in partner "
-        f"first; {MARGIN} and 0 are {'met' if is_met else 'MISSED'}"
-    )
+    print(f"lead over the better cca + LSH: {margins[0]:+.3f} in mAP, {margins[1]:+.3f} in first")
+    print(f"leads of {MARGIN} and 0 are {'met' if is_met else 'MISSED'}")
     return is_met
 
 

@@ -18,8 +18,9 @@ from hashweave.views import Array
 
 _PAIRS_AT_ONCE = 20_000
 _BYTES_AT_ONCE, _FEW_ROWS = 4_000_000, 100
-_STAND_IN_POWER = 3
-"""With it, pictures without captions get about their share of the hits."""
+_STAND_IN_POWER, _STAND_IN_POWER_FOR_TEXT = 4, 2.5
+"""With these, pictures without captions get about their share of the hits. In free text they
+compete with BM25 as well."""
 _BESIDE_WORDS = 0.3
 """How much the cosine or learned codes count beside BM25, where they saw only the same words."""
 
@@ -129,8 +130,8 @@ def _with_learned_link(
             link[piece.pairs] = (points[own] * coder.points(records)[piece.places]).sum(axis=1)
             lacking[piece.pairs] = np.vecdot(asked[own], records.energy[piece.places] == 0)
         lacking = np.minimum(lacking / np.maximum(asked.sum(axis=1), 1e-30)[owners], 1)
-        expected = link.clip(0) ** _STAND_IN_POWER
-        direct = np.sqrt(1 - lacking) * direct + lacking * expected
+        power = _STAND_IN_POWER_FOR_TEXT if queries.is_free_text else _STAND_IN_POWER
+        direct = np.sqrt(1 - lacking) * direct + lacking * link.clip(0) ** power
     return direct + (1 - direct) * link / 2
 
 

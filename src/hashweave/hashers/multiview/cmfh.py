@@ -41,7 +41,7 @@ class CMFH(Hasher):
         *,
         mu: float = 2000.0,
         gamma: float = 0.01,
-        n_iter: int = 25,
+        n_iter: int = 100,
         n_components: int = 256,
         random_state: Seed = None,
     ) -> None:

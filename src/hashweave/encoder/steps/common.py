@@ -68,7 +68,7 @@ class Linear(Step, name="linear"):
             gathered = sparse.csr_array(
                 (data.data, np.arange(data.nnz), data.indptr), shape=(data.shape[0], data.nnz)
             )
-            values = gathered @ self.weights[data.indices].astype(np.float64)
+            values = gathered @ self.weights.take(data.indices, axis=0).astype(np.float64)
         else:
             values = data @ self.wide_weights
         values += self.offset

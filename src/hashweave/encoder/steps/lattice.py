@@ -10,22 +10,26 @@ from hashweave.encoder.steps.base import Step
 from hashweave.views import Array
 
 LEAST_GAMMA = 1 / 3
-"""With a smaller one, sums of products would pass 2²⁴, where float32 starts to round them."""
+"""With a smaller one, sums of products would pass `_EXACT`."""
 
-_CELLS = 1024
+_EXACT = 2**24
+"""float32 holds every whole number up to this."""
+_MOST_CELLS = 1024
 """Lattice points to a unit."""
 _SQUARINGS = 3
-_FLOOR = 0.01
-_BLOCK_ROWS = 48
+_ONE = 2.25
+"""What stands for 1 before the squarings. It comes out of them as 657, the levels of k."""
+_LEVELS = _ONE**2**_SQUARINGS
+_BLOCK_ROWS = 64
 
 
 @dataclass(frozen=True, eq=False)
 class LatticeKernel(Step, name="lattice_kernel"):
-    """`k(x) · weights`, where k = max(1 − gamma·‖x − anchor‖²/8, 0.01)⁸ is nearly a Gaussian.
+    """`k(x) · weights`, where k = max(1 − gamma·‖x − anchor‖²/8, 0)⁸ is nearly a Gaussian.
 
-    Rows are at most 1 long, and only as many of their columns count as the anchors have. Both are
-    rounded to a lattice, so that their products are whole numbers which float32 adds exactly in
-    any order. Unlike `exp`, the squarings also round alike on every processor.
+    Rows are at most 1 long, and only as many of their columns count as the anchors have. Rows,
+    anchors, k and weights are all rounded to lattices, so that both products are of whole numbers,
+    which float32 adds exactly in any order. Unlike `exp`, the squarings round alike everywhere.
     """
 
     anchors: Array
@@ -33,48 +37,59 @@ class LatticeKernel(Step, name="lattice_kernel"):
     weights: Array
 
     def __call__(self, data: Array) -> Array:
-        points, result = self._lifted(data), np.empty((len(data), self.weights.shape[1]))
+        (weights, units), points = self._whole_weights, self._lifted(data)
+        result = np.empty((len(data), len(units)), np.float32)
         for start in range(0, len(data), _BLOCK_ROWS):  # a block's values stay in the cache
             span = slice(start, start + _BLOCK_ROWS)
-            np.matmul(self._kernel(points[span]).astype(np.float64), self.weights, out=result[span])
-        result /= self._peak
-        return result
+            np.matmul(self._levels(points[span]), weights, out=result[span])
+        return result * (units / _LEVELS)
 
     def features(self, data: Array) -> Array:
         """k(x) itself."""
-        return np.divide(self._kernel(self._lifted(data)), self._peak, dtype=np.float64)
+        return np.divide(self._levels(self._lifted(data)), _LEVELS, dtype=np.float64)
 
-    def _kernel(self, points: Array) -> Array:
-        """k(x) times `_peak`."""
-        anchors, floors, _ = self._expansion
+    @property
+    def rounded_weights(self) -> Array:
+        return np.multiply(*self._whole_weights)
+
+    def _levels(self, points: Array) -> Array:
+        anchors, zeros = self._expansion
         values = points @ anchors
-        np.maximum(values, floors, out=values)
+        np.maximum(values, zeros, out=values)
         for _ in range(_SQUARINGS):
             np.square(values, out=values)
-        return values
+        return np.rint(values, out=values)
 
     def _lifted(self, data: Array) -> Array:
         """Whole numbers (x, −‖x‖²/2, 1), whose product with (a, 1, −‖a‖²/2) is −‖x − a‖²/2."""
         width = self.anchors.shape[1]
         points = np.ones((len(data), width + 2), np.float32)
-        cells = np.rint(data[:, :width] * _CELLS, out=points[:, :width], casting="same_kind")
+        cells = np.rint(data[:, :width] * self._scales[0], out=points[:, :width], casting="unsafe")
         points[:, width] = np.rint(np.vecdot(cells, cells) / -2)
         return points
 
-    @property
-    def _peak(self) -> float:
-        return self._expansion[2] ** 2**_SQUARINGS
+    @cached_property
+    def _scales(self) -> tuple[float, int]:
+        """The cells to a unit, such that the base of k is counted in a power of two, and that."""
+        ratio = 2 ** (_SQUARINGS - 1) / (self.gamma * _ONE)
+        exponent = math.frexp(ratio * _MOST_CELLS**2)[1] - 1
+        return math.sqrt(2**exponent / ratio), exponent
 
     @cached_property
-    def _expansion(self) -> tuple[Array, Array, float]:
-        """Anchors whose product with a lifted row is the base of k, a floor, and the base's unit.
+    def _expansion(self) -> tuple[Array, Array]:
+        """Anchors whose product with a lifted row is the base of k, and a row of zeros.
 
-        They are scaled by a power of two, which rounds nothing. The floor is a row, for NumPy
-        takes a maximum with that three times faster than with a number.
+        NumPy takes the maximum with a row three times faster than with a number.
         """
-        one = round(2 ** (_SQUARINGS - 1) * _CELLS**2 / self.gamma)
-        unit, exponent = math.frexp(one)
-        lifted = self._lifted(self.anchors)
-        lifted[:, -2:] = np.column_stack([lifted[:, -1], lifted[:, -2] + one])
-        floors = np.full(len(lifted), _FLOOR * unit, np.float32)
-        return np.ldexp(lifted.T, -exponent, order="C"), floors, unit
+        lifted, exponent = self._lifted(self.anchors), self._scales[1]
+        lifted[:, -2:] = np.column_stack([lifted[:, -1], lifted[:, -2] + round(_ONE * 2**exponent)])
+        return np.ldexp(lifted.T, -exponent, order="C"), np.zeros(len(lifted), np.float32)
+
+    @cached_property
+    def _whole_weights(self) -> tuple[Array, Array]:
+        """Whole numbers, as large as keeps every sum exact, and each column's unit."""
+        sums = np.maximum(self.weights.clip(0).sum(axis=0), -self.weights.clip(None, 0).sum(axis=0))
+        # Rounding at most doubles a weight, and adds at most a half to it.
+        room = _EXACT / (1.05 * _LEVELS)
+        units = np.where(sums > 0, sums, 1) / max(room - len(self.weights) / 2, room / 2)
+        return np.rint(self.weights / units).astype(np.float32), units

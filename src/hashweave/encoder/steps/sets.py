@@ -54,5 +54,5 @@ class ColumnMean(Step, name="column_mean"):
     def __call__(self, data: Matrix) -> Array:
         entries = (np.ones(data.nnz), np.arange(data.nnz), data.indptr)
         rows = sparse.csr_array(entries, shape=(data.shape[0], data.nnz))
-        sums = rows @ self.table[data.indices].astype(np.float64)
+        sums = rows @ self.table.take(data.indices, axis=0).astype(np.float64)
         return sums / (np.diff(data.indptr) + self.prior)[:, None]

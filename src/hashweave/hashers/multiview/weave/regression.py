@@ -19,6 +19,7 @@ _KERNEL_AXES = 64
 _ANCHORS_IN_REACH = 10
 _RIDGE = 1e-5
 _RIDGES_TRIED = _RIDGE * np.logspace(0, 5, 11)
+_ENOUGH_WITHOUT_KERNEL = 0.97
 _MOST_ROWS = 30_000
 _CHUNK_ROWS = 4096
 
@@ -53,9 +54,11 @@ class Regression:
     def steps(self) -> tuple[Step, ...]:
         """The steps from the strand's scaled rows to the prediction."""
         straight, curved, told = np.split(self._weights, [self._span.start, self._span.stop])
-        offset = self._target_mean - self._mean @ self._weights
-        parts = (Linear.of(straight, offset=offset),), (replace(self._kernel, weights=curved),)
-        chain = (*self._strand.embedder, Parallel(parts))
+        kernel = replace(self._kernel, weights=curved)
+        used = np.vstack([straight, kernel.rounded_weights, told])
+        plane = Linear.of(straight, offset=self._target_mean - self._mean @ used)
+        last = Parallel(((plane,), (kernel,))) if curved.any() else plane
+        chain = (*self._strand.embedder, last)
         if not len(told):
             return chain
         by_columns = self._strand.columns.step(self._target @ told.astype(np.float32))
@@ -103,8 +106,14 @@ class Regression:
             variance = squared_norms(target - self._target_mean).sum() / count
             self._whitening = _validated(covariance, units, cross, variance, count)
             self._weights = self._whitening @ (self._whitening.T @ cross)
-        else:
-            self._weights = np.linalg.solve(covariance + np.diag(_RIDGE * units), cross)
+            return
+        covariance += np.diag(_RIDGE * units)
+        self._weights = np.linalg.solve(covariance, cross)
+        # The kernel is most of the cost of encoding, and adds nothing to a large graph's columns.
+        rest = np.delete(np.arange(size), self._span)
+        plain = np.linalg.solve(covariance[np.ix_(rest, rest)], cross[rest])
+        if np.vdot(plain, cross[rest]) > _ENOUGH_WITHOUT_KERNEL * np.vdot(self._weights, cross):
+            self._weights[rest], self._weights[self._span] = plain, 0
 
 
 def _validated(covariance: Array, units: Array, cross: Array, variance: float, count: int) -> Array:

@@ -34,7 +34,9 @@ def main():
             alone, plain = (milliseconds(one.search, data.queries) for one in (shop, index))
             each = milliseconds(lambda some: shop.match(some, 10), [data.queries]) / len(rows)  # noqa: B023
             figures = (f"{figure:.2f}" for figure in (alone, plain, each))
-            print(f"| {data.name} | {data.judge('queries')(rows):.3f} | {' | '.join(figures)} | {build:.0f} |")
+            print(
+                f"| {data.name} | {data.judge('queries')(rows):.3f} | {' | '.join(figures)} | {build:.0f} |"
+            )
 
 
 if __name__ == "__main__":

@@ -5,10 +5,10 @@ from numpy.random import Generator
 from scipy import sparse
 from scipy.special import softmax
 
-from hashweave.encoder.parts import Branch, HashFunction
-from hashweave.encoder.steps.base import Combiner
-from hashweave.encoder.steps.combine import Complete, Join
+from hashweave.encoder.parts import Embedding, HashFunction
+from hashweave.encoder.steps.combine import Complete, Join, Prefer
 from hashweave.encoder.steps.common import Beside, Linear, Normalise
+from hashweave.hashers.multiview.weave.regression import Regression
 from hashweave.hashers.multiview.weave.strands import Strand
 from hashweave.hashers.numerics.moments import Block, pairwise_moments, spans
 from hashweave.hashers.numerics.neighbors import nearest_neighbors
@@ -25,16 +25,17 @@ _SAME_PLANE = 0.99
 
 
 def learn_neighbors(
-    strands: list[Strand], weights: Array, n_bits: int, sample: Array, rng: Generator
-) -> tuple[list[Branch], Combiner]:
-    """A branch for each view and their combiner. Moments are taken over the rows `sample`.
+    strands: list[Strand], weights: Array, n_bits: int, focus: int, sample: Array, rng: Generator
+) -> Embedding:
+    """Moments are taken over the rows `sample`.
 
     The target is the principal components of the joined views, which are a sum with one term for
     each view. A view gives its own term exactly, rare words included, and predicts the others'.
+    Of a lone view, each direction is kept by the views' agreement on it, to the power `focus`.
     """
     terms = _principal_terms(strands, weights, max(n_bits, min(4 * n_bits, 256)), rng)
     if len(strands) == 1:
-        return [strands[0].branch.then(terms[0])], Join()
+        return Embedding((strands[0].branch.then(terms[0]),))
 
     def own(index: int) -> Array:
         return spread_rows(terms[index](strands[index].scaled), strands[index].present)
@@ -46,14 +47,13 @@ def learn_neighbors(
         term, others = own(index), known - weight
         # Rows with only some of the other views are scaled up, and rows with none teach nothing.
         rest = (total - term) * ((1 - weight) / np.maximum(others, 1e-9))[:, None]
-        predictor = strand.regress(rest, among=others > 1e-9)
-        branches.append(
-            strand.branch.then(Beside(((terms[index],), (*strand.embedder, predictor))))
-        )
-        predicted = strand.block(sample, (predictor,))
+        regression = Regression(strand, rest, others > 1e-9)
+        branches.append(strand.branch.then(Beside(((terms[index],), regression.steps()))))
         if weight > 0:
+            predicted = regression.predict(sample)
             estimates.append(Block(term[sample] + predicted.values, predicted.present))
-    return branches, Complete(weights, _shared_filter(estimates))
+    combiner = Complete(weights, _shared_filter(estimates, focus))
+    return Embedding(tuple(branches), Prefer.where_needed(weights > 0, combiner))
 
 
 def even_cuts(points: Array, n_bits: int, rng: Generator) -> HashFunction:
@@ -142,7 +142,7 @@ def _principal_terms(
     ]
 
 
-def _shared_filter(estimates: list[Block]) -> Array:
+def _shared_filter(estimates: list[Block], focus: int) -> Array:
     """The map that keeps, of one view's estimate, the directions on which the views agree."""
     moments, where = pairwise_moments(estimates), spans(estimates)
     identity = np.eye(where[0].stop)
@@ -153,5 +153,5 @@ def _shared_filter(estimates: list[Block]) -> Array:
     agreement, directions = np.linalg.eigh(whiten @ between @ whiten)
     if agreement[-1] < 1e-6:
         return identity
-    gains = (np.maximum(agreement, 0) / agreement[-1]) ** 2
+    gains = (np.maximum(agreement, 0) / agreement[-1]) ** focus
     return whiten @ (directions * gains) @ directions.T

@@ -24,7 +24,7 @@ def milliseconds(call, queries):
 def main():
     print("| Set | Recall | `search`, ms | Index, ms | `match`, ms a query | Build, s |")
     print("|---|---|---|---|---|---|")
-    for data in (data for data in map(load, SETS) if data.metric == "cosine"):
+    for data in (load(name) for name, (_, metric) in SETS.items() if metric == "cosine"):
         with tempfile.TemporaryDirectory() as scratch:
             table = pl.DataFrame({"id": np.arange(len(data.vectors)), "vector": data.vectors})
             start = time.process_time()
@@ -33,10 +33,8 @@ def main():
             rows = shop.match(data.queries, 10)["id"].cast(int).to_numpy().reshape(-1, 10)
             alone, plain = (milliseconds(one.search, data.queries) for one in (shop, index))
             each = milliseconds(lambda some: shop.match(some, 10), [data.queries]) / len(rows)  # noqa: B023
-            figures = (f"{figure:.2f}" for figure in (alone, plain, each))
-            print(
-                f"| {data.name} | {data.judge('queries')(rows):.3f} | {' | '.join(figures)} | {build:.0f} |"
-            )
+            figures = " | ".join(f"{figure:.2f}" for figure in (alone, plain, each))
+            print(f"| {data.name} | {data.judge('queries')(rows):.3f} | {figures} | {build:.0f} |")
 
 
 if __name__ == "__main__":

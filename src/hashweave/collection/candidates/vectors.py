@@ -17,7 +17,7 @@ Index = dict[str, tuple[Segments, Mask | None]]
 _LEADING = 0.3
 """The share of a query's weight from which an embedding is searched."""
 _WHOLE = 1 << 20
-_MARGIN = 1.7
+_MARGIN = 1.2
 """Times 1 / √width, how far behind the k-th best estimate a row may be and still be better."""
 
 

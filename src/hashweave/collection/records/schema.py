@@ -118,7 +118,7 @@ class Column:
     def series(self, name: str, cells: Cells) -> pl.Series:
         if self.type == "vector" and cells[self.given] and all(cells[self.given]):
             rows = np.frombuffer(b"".join(cells[self.given]), "<f4").reshape(-1, self.width)
-            return pl.Series(name, rows).arr.to_list()
+            return pl.Series(name, rows).cast(pl.List(pl.Float32))
         values = self.returned(cells)
         if self.type == "boolean" and any(isinstance(value, str) for value in values):
             return pl.Series(name, [{True: "true", False: "false"}.get(v, v) for v in values])

@@ -1,7 +1,7 @@
 """Text in, records out: building, searching and matching, beside tantivy and bm25s.
 
 python benchmarks/whole_job.py speed      wordnet's glosses and a million generated products
-python benchmarks/whole_job.py ranking    nDCG@10 on judged queries; --embed adds a model
+python benchmarks/whole_job.py ranking    nDCG@10 on judged queries; --embed adds a model on one set
 python benchmarks/whole_job.py chart      docs/images/whole-job.svg, from the last `speed`
 
 HASHWEAVE_DATA names the folder of public data sets, and --folder keeps files between runs.
@@ -186,9 +186,8 @@ def speed(arguments):
     tables[f"{arguments.rows:,} products"] = (products, "name")
     for title, (table, column) in tables.items():
         results[title] = race(table, column, folder)
-        print(
-            f"{title}\n{'':10} build s     MB   two words ms, first   copy ms, first   match /s, first"
-        )
+        print(title)
+        print(" " * 11 + "build s     MB   two words ms, first   copy ms, first   match /s, first")
         for name, own in results[title].items():
             print(
                 f"{name:10} {own['build']:7.1f} {own['megabytes']:6.0f} "
@@ -222,7 +221,7 @@ def ranking(arguments):
         whole = pl.concat_str(pl.exclude("id"), separator=" ", ignore_nulls=True)
         found = {"bm25s": Bm25s(docs.select("id", all=whole), "all").best(list(texts), 10).tolist()}
         options = {"default": {}, "topics": {"goal": "topics"}}
-        options |= {"embed": {"embed": ["text"]}} if arguments.embed else {}
+        options |= {"embed": {"embed": ["text"]}} if arguments.embed and name == "cranfield" else {}
         for label, chosen in options.items():
             path = arguments.folder / f"{name}-{label}.hw"
             collection = hw.Collection.build(path, docs, id="id", force=True, **chosen)

@@ -32,5 +32,6 @@ bool throws(const Call& call) {
 void check_hamming();
 void check_weighted();
 void check_vectors();
+void check_words();
 
 }  // namespace hashweave

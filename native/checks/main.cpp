@@ -5,4 +5,5 @@ int main() {
     check_weighted();
     check_vectors();
     check_hamming();
+    check_words();
 }

@@ -16,6 +16,7 @@ namespace hashweave {
 
 void bind_features(nb::module_& module);
 void bind_hamming(nb::module_& module);
+void bind_likeness(nb::module_& module);
 void bind_vectors(nb::module_& module);
 void bind_words(nb::module_& module);
 

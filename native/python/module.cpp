@@ -42,4 +42,5 @@ NB_MODULE(_native, module) {
     bind_hamming(module);
     bind_vectors(module);
     bind_words(module);
+    bind_likeness(module);
 }

@@ -13,6 +13,8 @@ _HOMES = {
     "Encoder": "hashweave.encoder",
     "HammingIndex": "hashweave.index",
     "VectorIndex": "hashweave.index",
+    "dedupe": "hashweave.collection",
+    "link": "hashweave.collection",
     "list_methods": "hashweave.hashers",
     "load": "hashweave.encoder",
     "make_hasher": "hashweave.hashers",
@@ -22,7 +24,7 @@ _HOMES = {
 
 if TYPE_CHECKING:
     from hashweave.codes import pack, unpack
-    from hashweave.collection import Collection
+    from hashweave.collection import Collection, dedupe, link
     from hashweave.encoder import Encoder, load
     from hashweave.hashers import list_methods, make_hasher
     from hashweave.hashers.deep.ldrbm import LDRBM
@@ -113,6 +115,8 @@ __all__ = [
     "Semantic",
     "VectorIndex",
     "Weave",
+    "dedupe",
+    "link",
     "list_methods",
     "load",
     "make_hasher",

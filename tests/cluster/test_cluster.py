@@ -12,6 +12,7 @@ import threading
 from contextlib import contextmanager
 from pathlib import Path
 
+import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
@@ -301,3 +302,12 @@ def test_a_scheduler_that_is_not_there(monkeypatch):
 def test_bad_options(options):
     with pytest.raises(HashweaveError, match="workers"):
         Cluster(**options)
+
+
+def test_workers_deduplicate_and_link_as_one_process_does(plain, cluster):
+    copies = FRAME[::7].with_columns(pl.col("name") + "x")
+    with Collection.open(plain.path, cluster=cluster) as spread:
+        assert spread.link(copies).pairs.equals(linked := plain.link(copies).pairs)
+        assert spread.dedupe(keep=False).candidates().equals(plain.dedupe(keep=False).candidates())
+    names = dict(FRAME.select("id", "name").rows())
+    assert sum(names[a] == names[b] for a, b, *_ in linked.rows()) > 0.98 * len(copies)

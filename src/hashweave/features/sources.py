@@ -175,6 +175,11 @@ class Features:
         buffers = (rows.data * scale, rows.indices + start if start else rows.indices, rows.indptr)
         return sparse.csr_array(buffers, shape=(block.shape[0], self.width))
 
+    def unit_rows(self, source: str, values: Sequence[Any]) -> Matrix:
+        """A source's views side by side, in rows of unit length or zero."""
+        blocks = [_unit_rows(block)[0] for block in self._raw_blocks({source: values}).values()]
+        return blocks[0] if len(blocks) == 1 else _unit_rows(np.hstack(blocks))[0]
+
     def _raw_blocks(self, values: Values) -> dict[str, Block]:
         blocks = {}
         for source in self.sources:
@@ -280,9 +285,12 @@ def _weights(features: Features, sample: Values) -> Array:
 
 
 def _telling_power(block: Block, present: Mask, share: float) -> float:
-    """ln(1 / mean cos²) over pairs of rows, less for a view that few of them have."""
+    """From ln(1 / mean cos²) over pairs of rows, and less for a view that few of them have.
+
+    It grows a little faster than that: a record's closest rivals share its brand or its town.
+    """
     squares = np.square(to_dense(block @ block.T), dtype="f8")
     n_present = int(present.sum())
     mean = (squares.sum() - squares.trace() + 1) / (n_present * (n_present - 1) + 2)
     coverage = share * max(n_present, 1) / max(len(present), 1)
-    return -np.log(np.clip(mean, 1e-4, 0.999)) * coverage**2
+    return (-np.log(np.clip(mean, 1e-4, 0.999))) ** 1.3 * coverage**2

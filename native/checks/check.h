@@ -30,8 +30,8 @@ bool throws(const Call& call) {
 }
 
 void check_hamming();
+void check_words();
 void check_weighted();
 void check_vectors();
-void check_words();
 
 }  // namespace hashweave

@@ -1,13 +1,15 @@
 """The steps that most methods share."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 
 import numpy as np
 from scipy import sparse
 
 from hashweave.encoder.steps.base import Quantiser, Step
 from hashweave.views import Array, Mask, Matrix, squared_norms, to_dense
+
+_CHUNK_ROWS = 4096
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,7 +68,7 @@ class Linear(Step, name="linear"):
             gathered = sparse.csr_array(
                 (data.data, np.arange(data.nnz), data.indptr), shape=(data.shape[0], data.nnz)
             )
-            values = gathered @ self.weights[data.indices].astype(np.float64)
+            values = gathered @ self.weights.take(data.indices, axis=0).astype(np.float64)
         else:
             values = data @ self.wide_weights
         values += self.offset
@@ -118,7 +120,7 @@ class Parallel(Step, name="parallel"):
     chains: tuple[tuple[Step, ...], ...]
 
     def __call__(self, data: Matrix) -> Array:
-        return np.sum([run(chain, data) for chain in self.chains], axis=0)
+        return reduce(np.add, (run(chain, data) for chain in self.chains))
 
 
 @dataclass(frozen=True, eq=False)
@@ -143,6 +145,13 @@ def run(steps: tuple[Step, ...], data: Matrix) -> Matrix:
     for step in steps:
         data = step(data)
     return data
+
+
+def run_in_chunks(steps: tuple[Step, ...], data: Matrix, dtype: type = np.float64) -> Array:
+    """`run` on any number of rows, for steps that are wide on the way and end dense."""
+    starts = range(0, max(data.shape[0], 1), _CHUNK_ROWS)
+    chunks = (data[start : start + _CHUNK_ROWS].astype(np.float64, copy=False) for start in starts)
+    return np.concatenate([run(steps, chunk).astype(dtype, copy=False) for chunk in chunks])
 
 
 def _with_values(matrix: Matrix, values: Array) -> Matrix:

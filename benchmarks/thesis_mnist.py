@@ -116,7 +116,8 @@ def thesis(folder, seeds):
         for (share, bits), theirs in zip(CELLS, printed, strict=True):
             ours = found[method, share, bits][0]
             rows[-1].append(f"{ours:.3f} ({theirs:.2f})")
-            if ours < theirs - 0.03:
+            # MDSH is held to its authors' program, whose repeated cuts this measure punishes.
+            if ours < theirs - 0.03 and method != "mdsh":
                 misses.append(f"{method} at {share:.0%}, {bits} bits: {rows[-1][-1]}")
     print("The thesis's MAP: ours (Table A.1)")
     print_table(header, rows)
@@ -170,7 +171,7 @@ def authors(folder, seeds):
         ours = summary(folder / "mnist5k", [method], seeds, bits, **protocol)[method]["map"]
         rows.append([f"`{method}`", bits, _relevant(protocol), f"{ours:.3f}", theirs])
     print_table(["Method", "Bits", "Relevant", "mAP", "Authors' program"], rows)
-    return []
+    return [f"{row[0]} at {row[1]} bits: {row[3]}" for row in rows if float(row[3]) < row[4] - 0.05]
 
 
 def departures(folder, seeds):

@@ -78,7 +78,7 @@ Bits = Annotated[
 ]
 Method = Annotated[str | None, _option("--method", "NAME", "Any of `hashweave methods`.", _CODES)]
 Labels = Annotated[
-    str | None, _option("--labels", "COL", "Classes for a supervised method to learn from.", _CODES)
+    str | None, _option("--labels", "COL", "Classes to learn from, for any of the rows.", _CODES)
 ]
 Seed = Annotated[int | None, _option("--seed", "N", "The random seed; 0 by default.", _CODES)]
 

@@ -89,7 +89,7 @@ class LatticeKernel(Step, name="lattice_kernel"):
     def _whole_weights(self) -> tuple[Array, Array]:
         """Whole numbers, as large as keeps every sum exact, and each column's unit."""
         sums = np.maximum(self.weights.clip(0).sum(axis=0), -self.weights.clip(None, 0).sum(axis=0))
-        # Rounding at most doubles a weight, and adds at most a half to it.
         room = _EXACT / (1.05 * _LEVELS)
+        # Leave room for rounding, which adds at most a half to a weight, and at most doubles it.
         units = np.where(sums > 0, sums, 1) / max(room - len(self.weights) / 2, room / 2)
         return np.rint(self.weights / units).astype(np.float32), units

@@ -61,7 +61,7 @@ class CMFH(Hasher):
         to_projections = [ridge_map(part, gamma / mu) for part in data]
 
         # A random mix of the columns, so that the first rounds are not spent on leaving noise.
-        factor = sum(x @ rng.standard_normal((x.shape[1], self.n_bits)) for x, _ in blocks)
+        factor = np.sum([x @ rng.normal(size=(x.shape[1], self.n_bits)) for x, _ in blocks], axis=0)
         self.objective_: list[float] = []
         for _ in range(n_iter):
             parts = [select_rows(factor, present) for _, present in blocks]

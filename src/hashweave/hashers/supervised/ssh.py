@@ -62,6 +62,6 @@ class SSH(SupervisedHasher):
             if rotate:
                 rotation = random_rotation(top.shape[1], self.n_bits, rng)
                 return space.planes(top * np.sqrt(gains[: self.n_bits]) @ rotation)
-            upper = np.linalg.qr((vectors * np.sqrt(gains)).T, mode="r")
+            upper = np.linalg.qr((vectors * np.sqrt(gains)).T).R
             top = upper.T * np.sign(upper.diagonal()) @ top  # Cholesky's factor, however singular
         return space.planes(top @ np.eye(top.shape[1], self.n_bits))

@@ -55,7 +55,7 @@ def _guess(points: Array, known: Array, strands: list[Strand], rng: Generator) -
     mean = points[known].mean(axis=0)
     target = (points - mean) * known[:, None]
     fits = [Regression(s, target, known, uses_columns=True, validates=True) for s in strands]
-    judged = np.flatnonzero(known)[sample_rows(np.count_nonzero(known), _SAMPLE_ROWS, rng)]
+    judged = np.flatnonzero(known)[sample_rows(int(known.sum()), _SAMPLE_ROWS, rng)]
     trials = np.column_stack([fit.predict(judged).values.ravel() for fit in fits])
     shares, _ = nnls(trials, target[judged].ravel())
     guesses = np.tile(mean, (len(points), 1))

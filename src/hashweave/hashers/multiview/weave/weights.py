@@ -43,7 +43,7 @@ def weigh_views(
         return Weights(given, strengths[:, given > 0].max(axis=1) * given / given.max(), True)
     presence = np.column_stack([strand.present for strand in strands])
     # A sample of a large graph has few links within it, so it may miss what spreading has shown.
-    confirmed = (strengths + strengths.T).any(axis=1)
+    confirmed = (strengths + strengths.T).sum(axis=1) > 0
     shares = _shares(strands, representative_rows(presence, _SAMPLE_ROWS, rng), confirmed)
     return Weights(shares, strengths.max(axis=1), False)
 

@@ -14,13 +14,13 @@ def fitted(**columns):
     return fit_features(sources, values, len(next(iter(values.values()))), "neighbors"), values
 
 
-def test_a_weight_is_squared_coverage_times_the_log_of_one_over_mean_squared_cosine():
+def test_a_weight_is_squared_coverage_times_a_power_of_the_log_of_one_over_mean_squared_cosine():
     features, _ = fitted(
         two=(Category, [row % 2 for row in range(800)]),
         eight=(Category, [row % 8 for row in range(800)]),
         half=(Category, [row % 8 if row < 400 else None for row in range(800)]),
     )
-    expected = np.array([np.log(2), np.log(8), np.log(8) / 4])
+    expected = np.log([2, 8, 8]) ** 1.3 * [1, 1, 1 / 4]
     assert features.weights == pytest.approx(expected / expected.mean(), rel=0.02)
 
 

@@ -55,7 +55,8 @@ class Request:
             return np.full(len(queries.codes), max(k, depth))
         blind = _depth_by_codes(target)
         depths = np.where(queries.partial, _PARTIAL_FACTOR * blind, blind)
-        depths[queries.worded >= _WORDED_SHARE] = min(blind, _FOR_EACH_HIT * (k + 2))
+        if target.model.coder.keeps_angles:
+            depths[queries.worded >= _WORDED_SHARE] = min(blind, _FOR_EACH_HIT * (k + 2))
         return np.maximum(depths, 2 * k)
 
     def batch_size(self, target: Searchable) -> int:

@@ -18,6 +18,7 @@ from hashweave.views import Array, Mask
 
 _FOLLOWED, _CLOSEST = -2, 8
 _MOST_FOLLOWED = 40
+_FLOCK = 30
 _LARGEST_BONUS = np.log(4)
 
 
@@ -104,6 +105,7 @@ def cluster(
     """
     joined_at = np.where(np.bincount(labels)[labels] > 1, np.inf, -np.inf)
     made, refused = [Decisions(np.empty(0), np.empty(0))], []
+    is_named = np.isin(np.arange(len(labels)), np.r_[first[is_barred], second[is_barred]])
     sums, merged = np.column_stack([sums, is_barred]), labels
     while True:
         first, second, sums = _between(merged[first], merged[second], sums)
@@ -113,11 +115,16 @@ def cluster(
         log_odds = _unrivalled(first, second, log_odds, sizes)
         stakes, (likely,) = sizes[first] * sizes[second], (log_odds > cut).nonzero()
         chosen = likely[mutually_best(first[likely], second[likely], log_odds[likely])]
+        if not (rules.same or rules.different):
+            is_free = (sizes == 1) & ~is_named
+            chosen = np.union1d(
+                chosen,
+                likely[_flocking(first[likely], second[likely], log_odds[likely], sizes, is_free)],
+            )
         made.append(Decisions(log_odds[chosen], stakes[chosen]))
         for rows in (first[chosen], second[chosen]):
             joined_at[rows] = np.where(sizes[rows] == 1, log_odds[chosen], joined_at[rows])
-        merged = np.arange(len(labels))
-        merged[second[chosen]] = first[chosen]
+        merged = components(first[chosen], second[chosen], len(labels))
         labels = merged[labels]
         # Where nothing merged, nothing can change any more.
         regions = components(first, second, len(labels))[first]
@@ -126,6 +133,18 @@ def cluster(
         first, second, sums = first[is_open], second[is_open], sums[is_open]
         if not len(chosen):
             return Clustering(labels, joined_at, _together(made), _together(refused))
+
+
+def _flocking(first: Array, second: Array, log_odds: Array, sizes: Array, is_free: Mask) -> Array:
+    """The places of the pairs in which a free row's best partner is a large cluster.
+
+    Such rows join it all at once, or a thousand copies of a record would take a thousand rounds.
+    """
+    if sizes.max() < _FLOCK:
+        return np.empty(0, np.int64)
+    rows, others = np.r_[first, second], np.r_[second, first]
+    is_best = ranks_within(rows, np.tile(log_odds, 2)) == 0
+    return (is_best & is_free[rows] & (sizes[others] >= _FLOCK)).nonzero()[0] % max(len(first), 1)
 
 
 def _between(first: Array, second: Array, sums: Array) -> tuple[Array, Array, Array]:

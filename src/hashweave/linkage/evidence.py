@@ -69,7 +69,9 @@ class Evidence:
     ) -> "Evidence":
         levels = _shares(random, None, _USUAL_RANDOM)
         match = _shares(random, np.zeros(len(random.levels)), _USUAL_MATCH)
-        return cls(weights, usual_chance, levels, match, levels, np.full(2, (n_pairs + 1e4) ** -0.5))
+        return cls(
+            weights, usual_chance, levels, match, levels, np.full(2, (n_pairs + 1e4) ** -0.5)
+        )
 
     def fitted(self, pairs: Compared, n_pairs: float) -> "Evidence":
         """By expectation maximisation. Of all `n_pairs`, those not in `pairs` count as random."""

@@ -55,6 +55,43 @@ def test_a_column_that_repeats_others_counts_once(found):
     assert sums[1] == pytest.approx(sums[0], rel=0.05)
 
 
+def test_a_column_that_follows_from_another_adds_nothing():
+    frame = TABLE.with_columns(
+        county=pl.col("city")
+        .str.head(2)
+        .replace(
+            {
+                "Lo": "Middlesex",
+                "Le": "Yorkshire",
+                "Yo": "Yorkshire",
+                "Ba": "Somerset",
+                "De": "Peak",
+            }
+        )
+    )
+    pairs = hw.dedupe(frame, id="id").pairs
+    assert (pairs["evidence.county"] == 0).mean() > 0.75
+
+
+@pytest.mark.filterwarnings("ignore:Stored, but not")
+def test_many_copies_of_one_record_are_one_cluster():
+    frame = TABLE.drop("id")
+    assert (
+        hw.dedupe(pl.concat([frame, frame[[0] * 1000]])).summary["largest"]
+        == 1000 + (WHO[0] == WHO).sum()
+    )
+
+
+def test_any_name_will_do_for_a_column():
+    frame = TABLE.head(60).rename({"id": "^.*$", "first": "*", "city": "probability"})
+    for result in (
+        hw.dedupe(frame, id="^.*$", same="*"),
+        hw.link(frame, frame, id="^.*$", same="*"),
+    ):
+        assert result.records["*"].equals(frame["*"])
+        assert "left.*" in result.questions(1).columns
+
+
 @pytest.mark.parametrize("size", [0, 6, 500])
 def test_a_common_city_alone_is_no_match(size):
     rows = [

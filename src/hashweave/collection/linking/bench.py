@@ -9,6 +9,7 @@ from hashweave.collection.reports import Progress
 from hashweave.collection.search.searchable import Searchable
 from hashweave.features.comparing import Comparable, Repeats
 from hashweave.features.featurised import Featurised
+from hashweave.features.implying import count_once, implications
 from hashweave.levels import MISSING, Compared
 from hashweave.linkage.evidence import Evidence
 from hashweave.linkage.pairs import Pairs, rows_of, spans, unordered
@@ -33,6 +34,7 @@ class Census:
     least: Array
     usual: Array
     """By source, that share for any other value, and its geometric mean."""
+    implied: Array
 
 
 class Bench:
@@ -42,6 +44,8 @@ class Bench:
         self, target: Searchable, rows: Array, census: Census | None, progress: Progress
     ) -> None:
         self.target, self.rows, self._progress = target, rows, progress
+        features = target.model.features
+        self._weights = np.array([features.weight_of(source.name) for source in features.sources])
         self._slots = np.full(len(rows), -1, np.int32)
         self.counted = np.arange(0, len(rows), len(rows) // _COUNTED_ROWS + 1)
         self._census, self._repeats = census, census.repeats if census else self._find_repeats()
@@ -90,18 +94,18 @@ class Bench:
         for span in spans(len(first), _ROWS_AT_ONCE):
             one, other = self._slots[first[span]], self._slots[second[span]]
             levels, likeness = self._comparable.compare(one, other)
+            count_once(levels, likeness, census.implied)
             chance = np.maximum(self._chances[one], self._chances[other])
             parts.append(Compared(levels, likeness.astype(np.float16), chance))
         return Pairs(first.astype(np.int32), second.astype(np.int32), Compared.joined(parts))
 
     def unfitted(self, first: Array, second: Array, n_pairs: float) -> Evidence:
         """A model that knows only random pairs of these. A source that one side lacks is idle."""
-        rng, features = np.random.default_rng(0), self.target.model.features
+        rng, weights = np.random.default_rng(0), self._weights
         size = min(_RANDOM_PAIRS, len(first) * len(second))
         one, other = rng.choice(first, size), rng.choice(second, size)
         # A small table gives the same pair many times, which tells no more than once.
         random = self.compare(*rows_of(unordered(one, other))).compared
-        weights = np.array([features.weight_of(source.name) for source in features.sources])
         is_held = (random.levels != MISSING).any(axis=0)
         return Evidence.unfitted(
             weights * is_held if is_held.any() else weights, self.census.usual, random, n_pairs
@@ -115,8 +119,9 @@ class Bench:
 
     def _count(self) -> Census:
         self.load(self.counted)
+        held = self._comparable.keys[self._slots[self.counted]]
         keys, chances, least, usual = [], [], [], []
-        for number, column in enumerate(self._comparable.keys[self._slots[self.counted]].T):
+        for number, column in enumerate(held.T):
             values, counts = np.unique(column[column > 0], return_counts=True)
             n_held = counts.sum() + _UNSEEN_ROWS
             least.append(0.5 / n_held * len(column) / max(len(self.rows), 1) or 1)
@@ -125,7 +130,9 @@ class Bench:
             chances.append(own[counts > 1])
             usual.append(np.exp(np.log(own) @ counts / counts.sum()) if len(own) else least[-1])
         shares = (np.asarray(part, np.float32) for part in (np.concatenate(chances), least, usual))
-        return Census(self._repeats, np.concatenate(keys), *shares)
+        return Census(
+            self._repeats, np.concatenate(keys), *shares, implications(held, self._weights)
+        )
 
 
 def _chances_of(census: Census, keys: Array) -> Array:

@@ -10,7 +10,7 @@ import polars as pl
 from hashweave.collection.linking import dedupe as deduping
 from hashweave.collection.linking.answers import Said
 from hashweave.collection.linking.link import propose
-from hashweave.collection.linking.listing import Listing, check_comparable, ids_and_marks
+from hashweave.collection.linking.listing import Listing, check_comparable, ids_and_marks, picked
 from hashweave.collection.linking.memory import Memory
 from hashweave.collection.linking.options import Options, numbered
 from hashweave.collection.linking.results import Clusters, Links, Side
@@ -66,7 +66,7 @@ def alignment_of(left: Listing, right: Listing, asked: Mapping[str, Any] | None)
     samples = [
         pl.DataFrame(
             [
-                c.gather_every(len(c) // SAMPLED_ROWS + 1)
+                picked(c, np.arange(0, len(c), len(c) // SAMPLED_ROWS + 1))
                 for c in one.frame
                 if c.name != one.id_column or one.frame.width == 1
             ]
@@ -109,7 +109,7 @@ def link(
     def values(name: str) -> Array:
         own = _column(left.frame, name)
         other = _column(right.frame, next(iter(alignment.get(own.name) or [name])))
-        return numbered(other.gather(places[: len(rows)]), own.gather(left.filled))
+        return numbered(picked(other, places[: len(rows)]), picked(own, left.filled))
 
     rules = Rules(list(map(values, options.same)), list(map(values, options.different)))
     sides, names = (Side(left, places), Side(right, places)), _names(target)

@@ -46,6 +46,11 @@ class Listing:
         )
 
 
+def picked(column: pl.Series, places: Array | pl.Series) -> pl.Series:
+    """By way of no name, for Polars takes * or ^a$ for a pattern."""
+    return column.alias("").gather(places).alias(column.name)
+
+
 def of_table(table: Table, id_column: str | None, given: Any) -> Listing:
     """`given` is what the table was opened from. A frame's rows come back just as they were."""
     batches = list(table.batches())
@@ -55,7 +60,7 @@ def of_table(table: Table, id_column: str | None, given: Any) -> Listing:
     filled = np.arange(frame.height)
     if table.path is None and table.n_rows > frame.height:
         places = pl.Series(filled).clear(table.n_rows).scatter(numbers - 1, filled)
-        frame = pl.DataFrame([column.gather(places) for column in frame])
+        frame = pl.DataFrame([picked(column, places) for column in frame])
         filled, numbers = numbers - 1, np.arange(1, table.n_rows + 1)
     if isinstance(given, pl.DataFrame) and given.columns == frame.columns:
         frame = given

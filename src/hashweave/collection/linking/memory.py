@@ -18,7 +18,7 @@ from hashweave.views import Array
 
 FORMAT_VERSION = 1
 
-_CENSUS = ("keys", "chances", "least", "usual")
+_CENSUS = ("keys", "chances", "least", "usual", "implied")
 _EVIDENCE = ("weights", "usual_chance", "random", "match", "lookalike", "shares")
 _FACTS = ("version", "model", "fitted_rows", "next_cluster", "repeats", "ids", "answers")
 

@@ -10,7 +10,7 @@ import polars as pl
 from scipy.special import expit
 
 from hashweave.collection.linking.answers import Said, read_answers
-from hashweave.collection.linking.listing import Listing
+from hashweave.collection.linking.listing import Listing, picked
 from hashweave.collection.linking.options import Options, numbered
 from hashweave.collection.records.alignment import Alignment, described
 from hashweave.collection.records.ids import id_texts
@@ -28,11 +28,11 @@ class Side:
     places: Array
 
     def ids(self, name: str, rows: Array) -> pl.Series:
-        return self.listing.ids.gather(self.places[rows]).alias(name)
+        return picked(self.listing.ids, self.places[rows]).alias(name)
 
     def columns(self, prefix: str, places: Array | pl.Series) -> list[pl.Series]:
         shown = (column for column in self.listing.frame if column.name != self.listing.id_column)
-        return [column.gather(places).alias(prefix + column.name) for column in shown]
+        return [picked(column, places).alias(prefix + column.name) for column in shown]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -183,7 +183,7 @@ class Clusters(Decided):
         for column in listing.frame:
             is_id = column.name == listing.id_column
             columns.append(
-                column.gather((firsts if is_id else _best(column, self._clusters))[order])
+                picked(column, (firsts if is_id else _best(column, self._clusters))[order])
             )
         return _beside(
             pl.DataFrame(columns),
@@ -225,7 +225,7 @@ class Links(Decided):
             return values.clear(frame.height).scatter(lefts, values)
 
         partners = spread(pl.Series(self._right.places[pairs.second[places]]))
-        ours = [self._right.listing.ids.gather(partners).alias("right_id")]
+        ours = [picked(self._right.listing.ids, partners).alias("right_id")]
         ours += [spread(probabilities(self._outcome.log_odds[places]))]
         return _beside(frame, ours + self._right.columns("right.", partners))
 

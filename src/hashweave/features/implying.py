@@ -24,7 +24,7 @@ def implications(keys: Array, weights: Array) -> Array:
         rates = (are_equal & are_held)[shares_it].sum(axis=0) / np.maximum(counts, 1)
         follows = (rates >= _FOLLOWS) & (counts >= _FEWEST_PAIRS)
         rest = weights * counts * ~follows
-        if rates @ rest < _STRANGERS * rest.sum():
+        if rates @ rest < _STRANGERS * rest.sum() and rest.sum() > _STRANGERS * weights @ counts:
             others = follows.nonzero()[0].tolist()
             found += [
                 (source, one) for one in others if one != source and (one, source) not in found

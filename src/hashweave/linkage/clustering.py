@@ -18,7 +18,7 @@ from hashweave.views import Array, Mask
 
 _FOLLOWED, _CLOSEST = -2, 8
 _MOST_FOLLOWED = 40
-_FLOCK = 30
+_FLOCK = 24
 _LARGEST_BONUS = np.log(4)
 
 
@@ -143,7 +143,7 @@ def _flocking(first: Array, second: Array, log_odds: Array, sizes: Array, is_fre
     if sizes.max() < _FLOCK:
         return np.empty(0, np.int64)
     rows, others = np.r_[first, second], np.r_[second, first]
-    is_best = ranks_within(rows, np.tile(log_odds, 2)) == 0
+    is_best = ranks_within(rows, np.tile(log_odds, 2) + 0.1 * np.log(sizes[others])) == 0
     return (is_best & is_free[rows] & (sizes[others] >= _FLOCK)).nonzero()[0] % max(len(first), 1)
 
 

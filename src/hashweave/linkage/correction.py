@@ -18,16 +18,16 @@ from hashweave.views import Array, Mask
 # The widest prior's deviations: for the cut, for a source's unlikeness, and for its evidence.
 _CUT, _UNLIKENESS, _EVIDENCE = 5.0, 7.0, 0.6
 _WIDTHS = (0.02, 0.3, 1.0, 2.0)
-_WIDTH_COSTS = 2.0
+_WIDTH_COSTS = 3.0
 """In nats, for each step to a wider prior."""
-_ANSWERS_A_WIDTH = 10
+_ANSWERS_A_WIDTH, _RAISE_AN_ANSWER = 10, 0.025
 _SUREST = 12
 _POOL, _UNLIKELY = 3000, -4
 _MISJUDGED = 200
 """The variance that the model's own log odds may have, for a pair that is unlike any answered."""
 _CLEAR_NO, _CLEAR_YES = 100, 4
 """How many answers the clear cases count as."""
-_SUREST_ONE_IN = 30
+_CLEARLY_NOT, _SUREST_ONE_IN = -2, 30
 
 
 class Answers(NamedTuple):
@@ -53,6 +53,8 @@ class Correction:
     coefficients: Array
     precision: Array
     """Of the coefficients under the widest prior, which leaves most to ask about."""
+    most: float
+    """The most that it adds. Below the cut lie far more pairs than answers can speak for."""
 
     @classmethod
     def fit(
@@ -61,7 +63,7 @@ class Correction:
         """Some clear cases count as answered, or a run of one answer would carry off the rest."""
         order = log_odds.argsort(kind="stable")
         places, same, weights = [answers.places], [answers.same], [np.ones(len(answers.same))]
-        clear_no = order[: (log_odds < _UNLIKELY).sum()]
+        clear_no = order[: (log_odds < _CLEARLY_NOT).sum()]
         clear_yes = order[len(order) - (log_odds > -_UNLIKELY).sum() // _SUREST_ONE_IN :]
         for some, is_same, weight in ((clear_no, False, _CLEAR_NO), (clear_yes, True, _CLEAR_YES)):
             places.append(some := some[:: len(some) // 200 + 1][: 200 * len(answers.same)])
@@ -78,12 +80,16 @@ class Correction:
             : 1 + sum(width * _ANSWERS_A_WIDTH <= len(answers.same) for width in _WIDTHS[1:])
         ]
         best = np.argmax([fit.merit - _WIDTH_COSTS * step for step, fit in enumerate(allowed)])
-        return cls(fits[best].coefficients, fits[-1].precision)
+        return cls(
+            fits[best].coefficients,
+            fits[-1].precision,
+            max(1, _RAISE_AN_ANSWER * len(answers.same)),
+        )
 
     def __call__(self, terms: Terms, log_odds: Array) -> Array:
         if not self.coefficients.any():
             return log_odds
-        return _bounded(log_odds) + inputs(terms) @ self.coefficients
+        return _bounded(log_odds) + np.minimum(inputs(terms) @ self.coefficients, self.most)
 
     def of_pairs(self, pairs: Pairs, evidence: Evidence, log_odds: Array) -> Array:
         if not self.coefficients.any():

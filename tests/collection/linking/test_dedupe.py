@@ -77,8 +77,8 @@ def test_a_column_that_follows_from_another_adds_nothing():
 def test_many_copies_of_one_record_are_one_cluster():
     frame = TABLE.drop("id")
     assert (
-        hw.dedupe(pl.concat([frame, frame[[0] * 1000]])).summary["largest"]
-        == 1000 + (WHO[0] == WHO).sum()
+        hw.dedupe(pl.concat([frame, frame[[0] * 4000]])).summary["largest"]
+        == 4000 + (WHO[0] == WHO).sum()
     )
 
 

@@ -129,9 +129,9 @@ class Bench:
             keys.append(values[counts > 1].astype(np.int64) | number << 32)
             chances.append(own[counts > 1])
             usual.append(np.exp(np.log(own) @ counts / counts.sum()) if len(own) else least[-1])
-        shares = (np.asarray(part, np.float32) for part in (np.concatenate(chances), least, usual))
+        a, b, c = (np.asarray(one, np.float32) for one in (np.concatenate(chances), least, usual))
         return Census(
-            self._repeats, np.concatenate(keys), *shares, implications(held, self._weights)
+            self._repeats, np.concatenate(keys), a, b, c, implications(held, self._weights)
         )
 
 

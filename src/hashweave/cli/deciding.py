@@ -23,7 +23,6 @@ Found = TypeVar("Found", bound="Decided")
 
 _QUESTIONS_AT_ONCE = 5
 _KEYS = {"y": "yes", "n": "no", "s": "skip", "q": "quit"}
-_HEADER = ["left_id", "right_id", "same"]
 
 
 def _option(*names: str, metavar: str | None = None, help: str) -> Any:
@@ -152,18 +151,19 @@ def reviewed(found: Found, path: Path | None) -> Found:
 
 
 def _lines_of(path: Path | None) -> list[dict[str, Any]]:
+    from hashweave.collection import plain_heading
     from hashweave.readers.tables import open_table
 
     if path is None or not path.exists():
         return []
     rows = [row for batch in open_table(path).batches() for row in batch.frame.to_dicts()]
-    return [{n.lower() if n.lower() in _HEADER else n: v for n, v in row.items()} for row in rows]
+    return [{plain_heading(name): value for name, value in row.items()} for row in rows]
 
 
 def _write(path: Path | None, lines: list[dict[str, Any]]) -> None:
     if path is not None:
         with replacing(path) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
-            writer = csv.DictWriter(file, list(lines[0]), lineterminator="\n")
+            writer = csv.DictWriter(file, list(lines[0] | lines[-1]), lineterminator="\n")
             writer.writeheader()
             writer.writerows(lines)
 

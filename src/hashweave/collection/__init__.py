@@ -6,6 +6,7 @@ package, which it imports from here and from nowhere inside.
 
 from hashweave.collection.backend import Coded, CodedRecords
 from hashweave.collection.collection import Collection
+from hashweave.collection.linking.answers import plain_heading
 from hashweave.collection.linking.results import Clusters, Decided, Links
 from hashweave.collection.model.file import read_model
 from hashweave.collection.model.table_views import TableViews

@@ -178,7 +178,9 @@ def test_an_answer_always_holds(found, tmp_path):
     answers = pl.DataFrame(
         {"left_id": [right, alone[0]], "right_id": [left, alone[1]], "same": ["no", "Y"]}
     )
-    answers.write_csv(tmp_path / "answers.csv")
+    answers.select(
+        **{"Left ID": pl.col("left_id") * 1.0}, RightId="right_id", Same="same"
+    ).write_csv(tmp_path / "answers.csv")
     for result in (
         found.answer(answers),
         hw.dedupe(TABLE, id="id", answers=tmp_path / "answers.csv"),

@@ -10,6 +10,7 @@ from hashweave.collection.records.ids import id_texts
 from hashweave.collection.records.schema import named_column
 from hashweave.collection.reports import warn
 from hashweave.errors import InputError, shown
+from hashweave.features.profile import name_words
 from hashweave.linkage.correction import Answers
 from hashweave.linkage.pairs import Pairs, keys_of, rows_of
 from hashweave.readers.tables import open_table
@@ -17,6 +18,8 @@ from hashweave.views import Array, Mask
 
 Said = dict[tuple[str, str], bool]
 """By the left id and the right one, whether they are the same thing."""
+
+COLUMNS = ("left_id", "right_id", "same")
 
 _WORDS = dict.fromkeys(["true", "yes", "y", "1", "same"], True)
 _WORDS |= dict.fromkeys(["false", "no", "n", "0", "different"], False)
@@ -29,8 +32,9 @@ def read_answers(source: Any) -> Said:
         return {}
     table, said = open_table(source), Said()
     table.name = table.name if isinstance(source, str | Path) else "the answers"
+    headings = {plain_heading(name): name for name in table.columns}
     for batch in table.batches():
-        names = (named_column(name, table, "column") for name in ("left_id", "right_id", "same"))
+        names = (headings.get(name) or named_column(name, table, "column") for name in COLUMNS)
         columns = [id_texts(batch.frame[name].alias("")).fill_null("") for name in names]
         for left, right, same, position in zip(*columns, batch.positions, strict=True):
             if (word := same.strip().lower()) in _SKIPS:
@@ -42,11 +46,22 @@ def read_answers(source: Any) -> Said:
     return said
 
 
+def plain_heading(name: str) -> str:
+    """Left ID is left_id. Any other column keeps its name."""
+    plain = "_".join(name_words(name))
+    return plain if plain in COLUMNS else name
+
+
+def _row(rows: Mapping[str, int], id: str) -> int | None:
+    """A spreadsheet turns 7 into 7.0."""
+    return rows.get(id, rows.get(id.removesuffix(".0")))
+
+
 def placed(
     said: Said, left: Mapping[str, int], right: Mapping[str, int], *, quietly: bool = False
 ) -> tuple[Array, Array, Mask]:
     """The rows of each answer whose ids are known, and whether they are the same."""
-    rows = [(left.get(one), right.get(other), same) for (one, other), same in said.items()]
+    rows = [(_row(left, one), _row(right, other), same) for (one, other), same in said.items()]
     known = [row for row in rows if None not in row]
     if len(known) < len(rows) and not quietly:
         one, other = next(pair for pair, row in zip(said, rows, strict=True) if None in row)

@@ -109,6 +109,8 @@ class Regression:
             return
         covariance += np.diag(_RIDGE * units)
         self._weights = np.linalg.solve(covariance, cross)
+        if count <= size:  # so few rows are fitted by anything, and cannot show what is needless
+            return
         # The kernel is most of the cost of encoding, and adds nothing to a large graph's columns.
         rest = np.delete(np.arange(size), self._span)
         plain = np.linalg.solve(covariance[np.ix_(rest, rest)], cross[rest])

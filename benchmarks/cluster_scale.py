@@ -28,7 +28,7 @@ from hashweave.cluster import Cluster
 from hashweave.collection.candidates.hamming import NearestCodes
 
 N_FILES = 20
-N_QUERIES = 200
+N_QUERIES = 10_000
 BILLION = 10**9
 
 
@@ -102,7 +102,7 @@ def search(files: Path, target: Path) -> tuple[float, float]:
         warm, start = median_seconds(shop.search, records), time.perf_counter()
         hits = shop.match(queries, 10)
         each = (time.perf_counter() - start) / N_QUERIES
-        print(f"| {label} | {cold:.2f} | {1e3 * warm:.0f} | {1e3 * each:.1f} |")
+        print(f"| {label} | {cold:.2f} | {1e3 * warm:.1f} | {1e3 * each:.2f} |")
         return hits
 
     with Collection.open(target) as shop:

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Callable
-from concurrent.futures import Executor, ThreadPoolExecutor
+from concurrent.futures import Executor, ThreadPoolExecutor, wait
 from typing import Annotated, Any
 
 import polars as pl
@@ -17,7 +17,7 @@ from hashweave.server.guards import UPLOAD_PATH
 from hashweave.server.messages import Hits, ImageSearch, Problem, Search, Similar
 
 _SEARCH_THREADS = 4
-_PATIENCE_SECONDS = 0.1
+_STILL_SECONDS, _PATIENCE_SECONDS = 0.005, 0.1
 _THUMBNAIL_THREADS = 2
 
 Id = Annotated[str, Query(description="The record's id.")]
@@ -48,7 +48,11 @@ def search_routes(collection: Collection) -> APIRouter:
         # Searches side by side spend their time handing Python's lock to and fro, so they take
         # turns. Only a slow one is overtaken, or it would stall the rest.
         async with turn:
-            pending = _on(threads, answered)
+            work = threads.submit(answered)
+            # For the same reason the event loop stands still, for as long as most searches take.
+            if wait([work], _STILL_SECONDS).done:
+                return work.result()
+            pending = asyncio.wrap_future(work)
             await asyncio.wait([pending], timeout=_PATIENCE_SECONDS)
         return await pending
 

@@ -1,6 +1,6 @@
 """Every score of a pair: a query with a record, or two records."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -69,7 +69,7 @@ def score(
     model = target.model
     cosines = np.empty(len(rows)) if request.reranks(model) else None
     words = np.empty(len(rows)) if request.weighs_words(queries) else None
-    fetched = places = None
+    fetched = places = whole = None
     is_known = False
     if words is not None and by_words is not None and (is_known := len(by_words) == len(rows)):
         words = _stretched(by_words.costs[by_words.rows.argsort()] / -_native.WHOLE_WEIGHT)
@@ -81,11 +81,12 @@ def score(
             products, lengths = queries.features.compare(records, owners[piece.pairs], piece.places)
             cosines[piece.pairs] = products / lengths
         if len(piece.places) == len(rows):
-            fetched, places = piece.records, piece.places
+            whole, fetched, places = piece, piece.records, piece.places
     if cosines is None or model.bridges:
         found = np.cos(np.pi / model.n_bits * distances) * queries.usable[owners]
         if cosines is not None:
-            found = _with_learned_link(target, queries, owners, rows, cosines.clip(0, 1), found)
+            pieces = [whole] if whole else _pieces(target, rows, queries)
+            found = _with_learned_link(model, queries, owners, pieces, cosines.clip(0, 1), found)
     else:
         found = np.minimum(np.maximum(cosines, -1), 1)
     if words is not None:
@@ -113,7 +114,12 @@ def _beside_words(model: Model, queries: Queries) -> float:
 
 
 def _with_learned_link(
-    target: Searchable, queries: Queries, owners: Array, rows: Array, direct: Array, link: Array
+    model: Model,
+    queries: Queries,
+    owners: Array,
+    pieces: Iterable[_Piece],
+    direct: Array,
+    link: Array,
 ) -> Array:
     """Words share no feature with a picture, so a learned link fills half of what is left to 1.
 
@@ -121,12 +127,12 @@ def _with_learned_link(
     points also stand in for the part of the query that a record has no source to answer. Otherwise
     any caption with a word of the query would beat every picture that has no caption.
     """
-    coder = target.model.coder
+    coder = model.coder
     if isinstance(coder, Learned) and coder.has_points:
         points, asked = coder.points(queries.vectors), queries.vectors.energy
-        link, lacking = np.empty((2, len(rows)))
-        for piece in _pieces(target, rows, queries):
-            records, own = target.model.vectors(piece.records), owners[piece.pairs]
+        link, lacking = np.empty((2, len(owners)))
+        for piece in pieces:
+            records, own = model.vectors(piece.records), owners[piece.pairs]
             link[piece.pairs] = (points[own] * coder.points(records)[piece.places]).sum(axis=1)
             lacking[piece.pairs] = np.vecdot(asked[own], records.energy[piece.places] == 0)
         lacking = np.minimum(lacking / np.maximum(asked.sum(axis=1), 1e-30)[owners], 1)

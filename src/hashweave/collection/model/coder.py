@@ -58,17 +58,23 @@ class Coder(ABC):
 
     def encode(self, rows: Featurised) -> tuple[Codes, Mask]:
         """The rows' codes, and which rows have one. The others' bytes are zero."""
-        views, present = self.inputs(rows.vectors)
-        usable = np.any([np.zeros(rows.size, np.bool_), *present.values()], axis=0)
+        (views, present), usable = self.usable_inputs(rows.vectors)
         if usable.all():
             return self.encoder.encode(views, present=present), usable
         codes = np.zeros((len(usable), (self.encoder.n_bits + 7) // 8), np.uint8)
-        if len(places := np.flatnonzero(usable)):
-            codes[places] = self.encoder.encode(
-                {name: view[places] for name, view in views.items()},
-                present={name: mask[places] for name, mask in present.items()},
-            )
+        if usable.any():
+            codes[usable] = self.encoder.encode(views, present=present)
         return codes, usable
+
+    def usable_inputs(self, vectors: Vectors) -> tuple[Inputs, Mask]:
+        """The inputs of the rows that have any view, and which rows those are."""
+        views, present = self.inputs(vectors)
+        usable = np.any([np.zeros(len(vectors.present), np.bool_), *present.values()], axis=0)
+        if not usable.all():
+            rows = np.flatnonzero(usable)
+            views = {name: view[rows] for name, view in views.items()}
+            present = {name: mask[rows] for name, mask in present.items()}
+        return (views, present), usable
 
     def encode_queries(self, rows: Featurised) -> tuple[Codes, Mask, Array | None]:
         """As `encode`, and if the coder keeps angles, the values whose signs the codes are."""

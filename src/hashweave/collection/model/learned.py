@@ -68,15 +68,10 @@ class Learned(Coder):
 
     def points(self, vectors: Vectors) -> Array:
         """Those points, at unit length. A row with none of the views gets zeros."""
-        views, present = self.inputs(vectors)
-        usable = np.any([np.zeros(len(vectors.present), np.bool_), *present.values()], axis=0)
-        if not len(rows := np.flatnonzero(usable)):
+        (views, present), usable = self.usable_inputs(vectors)
+        if not usable.any():
             return np.zeros((len(usable), 1))
-        held = as_views(
-            {name: view[rows] for name, view in views.items()},
-            {name: mask[rows] for name, mask in present.items()},
-            self.encoder.views,
-        )
+        held = as_views(views, present, self.encoder.views)
         return spread_rows(Normalise()(self.encoder.embedding.in_chunks(held)), usable)
 
 

@@ -12,7 +12,6 @@ EQUAL, UNLIKE = 0, 7
 CLASH = 8
 """Alike but for a differing number. The next level is somewhat alike, with a differing number."""
 MISSING = 10
-N_LEVELS = 11
 
 
 class Compared(NamedTuple):

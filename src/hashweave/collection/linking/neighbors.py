@@ -17,9 +17,7 @@ _MOST_SCANNED = 200_000
 _WORDED = 0.5
 
 
-def neighbors(
-    target: Searchable, queries: Queries, where: str | None = None
-) -> tuple[Array, Array]:
+def neighbors(target: Searchable, queries: Queries) -> tuple[Array, Array]:
     """The query and the row of each pair, in that order."""
     parts, every = [], np.full(len(queries.codes), DEPTH)
     for kind in generators_for(target.model):
@@ -28,6 +26,6 @@ def neighbors(
             kind(queries),
             Cut(every * (queries.worded < _WORDED) if is_spared else every, None),
         )
-        found = target.candidates(generator, generator.reach(cut, queries), where)
+        found = target.candidates(generator, generator.reach(cut, queries), None)
         parts.append(generator.shortlist(found, cut, queries, target.codes_at))
     return united(parts)

@@ -37,14 +37,19 @@ void check_features(const Text& text, Job& job) {
                      lengths.data(), job);
     constexpr size_t kBits = 300;
     std::vector<float> tail(kBits), projections(kBits * own.size());
-    project(vectors, 7, tail.data(), kBits, projections.data(), job);
+    project(vectors, {7, tail.data(), kBits}, projections.data(), job);
+    constexpr size_t kWidth = (kBits + 7) / 8;
+    std::vector<uint8_t> codes(kWidth * own.size()), usable(own.size());
+    encode(features, batch, {7, tail.data(), kBits}, 0, codes.data(), usable.data(), job);
     for (size_t row = 0; row < own.size(); ++row) {
-        if (!vectors[row].present[0]) continue;
+        EXPECT(usable[row] == vectors[row].present[0]);
+        if (!usable[row]) continue;
         EXPECT(std::abs(products[row] / lengths[row] - 1) < 1e-5);
-        uint8_t code[divide_up(kBits, 8)] = {};
+        uint8_t code[kWidth] = {};
         const float* values = &projections[row * kBits];
         for (size_t bit = 0; bit < kBits; ++bit)
             code[bit / 8] |= (values[bit] > 0) << (7 - bit % 8);
+        EXPECT(std::equal(code, code + kWidth, &codes[row * kWidth]));
         int32_t agreement;
         agree(values, kBits, code, 1, &agreement);
         EXPECT(std::abs(agreement - 1024) < 2);

@@ -58,9 +58,12 @@ double Batch::cost() const {
     return 8 * items;
 }
 
-void count_tokens(const Text& text, size_t row, Cleaner& cleaner, Tally& counts) {
+void count_tokens(const Text& text, size_t row, Cleaner& cleaner, Tally& counts,
+                  const uint8_t* wanted_next) {
     each_token(text, row, cleaner, [&](uint32_t hash, uint32_t quarters) {
-        counts.at(bucket_of(hash), 0) += float(quarters);
+        const uint32_t bucket = bucket_of(hash);
+        if (wanted_next) __builtin_prefetch(wanted_next + bucket);
+        counts.at(bucket, 0) += float(quarters);
     });
     for (Entry& entry : counts)
         entry.value = kDamped[size_t(std::min<float>(entry.value, kMostQuarters))];
@@ -100,7 +103,7 @@ void Features::featurise(const Batch& batch, size_t row, Scratch& scratch, bool 
         Tally& part = scratch.row.size() ? scratch.part : scratch.row;
         part.clear();
         if (const auto* text = std::get_if<Text>(&input)) {
-            count_tokens(*text, row, scratch.cleaner, part);
+            count_tokens(*text, row, scratch.cleaner, part, rarity_.data());
         } else if (const auto* sparse = std::get_if<SparseRows>(&input)) {
             for (int32_t at = sparse->offsets[row]; at < sparse->offsets[row + 1]; ++at) {
                 part.at(uint32_t(sparse->columns[at]) % kBuckets, view.group) += sparse->values[at];
@@ -133,14 +136,21 @@ void Features::featurise(const Batch& batch, size_t row, Scratch& scratch, bool 
 std::vector<Vector> Features::vectors(const Batch& batch, Job& job) const {
     std::vector<Vector> found(batch.n_rows);
     in_tasks(batch, job, [&](size_t first, size_t last) {
-        Scratch scratch(n_views());
-        for (size_t row = first; row < last; ++row) {
-            featurise(batch, row, scratch, true);
-            found[row] = {
-                {scratch.row.begin(), scratch.row.end()}, scratch.energy, scratch.present};
-        }
+        each_vector(batch, first, last, [&](size_t row, const Vector& one) { found[row] = one; });
     });
     return found;
+}
+
+void Features::each_vector(const Batch& batch, size_t first, size_t last,
+                           const std::function<void(size_t, const Vector&)>& visit) const {
+    Scratch scratch(n_views());
+    Vector vector;
+    for (size_t row = first; row < last; ++row) {
+        featurise(batch, row, scratch, true);
+        vector.entries.assign(scratch.row.begin(), scratch.row.end());
+        vector.energy = scratch.energy, vector.present = scratch.present;
+        visit(row, vector);
+    }
 }
 
 void Features::compare(const std::vector<Vector>& queries, const Batch& records,

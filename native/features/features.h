@@ -46,8 +46,10 @@ struct Vector {
     std::vector<uint8_t> present;  // by view
 };
 
-// Count a row's tokens, each as 1 + ln(count), in the columns that hashing gives them.
-void count_tokens(const Text& text, size_t row, Cleaner& cleaner, Tally& counts);
+// Count a row's tokens, each as 1 + ln(count), in the columns that hashing gives them. Those
+// columns of `wanted_next`, if it is given, are brought into the cache meanwhile.
+void count_tokens(const Text& text, size_t row, Cleaner& cleaner, Tally& counts,
+                  const uint8_t* wanted_next = nullptr);
 
 class Features {
   public:
@@ -57,6 +59,10 @@ class Features {
     size_t n_views() const { return views_.size(); }
 
     std::vector<Vector> vectors(const Batch& batch, Job& job) const;
+
+    // Show `visit` the vector of each row from `first` to `last`. It lasts only until the next.
+    void each_vector(const Batch& batch, size_t first, size_t last,
+                     const std::function<void(size_t, const Vector&)>& visit) const;
 
     // For each pair of a query and a row of `records`: the product of their vectors, and that of
     // their lengths. A record's length counts only the groups that its query has.

@@ -5,7 +5,7 @@
 
 #ifdef __x86_64__
 #include <immintrin.h>
-#define HASHWEAVE_MASKED_ADDS
+#define HASHWEAVE_MASKED_ADDS __attribute__((target("avx512bw,avx512dq,avx512vl")))
 #endif
 
 namespace hashweave {
@@ -13,7 +13,7 @@ namespace {
 
 // Vectors are scaled to this length and rounded, so that sums are exact, and fit 16 bits.
 constexpr double kLength = 4096;
-constexpr size_t kRowsATask = 128, kWords = 4;
+constexpr size_t kRowsATask = 256, kWords = 4;
 
 using Eight = int16_t __attribute__((vector_size(16)));
 
@@ -62,8 +62,8 @@ void add_signs(const Vector& vector, const int16_t* values, size_t first, uint64
 
 #ifdef HASHWEAVE_MASKED_ADDS
 // The same, as twice the sum of the values whose sign is a plus, less the sum of all.
-__attribute__((target("avx512bw,avx512dq,avx512vl"))) void add_signs_by_masks(
-    const Vector& vector, const int16_t* values, size_t first, uint64_t seed, int16_t* sums) {
+HASHWEAVE_MASKED_ADDS void add_signs_by_masks(const Vector& vector, const int16_t* values,
+                                              size_t first, uint64_t seed, int16_t* sums) {
     using Four = uint64_t __attribute__((vector_size(32)));
     constexpr size_t kAtOnce = 32;
     __m512i plus[2 * kWords] = {};
@@ -93,47 +93,93 @@ __attribute__((target("avx512bw,avx512dq,avx512vl"))) void add_signs_by_masks(
                             _mm512_sub_epi16(twice, _mm512_set1_epi16(int16_t(all))));
     }
 }
-
-const auto kAddSigns =
-    (__builtin_cpu_init(), __builtin_cpu_supports("avx512bw")) ? add_signs_by_masks : add_signs;
-#else
-const auto kAddSigns = add_signs;
 #endif
 
-void project_one(const Vector& vector, uint64_t seed, const float* tail, size_t n_bits,
-                 float* projections, std::vector<int16_t>& values, std::vector<double>& sums) {
-    const double squares = squared_length(vector.entries.data(), vector.entries.size());
-    const double unit = std::max(std::sqrt(squares), 1e-30) / kLength, scale = 1 / unit;
-    values.resize(vector.entries.size());
-    for (size_t at = 0; at < values.size(); ++at) {
-        values[at] = int16_t(rounded(vector.entries[at].value * scale));
+// Projects one vector after another.
+class Projector {
+  public:
+    explicit Projector(const Signs& signs)
+        : signs_(signs), sums_(kAtOnce * divide_up(signs.n_bits, kAtOnce)) {}
+
+    void operator()(const Vector& vector, float* projections) {
+#ifdef HASHWEAVE_MASKED_ADDS
+        static const bool has_masks = (__builtin_cpu_init(), __builtin_cpu_supports("avx512bw"));
+        if (has_masks) return project_by_masks(vector, projections);
+#endif
+        project<add_signs>(vector, projections);
     }
-    sums.resize(64 * kWords * divide_up(n_bits, 64 * kWords));
-    for (size_t word = 0; 64 * word < n_bits; word += kWords) {
-        int16_t whole[64 * kWords];
-        kAddSigns(vector, values.data(), word, seed, whole);
-        for (size_t bit = 0; bit < 64 * kWords; ++bit) sums[64 * word + bit] = whole[bit] * unit;
+
+  private:
+    static constexpr size_t kAtOnce = 64 * kWords;
+
+    template <auto add>
+    [[gnu::always_inline]] void project(const Vector& vector, float* projections) {
+        const size_t n_bits = signs_.n_bits, size = vector.entries.size();
+        const Entry* const entries = vector.entries.data();
+        const double unit = std::max(std::sqrt(squared_length(entries, size)), 1e-30) / kLength;
+        const double scale = 1 / unit;
+        values_.resize(size);
+        int16_t* const values = values_.data();
+        double* const sums = sums_.data();
+        for (size_t at = 0; at < size; ++at)
+            values[at] = int16_t(rounded(entries[at].value * scale));
+        for (size_t word = 0; 64 * word < n_bits; word += kWords) {
+            int16_t whole[kAtOnce];
+            add(vector, values, word, signs_.seed, whole);
+            for (size_t bit = 0; bit < kAtOnce; ++bit) sums[64 * word + bit] = whole[bit] * unit;
+        }
+        for (size_t view = 0; view < vector.present.size(); ++view) {
+            if (!vector.present[view]) continue;
+            for (size_t bit = 0; bit < n_bits; ++bit) sums[bit] += signs_.tail[view * n_bits + bit];
+        }
+        for (size_t bit = 0; bit < n_bits; ++bit) projections[bit] = float(sums[bit]);
     }
-    for (size_t view = 0; view < vector.present.size(); ++view) {
-        if (!vector.present[view]) continue;
-        for (size_t bit = 0; bit < n_bits; ++bit) sums[bit] += tail[view * n_bits + bit];
+
+#ifdef HASHWEAVE_MASKED_ADDS
+    HASHWEAVE_MASKED_ADDS void project_by_masks(const Vector& vector, float* projections) {
+        project<add_signs_by_masks>(vector, projections);
     }
-    for (size_t bit = 0; bit < n_bits; ++bit) projections[bit] = float(sums[bit]);
-}
+#endif
+
+    const Signs& signs_;
+    std::vector<int16_t> values_;
+    std::vector<double> sums_;
+};
 
 }  // namespace
 
-void project(const std::vector<Vector>& vectors, uint64_t seed, const float* tail, size_t n_bits,
-             float* projections, Job& job) {
+void project(const std::vector<Vector>& vectors, const Signs& signs, float* projections, Job& job) {
     double cost = 0;
-    for (const Vector& vector : vectors) cost += double(vector.entries.size() * n_bits) / 32;
+    for (const Vector& vector : vectors) cost += double(vector.entries.size() * signs.n_bits) / 32;
     job.run(divide_up(vectors.size(), kRowsATask), job.threads_for(cost), [&](size_t task) {
-        std::vector<int16_t> values;
-        std::vector<double> sums;
+        Projector project_one(signs);
         const size_t last = std::min(vectors.size(), (task + 1) * kRowsATask);
         for (size_t row = task * kRowsATask; row < last; ++row) {
-            project_one(vectors[row], seed, tail, n_bits, projections + row * n_bits, values, sums);
+            project_one(vectors[row], projections + row * signs.n_bits);
         }
+    });
+}
+
+void encode(const Features& features, const Batch& batch, const Signs& signs, float tolerance,
+            uint8_t* codes, uint8_t* usable, Job& job) {
+    const size_t width = divide_up(signs.n_bits, 8);
+    job.run(divide_up(batch.n_rows, kRowsATask), job.threads_for(batch.cost()), [&](size_t task) {
+        Projector project_one(signs);
+        std::vector<float> projections(8 * width, tolerance);
+        std::vector<uint8_t> bits(8 * width);
+        const auto encode_one = [&](size_t row, const Vector& vector) {
+            project_one(vector, projections.data());
+            std::transform(projections.begin(), projections.end(), bits.begin(),
+                           [=](float value) { return value > tolerance; });
+            for (size_t at = 0; at < width; ++at) {
+                // The product gathers eight bytes' low bits, with the first byte's highest.
+                codes[row * width + at] =
+                    uint8_t(load_word(&bits[8 * at]) * 0x8040201008040201 >> 56);
+            }
+            usable[row] = std::count(vector.present.begin(), vector.present.end(), 1) > 0;
+        };
+        const size_t last = std::min(batch.n_rows, (task + 1) * kRowsATask);
+        features.each_vector(batch, task * kRowsATask, last, encode_one);
     });
 }
 

@@ -30,9 +30,10 @@ class Tally {
   public:
     // The entry's value, which starts at 0. The reference lasts until the next call.
     float& at(uint32_t column, uint32_t group) {
-        uint32_t& slot = slots_[place_of(column, group)];
+        const size_t place = place_of(column, group);
+        uint32_t& slot = slots_[place];
         if (!slot) {
-            entries_[size_] = {column, group, 0};
+            entries_[size_] = {column, group, 0}, places_[size_] = uint32_t(place);
             slot = uint32_t(++size_);
             if (size_ == entries_.size()) return grow(), entries_[size_ - 1].value;
         }
@@ -45,13 +46,7 @@ class Tally {
     }
 
     void clear() {
-        // An entry lies in the run of filled slots that starts at its own, or in one emptied
-        // before.
-        for (const Entry& entry : *this) {
-            for (size_t at = home(entry.column, entry.group); slots_[at]; at = (at + 1) & mask_) {
-                slots_[at] = 0;
-            }
-        }
+        for (size_t at = 0; at < size_; ++at) slots_[places_[at]] = 0;
         size_ = 0;
     }
 
@@ -75,15 +70,17 @@ class Tally {
     }
 
     void grow() {
-        entries_.resize(2 * size_);
+        entries_.resize(2 * size_), places_.resize(2 * size_);
         slots_.assign(kSlotsAnEntry * entries_.size(), 0);
         mask_ = slots_.size() - 1;
         for (size_t at = 0; at < size_; ++at) {
-            slots_[place_of(entries_[at].column, entries_[at].group)] = uint32_t(at + 1);
+            places_[at] = uint32_t(place_of(entries_[at].column, entries_[at].group));
+            slots_[places_[at]] = uint32_t(at + 1);
         }
     }
 
     std::vector<Entry> entries_ = std::vector<Entry>(kFirstSize);
+    std::vector<uint32_t> places_ = std::vector<uint32_t>(kFirstSize);  // each entry's slot
     std::vector<uint32_t> slots_ = std::vector<uint32_t>(kSlotsAnEntry * kFirstSize);
     size_t mask_ = slots_.size() - 1, size_ = 0;
 };

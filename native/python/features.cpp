@@ -78,11 +78,22 @@ nb::object present(const Vectors& vectors) {
 
 nb::object projections(const Vectors& vectors, uint64_t seed, nb::handle tail, size_t n_bits) {
     Arrays arrays;
-    const float* offsets = arrays.get<float>(tail, vectors.n_views * n_bits);
+    const Signs signs{seed, arrays.get<float>(tail, vectors.n_views * n_bits), n_bits};
     Buffer<float> found(vectors.rows.size() * n_bits);
-    without_gil(0,
-                [&](Job& job) { project(vectors.rows, seed, offsets, n_bits, found.data(), job); });
+    without_gil(0, [&](Job& job) { project(vectors.rows, signs, found.data(), job); });
     return to_numpy(found, vectors.rows.size(), n_bits);
+}
+
+nb::tuple codes(const Features& features, const nb::list& inputs, size_t n_rows, uint64_t seed,
+                nb::handle tail, size_t n_bits, float tolerance) {
+    Arrays arrays;
+    const Batch batch = as_batch(features, inputs, n_rows, arrays);
+    const Signs signs{seed, arrays.get<float>(tail, features.n_views() * n_bits), n_bits};
+    Buffer<uint8_t> found(n_rows * divide_up(n_bits, 8)), usable(n_rows);
+    without_gil(0, [&](Job& job) {
+        encode(features, batch, signs, tolerance, found.data(), usable.data(), job);
+    });
+    return nb::make_tuple(to_numpy(found, n_rows, divide_up(n_bits, 8)), to_numpy(usable, n_rows));
 }
 
 // The three arrays of a CSR matrix.
@@ -137,6 +148,7 @@ void bind_features(nb::module_& module) {
     nb::class_<Features>(module, "Features")
         .def("__init__", make_features)
         .def("vectors", vectors)
+        .def("codes", codes)
         .def("compare", compare);
 }
 

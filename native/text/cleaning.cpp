@@ -1,5 +1,7 @@
 #include "text/cleaning.h"
 
+#include <array>
+
 namespace hashweave {
 namespace {
 
@@ -7,12 +9,26 @@ namespace {
 constexpr char32_t kPoint = U'A', kSlash = U'B', kPlus = U'C', kSharp = U'D', kMinus = U'E',
                    kLess = U'F', kMore = U'G', kPercent = U'H', kDollar = U'I';
 
-bool is_digit(char32_t c) { return c - U'0' < 10; }
-bool is_latin(char32_t c) { return c - U'a' < 26; }
-bool is_letter(char32_t c) { return is_latin(c) || c >= 128; }
-bool is_part(char32_t c) { return is_letter(c) || is_digit(c); }
-bool is_kept(char32_t c) { return c - U'A' < 26; }
-bool is_joiner(char32_t c) { return c - U'-' < 3; }  // - . /
+constexpr bool is_digit(char32_t c) { return c - U'0' < 10; }
+constexpr bool is_latin(char32_t c) { return c - U'a' < 26; }
+constexpr bool is_letter(char32_t c) { return is_latin(c) || c >= 128; }
+constexpr bool is_part(char32_t c) { return is_letter(c) || is_digit(c); }
+constexpr bool is_kept(char32_t c) { return c - U'A' < 26; }
+constexpr bool is_joiner(char32_t c) { return c - U'-' < 3; }  // - . /
+
+constexpr auto kStays = [] {
+    std::array<bool, 128> stays{};
+    for (char32_t c = 0; c < 128; ++c) stays[c] = is_part(c) || is_kept(c);
+    return stays;
+}();
+
+// Every mark is below 64 but the backtick, which borrows the bit of the zero.
+constexpr auto kBitOfMark = [] {
+    std::array<uint64_t, 128> bits{};
+    for (size_t c = 0; c < 64; ++c) bits[c] = uint64_t{1} << c;
+    bits['`'] = 1;
+    return bits;
+}();
 
 // The characters round a mark, which is at 0. Beyond the row they are zero.
 struct Around {
@@ -51,8 +67,7 @@ std::vector<std::string_view> rows_of(std::string_view column) {
     return rows;
 }
 
-void append_utf8(std::string& text, char32_t point) {
-    if (point < 0x80) return text.push_back(char(point));
+void append_wide(std::string& text, char32_t point) {
     const int more = point < 0x800 ? 1 : point < 0x10000 ? 2 : 3;
     text.push_back(char(0xFF80 >> more | point >> 6 * more));
     for (int left = more; left-- > 0;) text.push_back(char(0x80 | (point >> 6 * left & 0x3F)));
@@ -67,26 +82,26 @@ std::u32string_view Cleaner::operator()(std::string_view row) {
 
 void Cleaner::decode(std::string_view row) {
     text_.resize(row.size());
+    char32_t* const text = text_.data();
     size_t size = 0;
-    uint64_t low = 0, high = 0;
+    uint64_t marks = 0;
     for (const unsigned char byte : row) {
         if (byte < 0x80) {
-            text_[size++] = byte;
-            low |= uint64_t{byte < 64} << (byte & 63);
-            high |= uint64_t{byte >= 64} << (byte & 63);
+            text[size++] = byte;
+            marks |= kBitOfMark[byte];
         } else if (byte >= 0xC0) {
-            text_[size++] = byte & (byte < 0xE0 ? 0x1F : byte < 0xF0 ? 0x0F : 0x07);
+            text[size++] = byte & (byte < 0xE0 ? 0x1F : byte < 0xF0 ? 0x0F : 0x07);
         } else if (size) {
-            text_[size - 1] = text_[size - 1] << 6 | (byte & 0x3F);
+            text[size - 1] = text[size - 1] << 6 | (byte & 0x3F);
         }
     }
     text_.resize(size);
-    marks_[0] = low, marks_[1] = high;
+    marks_ = marks;
 }
 
 template <class Rule>
 void Cleaner::apply(char32_t mark, const Rule& rule) {
-    if (!(marks_[mark / 64] >> mark % 64 & 1)) return;
+    if (!(marks_ & kBitOfMark[mark])) return;
     other_.clear();
     size_t done = 0;
     for (size_t place = 0; place < text_.size(); ++place) {
@@ -94,7 +109,7 @@ void Cleaner::apply(char32_t mark, const Rule& rule) {
         const Edit edit = rule(Around{text_, place});
         if (!edit.length) continue;
         other_.append(text_, done, place - done).append(edit.spelling);
-        marks_[edit.spelling[0] / 64] |= uint64_t{1} << edit.spelling[0] % 64;
+        marks_ |= kBitOfMark[edit.spelling[0]];
         done = place + edit.length;
         place = done - 1;
     }
@@ -161,7 +176,18 @@ void Cleaner::part_words() {
     other_.resize(n + 2);
     size_t size = 0;
     other_[size++] = kSpace;
-    for (size_t start = 0, stop; start < n; start = stop + 1) {
+    size_t start = 0;
+    if (!(marks_ >> U'-' & 7)) {  // Most rows have none, and need no branch.
+        char32_t* const out = other_.data();
+        bool in_word = false;
+        for (; start <= n; ++start) {
+            const char32_t c = text_[start];
+            const bool stays = (c >= 128) | kStays[c & 127];
+            out[size] = stays ? c : kSpace;
+            size += stays | in_word, in_word = stays;
+        }
+    }
+    for (size_t stop; start < n; start = stop + 1) {
         bool letters = false, digits = false;
         for (stop = start; stop < n; ++stop) {
             const char32_t c = text_[stop];

@@ -31,9 +31,13 @@ class Cleaner {
     void apply(char32_t mark, const Rule& rule);
 
     std::u32string text_, other_;
-    uint64_t marks_[2] = {};  // the ASCII characters that the row may hold
+    uint64_t marks_ = 0;  // those that the row may hold
 };
 
-void append_utf8(std::string& text, char32_t point);
+void append_wide(std::string& text, char32_t point);
+
+inline void append_utf8(std::string& text, char32_t point) {
+    point < 0x80 ? text.push_back(char(point)) : append_wide(text, point);
+}
 
 }  // namespace hashweave

@@ -103,6 +103,16 @@ class Vectors:
 class Features:
     def __init__(self, views: list[tuple[int, int, float, bool]], rarity: _Bytes, /) -> None: ...
     def vectors(self, inputs: list[_Input], n_rows: int, /) -> Vectors: ...
+    def codes(
+        self,
+        inputs: list[_Input],
+        n_rows: int,
+        seed: int,
+        tail: _Floats,
+        n_bits: int,
+        tolerance: float,
+        /,
+    ) -> tuple[_Bytes, _Bytes]: ...
     def compare(
         self,
         queries: Vectors,

@@ -48,6 +48,14 @@ class Featurised:
         """Rows by views."""
         return self.compiled.present().view(np.bool_)
 
+    def codes(self, seed: int, tail: Array, n_bits: int, tolerance: float) -> tuple[Array, Mask]:
+        """The signs of `compiled.projections`, and which rows have a view. No vector is kept."""
+        inputs = self._for_the_core(self.values)
+        codes, usable = self.features.compiled.codes(
+            inputs, self.size, seed, tail, n_bits, tolerance
+        )
+        return codes, usable.view(np.bool_)
+
     def pieces(self, size: int) -> Iterator["Featurised"]:
         """So many rows at a time, which suits the processor's cache and bounds the memory."""
         if self.size <= size:

@@ -49,7 +49,9 @@ class RandomSigns(Coder):
         return {WHOLE: _with_flags(vectors)}, {WHOLE: vectors.present.any(axis=1)}
 
     def encode(self, rows: Featurised) -> tuple[Codes, Mask]:
-        return self.encode_queries(rows)[:2] if self._step else super().encode(rows)
+        if step := self._step:
+            return rows.codes(step.seed, step.tail, self.encoder.n_bits, self.encoder.tolerance)
+        return super().encode(rows)
 
     def encode_queries(self, rows: Featurised) -> tuple[Codes, Mask, Array]:
         if step := self._step:

@@ -2,7 +2,6 @@
 
 from collections import ChainMap
 from collections.abc import Iterable
-from itertools import compress
 
 from hashweave.collection.model.model import Model
 from hashweave.collection.model.values import Extracted
@@ -40,4 +39,5 @@ def append(
 
     for records, coded in overlapped(model.encode, map(prepared, batches), int(ahead)):
         store.append(records, coded)
-        remarks.add_all(UNSEARCHABLE, compress(records.positions, ~coded.usable))
+        (unusable,) = (~coded.usable).nonzero()
+        remarks.add_all(UNSEARCHABLE, (records.positions[at] for at in unusable))

@@ -67,16 +67,16 @@ class Placeholders:
 
     def texts(self, values: Iterable[Any]) -> list[str]:
         """The values as text, with the empty string for a missing one."""
-        missing, kept = self._missing, self._kept
+        missing, kept, longest = self._missing, self._kept, self._longest
         texts = [
             value.strip() if type(value) is str else "" if value is None else _written(value)
             for value in values
         ]
-        if missing.isdisjoint([text.lower() for text in texts if len(text) <= _LONGEST]):
+        if missing.isdisjoint([text.lower() for text in texts if len(text) <= longest]):
             return texts
         return [
             ""
-            if len(text) <= _LONGEST
+            if len(text) <= longest
             and text.lower() in missing
             and text not in kept
             and type(text) is str
@@ -87,6 +87,10 @@ class Placeholders:
     @cached_property
     def _missing(self) -> frozenset[str]:
         return USUAL.union(self.more)
+
+    @cached_property
+    def _longest(self) -> int:
+        return min(max(map(len, self._missing)), _LONGEST)
 
     @cached_property
     def _kept(self) -> frozenset[str]:

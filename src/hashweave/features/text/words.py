@@ -17,7 +17,7 @@ def folded_column(texts: Sequence[str]) -> str:
     """The rows in one string, each between spaces and then a zero."""
     joined = " " + " \0 ".join(texts) + " \0" if texts else ""
     marked_up = "<" in joined or ("&" in joined and ";" in joined)
-    if not marked_up and joined.count("\0") == len(texts):
+    if not marked_up and "\0" not in "".join(texts):
         if joined.isascii():
             return joined.lower()
         return " " + " \0 ".join([t.lower() if t.isascii() else fold(t) for t in texts]) + " \0"

@@ -121,3 +121,18 @@ def test_without_checksums_a_record_is_still_held_against_its_code(old):
     edit(old.path, "UPDATE records SET c0 = 'something else' WHERE id = '07'")
     with pytest.raises(FileError, match="record '07' does not match its code"):
         old.verify()
+
+
+@pytest.mark.filterwarnings("ignore::hashweave.collection.CollectionWarning")
+@pytest.mark.parametrize("flags", [[True, False, None], ["yes", "2", "2.0", "perhaps"]])
+def test_checksums_foresee_what_sqlite_makes_of_a_cell(build, flags):
+    """They are computed from the cells on their way in, and `verify` reads them back."""
+    numbers = [1.0, -0.0, 2.5, 2.0**53, 2.0**62, 2.0**63, -(2.0**63), 1e300, np.inf, np.nan, None]
+    shop = build([{"name": "lamp", "price": 1.5, "stock": 1, "flag": True, "note": "red"}] * 2)
+    shop.upsert({"name": ["007"] * len(numbers), "price": numbers})
+    shop.upsert({"name": ["1e3", "é"], "stock": [2**63 - 1, -(2**31) - 1]})
+    shop.upsert({"name": ["a", "b", "c"], "price": ["$3.00", "n/a", "9" * 30]})
+    shop.upsert({"name": ["a"] * len(flags), "flag": flags})
+    shop.verify()
+    shop.refit()
+    shop.verify()

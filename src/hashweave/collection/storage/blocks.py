@@ -3,11 +3,15 @@
 import marshal
 import sqlite3
 import zlib
+from collections.abc import Iterable, Sequence
+from itertools import repeat
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from hashweave.codes import Codes
+from hashweave.collection.records.rows import Records
 from hashweave.errors import shown
 from hashweave.formats import damaged
 
@@ -41,12 +45,14 @@ class Blocks:
             raise damaged(self._path, f"codes are missing from row {reached:,} on")
         return codes
 
-    def append(self, first: int, codes: Codes) -> None:
+    def append(self, first: int, codes: Codes, records: Records) -> None:
         """Store the codes of the records that were just inserted, from the row `first` on."""
         content, sums = codes.tobytes(), []
         if self.summed:
-            found = self._sums(first, first + len(codes))
-            sums = [np.fromiter(found.values(), _SUM, len(codes)).tobytes()]
+            found = self._foreseen_sums(first, records)
+            if found is None:
+                found = self._sums(first, first + len(codes)).values()
+            sums = [np.fromiter(found, _SUM, len(codes)).tobytes()]
         last = self._run("SELECT * FROM codes ORDER BY first_row DESC LIMIT 1").fetchone()
         # Records that are added one by one share a block, so that blocks stay few.
         if last and (first - last[0]) * codes.shape[1] < SMALL_BLOCK_BYTES:
@@ -82,12 +88,37 @@ class Blocks:
             sums[cells[0]] = zlib.crc32(marshal.dumps(cells, 2), sums.get(cells[0], 0))
         return sums
 
+    def _foreseen_sums(self, first: int, records: Records) -> Iterable[int] | None:
+        """The same without reading the records back, where it is sure what SQLite made of them."""
+        own = {"row": range(first, first + records.size), "id": records.ids or (), **records.cells}
+        declared = self._run("SELECT name, type FROM pragma_table_info('records')").fetchall()
+        columns = [
+            _as_stored(own[name], kind) if name in own else repeat(None) for name, kind in declared
+        ]
+        if records.extracts or None in columns:
+            return None
+        return map(zlib.crc32, map(marshal.dumps, zip(*columns, strict=False), repeat(2)))
+
     def _checked(self, first: int, checksum: int, content: bytes, width: int) -> Codes:
         whole = isinstance(content, bytes) and len(content) % width == 0
         if not whole or crc32(first, content) != checksum:
             problem = f"the checksum of the codes from row {first:,} does not match"
             raise damaged(self._path, problem)
         return np.frombuffer(content, np.uint8).reshape(-1, width)
+
+
+def _as_stored(values: Sequence[Any], declared: str) -> Iterable[Any] | None:
+    types = set(map(type, values)) - {type(None)}
+    if types <= {{"TEXT": str, "BLOB": bytes}.get(declared, int)}:
+        return values
+    if declared != "NUMERIC" or not types <= {int, float}:
+        return None
+    numbers, stored = np.array(values, np.float64), list(values)
+    for place in np.flatnonzero(np.isnan(numbers)).tolist():
+        stored[place] = None
+    for place in np.flatnonzero((numbers == np.rint(numbers)) & (abs(numbers) < 2.0**63)).tolist():
+        stored[place] = int(stored[place])
+    return stored
 
 
 def crc32(first: int, content: bytes) -> int:

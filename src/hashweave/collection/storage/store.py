@@ -177,7 +177,7 @@ class Store:
         """Store records whose ids are new, in the next rows."""
         first = self.state.n_rows
         self._insert(range(first, first + records.size), records)
-        self.blocks.append(first, coded.codes)
+        self.blocks.append(first, coded.codes, records)
         for table, chunk in coded.chunks.items():
             self.chunks.append(table, first, chunk)
         self._hide((first + np.flatnonzero(~coded.usable)).tolist())

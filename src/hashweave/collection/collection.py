@@ -25,6 +25,7 @@ from hashweave.collection.reports import Progress, no_progress, warn
 from hashweave.collection.resolving import dedupe_stored, link_rows
 from hashweave.collection.search import matching, questions
 from hashweave.collection.search.duplicates import MIN_SCORE, duplicates
+from hashweave.collection.search.replies import Reply, replies, reply_like
 from hashweave.collection.search.request import Request
 from hashweave.collection.settings import Settings, column_names
 from hashweave.collection.shards.build import build_shards
@@ -228,7 +229,7 @@ class Collection:
 
         Without `records`, the hits' own columns are left out.
         """
-        request = Request(k, where, rerank, candidates, explain, records)
+        request = Request(k, where, rerank, candidates, explain, None if records else ())
         table = self._table_of(queries, Reading(encoding, separator, sheet))
         with self._backend.reading() as state:
             yield from matching.match(
@@ -411,3 +412,13 @@ class Collection:
 
     def __repr__(self) -> str:
         return f"Collection({str(self.path)!r})"
+
+
+def search_each(collection: Collection, queries: Sequence[Any], request: Request) -> list[Reply]:
+    """`search` for a server, which has many queries waiting and no use for frames."""
+    return collection._backend.ask(lambda state: replies(state, queries, request))
+
+
+def search_like(collection: Collection, id: str | int, request: Request) -> Reply:
+    """Likewise `similar`."""
+    return collection._backend.ask(lambda state: reply_like(state, id, request))

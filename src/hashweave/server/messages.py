@@ -4,6 +4,7 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
+from hashweave.collection import Request
 from hashweave.server.limits import MAX_CANDIDATES, MAX_K
 
 
@@ -31,8 +32,8 @@ class Options(BaseModel):
     )
     explain: bool = Field(False, description="Add share.SOURCE: each source's part of the score.")
 
-    def options(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in Options.model_fields}
+    def request(self) -> Request:
+        return Request(self.k, self.where, self.rerank, self.candidates, self.explain)
 
 
 class Search(Options):

@@ -2,22 +2,28 @@
 
 import asyncio
 from collections.abc import Callable
-from concurrent.futures import Executor, ThreadPoolExecutor, wait
+from concurrent.futures import Executor, ThreadPoolExecutor
 from typing import Annotated, Any
 
-import polars as pl
 from fastapi import APIRouter, File, Form, HTTPException, Query, Request, Response, UploadFile
 
-from hashweave.collection import Collection, NoFiles, gathered, image_column, no_such_id
+from hashweave.collection import (
+    Collection,
+    NoFiles,
+    Reply,
+    image_column,
+    no_such_id,
+    search_each,
+    search_like,
+)
 from hashweave.errors import InputError
 from hashweave.features.images.files import MAX_PIXELS, thumbnail
 from hashweave.server import limits
 from hashweave.server.answers import answer
 from hashweave.server.guards import UPLOAD_PATH
 from hashweave.server.messages import Hits, ImageSearch, Problem, Search, Similar
+from hashweave.server.turns import Turns
 
-_SEARCH_THREADS = 4
-_STILL_SECONDS, _PATIENCE_SECONDS = 0.005, 0.1
 _THUMBNAIL_THREADS = 2
 
 Id = Annotated[str, Query(description="The record's id.")]
@@ -36,41 +42,30 @@ def _check_id(collection: Collection, id: str | int) -> None:
         raise HTTPException(404, str(no_such_id(str(id))))
 
 
+def _hits(reply: Reply) -> Response:
+    if reply.error is not None:
+        raise reply.error
+    return answer({"hits": reply.hits} | ({"notes": reply.notes} if reply.notes else {}))
+
+
 def search_routes(collection: Collection) -> APIRouter:
-    router, threads, turn = _router(), ThreadPoolExecutor(_SEARCH_THREADS), asyncio.Lock()
-
-    async def hits(find: Callable[[], pl.DataFrame]) -> Response:
-        def answered() -> Response:
-            with gathered() as notes:
-                found = find().to_dicts()
-            return answer({"hits": found, "notes": notes} if notes else {"hits": found})
-
-        # Searches side by side spend their time handing Python's lock to and fro, so they take
-        # turns. Only a slow one is overtaken, or it would stall the rest.
-        async with turn:
-            work = threads.submit(answered)
-            # For the same reason the event loop stands still, for as long as most searches take.
-            if wait([work], _STILL_SECONDS).done:
-                return work.result()
-            pending = asyncio.wrap_future(work)
-            await asyncio.wait([pending], timeout=_PATIENCE_SECONDS)
-        return await pending
+    router, turns = _router(), Turns(collection)
 
     @router.post("/search", response_model=Hits)
     async def search(body: Search) -> Response:
         """The records closest to free text, or to values for some columns."""
         query = body.query if isinstance(body.query, str) else NoFiles(body.query)
-        return await hits(lambda: collection.search(query, **body.options()))
+        return _hits(await turns.search(query, body.request()))
 
     @router.post("/similar", response_model=Hits)
     async def similar(body: Similar) -> Response:
         """The other records closest to a stored one."""
 
-        def find() -> pl.DataFrame:
+        def find() -> Reply:
             _check_id(collection, body.id)
-            return collection.similar(body.id, **body.options())
+            return search_like(collection, body.id, body.request())
 
-        return await hits(find)
+        return _hits(await turns.alone(find))
 
     @router.post(UPLOAD_PATH, response_model=Hits)
     async def search_by_image(
@@ -90,12 +85,12 @@ def search_routes(collection: Collection) -> APIRouter:
             raise HTTPException(422, cause)
         body = ImageSearch.model_validate_json(request.encode(errors="replace"))
 
-        def find() -> pl.DataFrame:
+        def find() -> Reply:
             column = image_column(collection.info(), body.column)
             query = NoFiles(body.query | {column: image.file.read()})
-            return collection.search(query, **body.options())
+            return search_each(collection, [query], body.request())[0]
 
-        return await hits(find)
+        return _hits(await turns.alone(find))
 
     return router
 

@@ -80,11 +80,15 @@ class Coder(ABC):
         """As `encode`, and if the coder keeps angles, the values whose signs the codes are."""
         return *self.encode(rows), None
 
-    def knows(self, rows: Featurised) -> bool:
-        """Whether the encoder can make anything of these rows. Learned ones drop unseen tokens."""
-        views, present = self.inputs(rows.vectors)
-        return any(
-            branch.columns is None or np.isin(views[branch.name].indices, branch.columns).any()
-            for branch in self.encoder.embedding.branches
-            if branch.name in views and present[branch.name].any()
-        )
+    def knows(self, rows: Featurised) -> Mask:
+        """Which rows the encoder can make anything of. Learned ones drop unseen tokens."""
+        (views, present), known = self.inputs(rows.vectors), np.zeros(rows.size, np.bool_)
+        for branch in self.encoder.embedding.branches:
+            if branch.name not in views:
+                continue
+            if branch.columns is None:
+                known |= present[branch.name]
+            else:
+                held = views[branch.name].tocoo()
+                known[held.row[np.isin(held.col, branch.columns)]] = True
+        return known

@@ -2,6 +2,7 @@
 
 import json
 import zlib
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -52,21 +53,21 @@ class Lexicon:
         """The records' words, as they are stored."""
         return _native.word_chunk(_of(self.fields, records.texts), records.size, True)
 
-    def terms(self, queries: Featurised, free_text: str | None = None) -> Terms:
+    def terms(self, queries: Featurised, free_texts: Sequence[str] | None = None) -> Terms:
         fields = _of(self.fields, queries.texts)
-        if free_text is not None:
+        if free_texts is not None:
             # Tags and categories take only the values that they know out of it.
-            fields.append((Text(folded_column([free_text])), 1, 1))
-        return Terms(*self.compiled.terms(fields, queries.size, free_text is not None))
+            fields.append((Text(folded_column(free_texts)), 1, 1))
+        return Terms(*self.compiled.terms(fields, queries.size, free_texts is not None))
 
     def scores(self, terms: Terms, records: Featurised, source: str | None = None) -> Array:
-        """The records' BM25 for one query, as a share of what endless repetition would reach."""
+        """Queries by records: BM25, as a share of what endless repetition would reach."""
         texts = records.texts if source is None else {source: records.texts[source]}
         chunk = _native.word_chunk(_of(self.fields, texts), records.size, True)
-        depth = np.array([records.size], np.int32)
-        _, rows, costs = _native.Postings([chunk], 0).search(terms.content, depth, None)
-        found = np.zeros(records.size)
-        found[rows] = costs / -_native.WHOLE_WEIGHT
+        depths = np.full(len(terms.full), records.size, np.int32)
+        queries, rows, costs = _native.Postings([chunk], 0).search(terms.content, depths, None)
+        found = np.zeros((len(depths), records.size))
+        found[queries, rows] = costs / -_native.WHOLE_WEIGHT
         return found
 
     @cached_property

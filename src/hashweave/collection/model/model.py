@@ -1,7 +1,7 @@
 """A collection's model: its columns, its fitted sources and its coder."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -176,10 +176,10 @@ class Model:
         found = {"words": self.lexicon.postings(records)} if self.lexicon else {}
         return found | ({"vectors": self.quantisers.encode(records)} if self.quantisers else {})
 
-    def queries(self, records: Records, free_text: str | None = None) -> Queries:
-        """`free_text` is the text that the one record was read from, if it was."""
-        features, is_free_text = self.featurised(records), free_text is not None
-        terms = self.lexicon.terms(features, free_text) if self.lexicon else None
+    def queries(self, records: Records, free_texts: Sequence[str] | None = None) -> Queries:
+        """`free_texts` are the texts that the records were read from, if they were."""
+        features, is_free_text = self.featurised(records), free_texts is not None
+        terms = self.lexicon.terms(features, free_texts) if self.lexicon else None
         codes, usable, projections = self.coder.encode_queries(features)
         weight, worded = (features.present @ self._view_weights).T
         partial = (weight < _PARTIAL_SHARE) | is_free_text

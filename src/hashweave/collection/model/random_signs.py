@@ -61,8 +61,8 @@ class RandomSigns(Coder):
         codes = np.packbits(projections > self.encoder.tolerance, axis=1)
         return codes, np.logical_or.reduce(rows.present, axis=1), projections
 
-    def knows(self, rows: Featurised) -> bool:
-        return True
+    def knows(self, rows: Featurised) -> Mask:
+        return np.ones(rows.size, np.bool_)
 
     @cached_property
     def _step(self) -> HashedSigns | None:

@@ -1,6 +1,6 @@
 """Records in the form in which they are stored."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
 from operator import length_hint
@@ -50,14 +50,15 @@ class Records:
 
     @classmethod
     def joined(cls, parts: Sequence["Records"]) -> "Records":
-        """Stored records that were fetched alike, one part after the other."""
+        """One part after the other, with no values where a part lacks what others have."""
 
-        def join(columns: Iterable[Sequence[Any]]) -> list[Any]:
-            return list(chain.from_iterable(columns))
+        def join(held: list[dict[str, Sequence[Any]]]) -> dict[str, Sequence[Any]]:
+            found: dict[str, Any] = {name: [] for own in held for name in own}
+            for own, part in zip(held, parts, strict=True):
+                for name, values in found.items():
+                    values += own[name] if name in own else [None] * part.size
+            return found
 
-        return cls(
-            sum(part.size for part in parts),
-            join(part.ids or [] for part in parts),
-            {name: join(part.cells[name] for part in parts) for name in parts[0].cells},
-            {name: join(part.extracts[name] for part in parts) for name in parts[0].extracts},
-        )
+        ids = None if parts[0].ids is None else [id for part in parts for id in part.ids or ()]
+        cells, extracts = join([p.cells for p in parts]), join([p.extracts for p in parts])
+        return cls(sum(part.size for part in parts), ids, cells, extracts)

@@ -1,33 +1,41 @@
 """Saying when hits mean less than their ranks and scores suggest."""
 
+from itertools import compress
+
 import numpy as np
 
 from hashweave.collection.model.model import Model, Queries
-from hashweave.collection.reports import Remarks, warn
+from hashweave.collection.reports import Remarks
 from hashweave.collection.search.queries import ARBITRARY
 from hashweave.collection.search.ranking import Hits
 from hashweave.views import Array, Mask
 
 _CHANCE = 0.08
 """Unrelated texts reach this cosine by a few runs of letters that they have in common."""
+_UNSHARED = "No record has anything in common with the query, so the hits are arbitrary."
+_SLIGHT = (
+    "The query gives only %s, which is too little to tell records apart: a high score says that "
+    "just this agrees. Give more columns, or test it with a filter."
+)
 
 
-def warn_of_doubts(model: Model, queries: Queries, hits: Hits) -> None:
-    """For a lone query."""
-    words = hits.scored.words
-    if not len(hits.rows) or (words is not None and words.any()):
-        return
-    if not model.coder.knows(queries.features):
-        warn(ARBITRARY)
-    elif _shares_nothing(model, queries, hits)[0]:
-        warn("No record has anything in common with the query, so the hits are arbitrary.")
-    elif _says_too_little(model, queries)[0]:
-        given = zip(model.features.views, queries.features.present[0], strict=True)
-        names = ", ".join(dict.fromkeys(repr(view.source) for view, has in given if has))
-        warn(
-            f"The query gives only {names}, which is too little to tell records apart: a high "
-            "score says that just this agrees. Give more columns, or test it with a filter."
+def doubts(model: Model, queries: Queries, hits: Hits) -> dict[int, str]:
+    """By query, what to tell the user who asked it alone."""
+    is_open = np.zeros(len(queries.codes), np.bool_)
+    is_open[hits.queries] = True
+    if (words := hits.scored.words) is not None:
+        is_open[hits.queries[words > 0]] = False
+    if not is_open.any():
+        return {}
+    known, found = model.coder.knows(queries.features), {}
+    unshared, slight = _shares_nothing(model, queries, hits), _says_too_little(model, queries)
+    for query in (is_open & (~known | unshared | slight)).nonzero()[0].tolist():
+        given = compress(model.features.views, queries.features.present[query])
+        names = ", ".join(dict.fromkeys(repr(view.source) for view in given))
+        found[query] = (
+            ARBITRARY if not known[query] else _UNSHARED if unshared[query] else _SLIGHT % names
         )
+    return found
 
 
 def remark_on_doubts(

@@ -27,25 +27,27 @@ def as_queries(model: Model, query: str | Mapping[str, Any]) -> Queries:
     queries = read_query(model, query)
     if not queries.usable[0]:
         raise nothing_to_search_by(model)
-    if not model.coder.knows(queries.features):
+    if not model.coder.knows(queries.features)[0]:
         warn(ARBITRARY)
     return queries
 
 
 def read_query(model: Model, query: Any) -> Queries:
     """One query, featurised and encoded."""
+    return model.queries(as_record(model, query), [query] if isinstance(query, str) else None)
+
+
+def as_record(model: Model, query: Any) -> Records:
     if isinstance(query, str):
-        records = _free_text(model, query)
-    elif isinstance(query, Mapping):
-        records = _by_column(model, query)
-    elif is_vector(query):
-        records = _by_column(model, {vector_column(model, len(query)): query})
-    else:
-        raise InputError(
-            "A query is text, a vector, or a dict of values by column, not "
-            f"{type(query).__name__}. For a table of queries, use match."
-        )
-    return model.queries(records, query if isinstance(query, str) else None)
+        return _free_text(model, query)
+    if isinstance(query, Mapping):
+        return _by_column(model, query)
+    if is_vector(query):
+        return _by_column(model, {vector_column(model, len(query)): query})
+    raise InputError(
+        "A query is text, a vector, or a dict of values by column, not "
+        f"{type(query).__name__}. For a table of queries, use match."
+    )
 
 
 def is_vector(query: Any) -> bool:

@@ -6,12 +6,14 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from hashweave.collection.model.model import Queries
 from hashweave.collection.records.ids import as_id, no_such_id
 from hashweave.collection.records.pictures import file_key, stored_or_moved
-from hashweave.collection.search.doubts import warn_of_doubts
+from hashweave.collection.reports import warn
+from hashweave.collection.search.doubts import doubts
 from hashweave.collection.search.frames import hits_frame, no_hits
 from hashweave.collection.search.queries import nothing_to_search_by, read_query
-from hashweave.collection.search.ranking import find
+from hashweave.collection.search.ranking import Hits, find
 from hashweave.collection.search.request import Request
 from hashweave.collection.search.searchable import Searchable
 from hashweave.errors import InputError, shown
@@ -25,16 +27,21 @@ def search(target: Searchable, query: Any, request: Request) -> pl.DataFrame:
     hits = find(target, queries, request)
     if not queries.usable[0] and not len(hits.rows):
         raise nothing_to_search_by(target.model)
-    warn_of_doubts(target.model, queries, hits)
+    for doubt in doubts(target.model, queries, hits).values():
+        warn(doubt)
     return hits_frame(target, queries, hits, request)
 
 
 def similar(target: Searchable, id: object, request: Request) -> pl.DataFrame:
+    return hits_frame(target, *like_stored(target, id, request), request)
+
+
+def like_stored(target: Searchable, id: object, request: Request) -> tuple[Queries, Hits]:
     row = _row_of(target, as_id(id))
     queries = target.model.queries(target.sources_at(np.array([row])))
     if not queries.usable[0]:
         raise InputError(f"Record {shown(id)} has no value in any source, so nothing is like it.")
-    return hits_frame(target, queries, find(target, queries, request, skip=row), request)
+    return queries, find(target, queries, request, skip=row)
 
 
 def record(target: Searchable, id: str) -> dict[str, Any]:

@@ -6,8 +6,9 @@ import numpy as np
 
 from hashweave.collection.candidates.hamming import SIFTED
 from hashweave.collection.model.model import Model, Queries
+from hashweave.collection.records.schema import Column, Schema, find_column
 from hashweave.collection.search.searchable import Searchable
-from hashweave.errors import InputError, check_integer
+from hashweave.errors import InputError, check_integer, unknown_name
 from hashweave.views import Array
 
 MAX_CANDIDATES = 1_000_000
@@ -25,7 +26,8 @@ class Request:
     rerank: bool | None = None
     candidates: int | None = None
     explain: bool = False
-    with_records: bool = True
+    columns: tuple[str, ...] | None = None
+    """Those of the records that hits are to have, where not all."""
 
     def __post_init__(self) -> None:
         check_integer("k", self.k, 1)
@@ -33,6 +35,18 @@ class Request:
             raise InputError(f"rerank must be True, False or None, not {self.rerank!r}.")
         if self.candidates is not None:
             check_integer("candidates", self.candidates, 1, MAX_CANDIDATES)
+
+    def shown(self, schema: Schema) -> list[Column]:
+        if self.columns is None:
+            return schema.shown
+        by_name = {column.name: column for column in schema.shown}
+        known, chosen = [*by_name, *filter(None, [schema.id_name])], {}
+        for asked in self.columns:
+            if (name := find_column(asked, known)) is None:
+                raise unknown_name("column", asked, known)
+            if name in by_name:
+                chosen[name] = by_name[name]
+        return list(chosen.values())
 
     def reranks(self, model: Model) -> bool:
         """Whether features score the candidates."""

@@ -72,13 +72,14 @@ def score(
     fetched = places = whole = None
     is_known = False
     if words is not None and by_words is not None and (is_known := len(by_words) == len(rows)):
-        words = _stretched(by_words.costs[by_words.rows.argsort()] / -_native.WHOLE_WEIGHT)
+        order = np.lexsort((by_words.rows, by_words.queries))
+        words = _stretched(by_words.costs[order] / -_native.WHOLE_WEIGHT)
     for piece in () if cosines is None and words is None else _pieces(target, rows, queries):
-        records = model.featurised(piece.records)
+        records, own = model.featurised(piece.records), owners[piece.pairs]
         if words is not None and not is_known:
-            words[piece.pairs] = _by_words(model, queries, records)[piece.places]
+            words[piece.pairs] = _by_words(model, queries, records)[own, piece.places]
         if cosines is not None:
-            products, lengths = queries.features.compare(records, owners[piece.pairs], piece.places)
+            products, lengths = queries.features.compare(records, own, piece.places)
             cosines[piece.pairs] = products / lengths
         if len(piece.places) == len(rows):
             whole, fetched, places = piece, piece.records, piece.places
@@ -90,7 +91,7 @@ def score(
     else:
         found = np.minimum(np.maximum(cosines, -1), 1)
     if words is not None:
-        found = words + (1 - words) * _beside_words(model, queries) * found
+        found = words + (1 - words) * _beside_words(model, queries)[owners] * found
     # Rounded, so that the last bits of a float never outweigh the order of distance and row.
     return Scored(found.round(6), cosines, words, fetched, places)
 
@@ -108,9 +109,9 @@ def _stretched(bm25: Array) -> Array:
     return 1 - (1 - bm25) ** 3
 
 
-def _beside_words(model: Model, queries: Queries) -> float:
+def _beside_words(model: Model, queries: Queries) -> Array:
     """How much of what words leave to 1 the other score can fill."""
-    return _BESIDE_WORDS if queries.worded[0] == 1 and not model.bridges else 1.0
+    return np.where(queries.worded == 1, 1 if model.bridges else _BESIDE_WORDS, 1.0)
 
 
 def _with_learned_link(
@@ -185,12 +186,11 @@ def shares(
             products, _ = queries.features.compare(records, own, piece.places, name)
             by_cosine[number, piece.pairs] = products / lengths
             if words is not None and name in records.texts:
-                by_words[number, piece.pairs] = _by_words(model, queries, records, name)[
-                    piece.places
-                ]
+                found = _by_words(model, queries, records, name)
+                by_words[number, piece.pairs] = found[own, piece.places]
     if words is not None:
         by_words *= words / np.maximum(by_words.sum(axis=0), 1e-30)
-        by_cosine = by_words + (1 - words) * _beside_words(model, queries) * by_cosine
+        by_cosine = by_words + (1 - words) * _beside_words(model, queries)[owners] * by_cosine
     return dict(zip(names, by_cosine, strict=True))
 
 

@@ -83,7 +83,9 @@ class Snapshot:
         return self.store.fetch(rows.tolist(), self.model.source_columns, self.model.costly)
 
     def records_at(self, rows: Array, columns: Sequence[Column] | None = None) -> Records:
-        return self.store.fetch(rows.tolist(), columns or self.model.schema.shown)
+        return self.store.fetch(
+            rows.tolist(), self.model.schema.shown if columns is None else columns
+        )
 
     def row_of(self, id: str) -> int | None:
         return self.store.rows_of([id]).get(id)

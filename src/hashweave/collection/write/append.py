@@ -39,5 +39,5 @@ def append(
 
     for records, coded in overlapped(model.encode, map(prepared, batches), int(ahead)):
         store.append(records, coded)
-        (unusable,) = (~coded.usable).nonzero()
+        unusable = (~coded.usable).nonzero()[0].tolist()
         remarks.add_all(UNSEARCHABLE, (records.positions[at] for at in unusable))

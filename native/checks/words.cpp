@@ -62,6 +62,12 @@ void check_postings(const Text& text, std::mt19937& random, Job& job) {
     const std::string chunk = write_chunk(fields, n_rows, true, job);
     const Lexicon lexicon(write_chunk(fields, n_rows, false, job), n_rows);
     const Postings postings({chunk, chunk}, 5, job);
+    // Enough for several windows. Each copy of a row must score as the first does.
+    constexpr uint32_t kCopies = 50;
+    const Postings once({chunk}, 0, job),
+        copied(std::vector<std::string_view>(kCopies, chunk), 0, job);
+    std::vector<uint8_t> mask(copied.n_rows());
+    for (uint8_t& allowed : mask) allowed = random() % 40 == 0;
     WordReader read;
     for (size_t row = 0; row < 200; ++row) {
         const Query query = row % 2 ? lexicon.of_record(fields, row, read)
@@ -71,6 +77,19 @@ void check_postings(const Text& text, std::mt19937& random, Job& job) {
         const auto same = [](Scored a, Scored b) { return a.row == b.row && a.score == b.score; };
         EXPECT(few.size() == std::min<size_t>(all.size(), 7) &&
                std::equal(few.begin(), few.end(), all.begin(), same));
+
+        std::vector<Scored> expected;
+        for (const Scored one : once.best(query.terms, n_rows, nullptr)) {
+            for (uint32_t at = one.row; at < mask.size(); at += uint32_t(n_rows)) {
+                if (mask[at]) expected.push_back({at, one.score});
+            }
+        }
+        std::sort(expected.begin(), expected.end(), [](Scored a, Scored b) {
+            return std::pair(b.score, a.row) < std::pair(a.score, b.row);
+        });
+        expected.resize(std::min<size_t>(expected.size(), 9));
+        const std::vector<Scored> found = copied.best(query.terms, 9, mask.data());
+        EXPECT(std::equal(found.begin(), found.end(), expected.begin(), expected.end(), same));
 
         std::string broken = chunk;
         broken[2 + random() % (broken.size() - 2)] = char(random());

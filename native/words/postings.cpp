@@ -18,6 +18,8 @@ constexpr auto kFrequencyOfImpact = [] {
 
 // To look a row up in a list takes about as long as to read this many of its entries.
 constexpr size_t kLookUp = 40, kAhead = 16;
+// The rows of a window, and how many entries its lists need on average to pay for cutting them.
+constexpr size_t kWindow = 1 << 14, kWorthAWindow = 8;
 
 uint32_t saturated(uint32_t weight, uint32_t frequency) {
     return uint32_t(double(weight) * frequency / (frequency + double(kK1) * kOnce));
@@ -46,12 +48,13 @@ struct Postings::Board {
     explicit Board(size_t n_rows) : cells(n_rows), flags(divide_up(n_rows, 64)) {}
 
     std::vector<Cell> cells;
-    std::vector<uint32_t> running;  // the rows that may still be among the best
-    std::vector<uint64_t> flags;    // the same as a bit a row, which fits the processor's cache
+    std::vector<uint32_t> running;  // the places that may still be among the best
+    std::vector<uint64_t> flags;    // the same as a bit a place, which fits the processor's cache
 };
 
 // A term at a time, with those that can add most first (Turtle and Flood's max-score). Once the
 // remaining terms cannot lift a new row among the best, they are only looked up for the others.
+// Long lists are taken a window of rows at a time, so that the scores stay in the nearest caches.
 class Postings::Search {
   public:
     Search(const Postings& postings, Board& board, size_t depth, const uint8_t* mask)
@@ -64,37 +67,69 @@ class Postings::Search {
 
     std::vector<Scored> run(const std::vector<Term>& terms) {
         std::vector<Lists> all = lists_of(terms);
-        uint32_t done = 0, rest = 0, bar = 0, pass = 0;
-        for (const Lists& lists : all) rest += lists.bound;
+        size_t n_postings = 0, n_lists = 0;
         for (const Lists& lists : all) {
-            const auto raise_bar = [&] {
-                bar = running_.size() < depth_ ? 0 : leaders().front().score;
-            };
-            if (done > rest) raise_bar();
-            if (rest < bar) drop_below(bar - rest);
-            // The rows that have this term too may raise the bar so far that no other can reach it.
-            const bool is_long = running_.size() >= depth_ && lists.length > 2 * running_.size();
-            const bool apart = is_long || !lists.term->proposes || rest < bar;
-            if (apart) credit_running(lists, ++pass);
-            if (apart && lists.term->proposes && rest >= bar) raise_bar();
-            if (lists.term->proposes && rest >= bar) admit(lists, ++pass, apart);
-            done += lists.bound, rest -= lists.bound;
+            if (lists.term->proposes) n_postings += lists.length;
+            n_lists += lists.spans.size();
         }
-        std::vector<Scored> found = leaders();
-        std::sort_heap(found.begin(), found.end(), is_better);
-        drop_below(UINT32_MAX);
-        return found;
+        const size_t n_windows = divide_up(of_.n_rows_, kWindow);
+        const size_t width =
+            n_postings > kWorthAWindow * n_windows * n_lists ? kWindow : of_.n_rows_;
+        for (first_ = 0; first_ < of_.n_rows_; first_ += width) {
+            for (Lists& lists : all) advance(lists, first_ + width);
+            search_window(all);
+        }
+        std::sort_heap(best_.begin(), best_.end(), is_better);
+        return std::move(best_);
     }
 
   private:
+    // The part of a word's list that lies in the window, and the list's end.
+    struct Span {
+        const uint32_t *start, *stop, *end;
+        uint32_t share;
+    };
+
     struct Lists {
         const Term* term;
-        std::vector<Variant> variants;
+        std::vector<Span> spans;
         uint32_t once;    // for having it, times a variant's share
         uint32_t weight;  // for having it without end
         uint32_t bound;   // the most that it can add to a row
         size_t length;
     };
+
+    void advance(Lists& lists, size_t stop) const {
+        lists.length = 0;
+        for (Span& span : lists.spans) {
+            span.start = span.stop;
+            span.stop =
+                stop < of_.n_rows_ ? gallop(span.start, span.end, uint32_t(stop)) : span.end;
+            lists.length += span.stop - span.start;
+        }
+    }
+
+    void search_window(const std::vector<Lists>& all) {
+        const auto bar_of = [&](const std::vector<Scored>& heap) {
+            return heap.size() < depth_ ? 0 : heap.front().score;
+        };
+        uint32_t done = 0, rest = 0, bar = bar_of(best_), pass = 0;
+        for (const Lists& lists : all) rest += lists.bound;
+        for (const Lists& lists : all) {
+            const bool is_full = best_.size() + running_.size() >= depth_;
+            if (is_full && done > rest && done > bar) bar = bar_of(leaders());
+            if (rest < bar) drop_below(bar - rest);
+            // The rows that have this term too may raise the bar so far that no other can reach it.
+            const bool is_long = running_.size() >= depth_ && lists.length > 2 * running_.size();
+            const bool apart = is_long || !lists.term->proposes || rest < bar;
+            if (apart) credit_running(lists, ++pass);
+            if (apart && lists.term->proposes && rest >= bar) bar = bar_of(leaders());
+            if (lists.term->proposes && rest >= bar) admit(lists, ++pass, apart);
+            done += lists.bound, rest -= lists.bound;
+        }
+        best_ = leaders();
+        drop_below(UINT32_MAX);
+    }
 
     std::vector<Lists> lists_of(const std::vector<Term>& terms) const {
         std::vector<Lists> all;
@@ -113,7 +148,12 @@ class Postings::Search {
             const uint32_t once = uint32_t(part * term.weight / kSame);
             const uint32_t weight = term.weight - once * kSame;
             const uint32_t bound = once * variants[0].share + saturated(weight, most);
-            all.push_back({&term, std::move(variants), once, weight, bound, length});
+            all.push_back({&term, {}, once, weight, bound, length});
+            for (const Variant& variant : variants) {
+                const uint32_t* const start = of_.rows_.data() + of_.starts_[variant.word];
+                const uint32_t* const end = of_.rows_.data() + of_.stops_[variant.word];
+                all.back().spans.push_back({start, start, end, variant.share});
+            }
         }
         std::sort(all.begin(), all.end(), [](const Lists& a, const Lists& b) {
             return std::pair(a.term->proposes, a.bound) > std::pair(b.term->proposes, b.bound);
@@ -126,7 +166,7 @@ class Postings::Search {
     }
 
     void credit(const uint32_t* place, const Lists& lists, uint32_t share, uint32_t pass) {
-        Board::Cell& cell = cells_[*place];
+        Board::Cell& cell = cells_[*place - first_];
         const uint32_t before = cell.pass == pass ? cell.frequency : 0;
         const uint32_t after = more(before, of_.impacts_[place - of_.rows_.data()], share);
         const uint32_t kept =
@@ -134,56 +174,52 @@ class Postings::Search {
         cell = {kept + saturated(lists.weight, after), pass & 0x1FF, after & kMostFrequency};
     }
 
-    std::pair<const uint32_t*, const uint32_t*> list_of(Variant variant) const {
-        const uint32_t* const rows = of_.rows_.data();
-        return {rows + of_.starts_[variant.word], rows + of_.stops_[variant.word]};
-    }
-
     // Credit every row in the lists, or with `only_new` those that are not running yet.
     void admit(const Lists& lists, uint32_t pass, bool only_new) {
         size_t size = running_.size();
         running_.resize(size + lists.length);
-        for (const Variant variant : lists.variants) {
-            for (auto [next, end] = list_of(variant); next < end; ++next) {
-                __builtin_prefetch(cells_ + next[std::min<ptrdiff_t>(kAhead, end - next - 1)]);
-                const uint32_t last = cells_[*next].pass;
+        for (auto [next, stop, end, share] : lists.spans) {
+            for (; next < stop; ++next) {
+                const uint32_t ahead = next[std::min<ptrdiff_t>(kAhead, stop - next - 1)];
+                __builtin_prefetch(cells_ + (ahead - first_));
+                const uint32_t place = uint32_t(*next - first_), last = cells_[place].pass;
                 if ((mask_ && !mask_[*next]) || (only_new && last && last != pass)) continue;
-                running_[size] = *next;
+                running_[size] = place;
                 size += !last;
-                flags_[*next / 64] |= uint64_t{1} << *next % 64;
-                credit(next, lists, variant.share, pass);
+                flags_[place / 64] |= uint64_t{1} << place % 64;
+                credit(next, lists, share, pass);
             }
         }
         running_.resize(size);
     }
 
     void credit_running(const Lists& lists, uint32_t pass) {
-        for (const Variant variant : lists.variants) {
-            auto [next, end] = list_of(variant);
-            if (size_t(end - next) < kLookUp * running_.size()) {
-                for (; next < end; ++next) {
-                    if (is_running(*next)) credit(next, lists, variant.share, pass);
+        for (auto [next, stop, end, share] : lists.spans) {
+            if (size_t(stop - next) < kLookUp * running_.size()) {
+                for (; next < stop; ++next) {
+                    if (is_running(*next - first_)) credit(next, lists, share, pass);
                 }
                 continue;
             }
             // The rows ascend, but for a step back where those of another list begin.
             const uint32_t* const start = next;
             uint32_t previous = 0;
-            for (const uint32_t row : running_) {
-                next = gallop(row < previous ? start : next, end, row);
-                if (next < end && *next == row) credit(next, lists, variant.share, pass);
+            for (const uint32_t place : running_) {
+                const uint32_t row = uint32_t(first_ + place);
+                next = gallop(row < previous ? start : next, stop, row);
+                if (next < stop && *next == row) credit(next, lists, share, pass);
                 previous = row;
             }
         }
     }
 
-    bool is_running(uint32_t row) const { return flags_[row / 64] >> row % 64 & 1; }
+    bool is_running(size_t place) const { return flags_[place / 64] >> place % 64 & 1; }
 
     // The best rows so far, as a heap with the worst of them in front.
     std::vector<Scored> leaders() const {
-        std::vector<Scored> heap;
-        for (const uint32_t row : running_) {
-            const Scored one{row, cells_[row].score};
+        std::vector<Scored> heap = best_;
+        for (const uint32_t place : running_) {
+            const Scored one{uint32_t(first_ + place), cells_[place].score};
             if (heap.size() == depth_) {
                 if (!is_better(one, heap.front())) continue;
                 std::pop_heap(heap.begin(), heap.end(), is_better);
@@ -197,11 +233,11 @@ class Postings::Search {
 
     void drop_below(uint32_t least) {
         size_t size = 0;
-        for (const uint32_t row : running_) {
-            const bool stays = cells_[row].score >= least;
-            cells_[row] = stays ? cells_[row] : Board::Cell{};
-            flags_[row / 64] ^= uint64_t{!stays} << row % 64;
-            running_[size] = row;
+        for (const uint32_t place : running_) {
+            const bool stays = cells_[place].score >= least;
+            cells_[place] = stays ? cells_[place] : Board::Cell{};
+            flags_[place / 64] ^= uint64_t{!stays} << place % 64;
+            running_[size] = place;
             size += stays;
         }
         running_.resize(size);
@@ -213,6 +249,8 @@ class Postings::Search {
     std::vector<uint32_t>& running_;
     const size_t depth_;
     const uint8_t* const mask_;
+    size_t first_ = 0;          // the window's first row, from which the board's places count
+    std::vector<Scored> best_;  // of the windows before, as `leaders` gives them
 };
 
 Postings::Postings(const std::vector<std::string_view>& blocks, size_t skipped, Job& job) {

@@ -22,7 +22,8 @@ from hashweave.readers.tables import Batch, Table
 
 _EXACT_IN_FLOAT = 2**53
 _TWO_READINGS = r"[0-9][.,][0-9]{3}([^0-9]|$)"
-_BOOLEANS = dict.fromkeys(["true", "yes", "1"], 1) | dict.fromkeys(["false", "no", "0"], 0)
+_BOOLEANS = dict.fromkeys(["true", "yes"], 1) | dict.fromkeys(["false", "no"], 0)
+_NUMERAL = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?", re.ASCII)
 
 
 def without_missing(series: pl.Series, marks: Collection[str] = MISSING) -> pl.Series:
@@ -209,6 +210,8 @@ def _list_cell(value: Any, column: Column) -> str | None:
 
 def _boolean_cell(value: Any, column: Column) -> int | str | None:
     text = as_text(value)
+    if _NUMERAL.fullmatch(text):  # SQLite would store it as a number, and give that back.
+        return int(float(text) != 0)
     return _BOOLEANS.get(text.lower(), text or None)
 
 

@@ -29,7 +29,7 @@ class Records:
 
     def take(self, places: Sequence[int]) -> "Records":
         def pick(values: Sequence[Any]) -> list[Any]:
-            return [values[place] for place in places]
+            return list(map(values.__getitem__, places))
 
         return Records(
             len(places),

@@ -41,22 +41,22 @@ class Column:
     dates: DateStyle | None = None
     """Set where values are read as dates. They are still returned as they came."""
 
-    @property
+    @cached_property
     def given(self) -> str:
         """The SQLite column of values as given; null where `parsed` says just the same."""
         return f"c{self.number}"
 
-    @property
+    @cached_property
     def parsed(self) -> str:
         """The SQLite column of values as numbers."""
         return f"n{self.number}"
 
-    @property
+    @cached_property
     def dated(self) -> str:
         """The SQLite column of dates with the year first; null where `given` says just that."""
         return f"d{self.number}"
 
-    @property
+    @cached_property
     def stored(self) -> list[str]:
         return [self.given, *[self.parsed] * bool(self.style), *[self.dated] * bool(self.dates)]
 

@@ -53,7 +53,9 @@ def with_records(
     """A frame of `leading` and then the records' columns, renamed where their names are taken."""
     names = _free_names({series.name for series in leading}, model)
     shown = model.schema.shown if shown is None else shown
-    return pl.DataFrame([*leading, *(c.series(names[c.name], records.cells) for c in shown)])
+    own = [column.series(names[column.name], records.cells) for column in shown]
+    # Several times faster than the constructor, which a lone search would notice.
+    return leading[0].to_frame().hstack([*leading[1:], *own], in_place=True)
 
 
 def _free_names(ours: Collection[str], model: Model) -> dict[str, str]:

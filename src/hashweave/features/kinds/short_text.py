@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Self
 
 from hashweave.features.base import Rules, Text
@@ -37,7 +38,11 @@ class ShortText(LongText, kind="short text", version=2):
         if self.grams and not folded.isascii():
             rows = ["" if row.isascii() else in_latin(row) for row in folded.split("\0")[:-1]]
             latin = " " + " \0 ".join(rows) + " \0"
-        return Text(folded, self.grams * Rules.RUNS.value + self.names * Rules.NAMES.value, latin)
+        return Text(folded, self._rules, latin)
+
+    @cached_property
+    def _rules(self) -> int:
+        return self.grams * Rules.RUNS.value + self.names * Rules.NAMES.value
 
 
 def _is_name(text: str) -> bool:

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 from typing import Any, Self
 
 from hashweave.features.cleaning import as_written
@@ -65,14 +66,19 @@ class Placeholders:
         others = {spell(text) for text in kept for spell in (str.lower, str.title, str.upper)}
         return cls(sorted(kept | (others - usual.keys())), _stand_ins(counts))
 
-    def texts(self, values: Iterable[Any]) -> list[str]:
+    def texts(self, values: Sequence[Any]) -> list[str]:
         """The values as text, with the empty string for a missing one."""
         missing, kept, longest = self._missing, self._kept, self._longest
-        texts = [
-            value.strip() if type(value) is str else "" if value is None else _written(value)
-            for value in values
-        ]
-        if missing.isdisjoint([text.lower() for text in texts if len(text) <= longest]):
+        if set(map(type, values)) == {str}:
+            texts = list(map(str.strip, values))
+        else:
+            texts = [
+                value.strip() if type(value) is str else "" if value is None else _written(value)
+                for value in values
+            ]
+        if missing.isdisjoint(
+            map(str.lower, compress(texts, map(longest.__ge__, map(len, texts))))
+        ):
             return texts
         return [
             ""

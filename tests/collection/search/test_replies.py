@@ -1,6 +1,7 @@
 """In a batch, every query gets the hits, the notes and the error that it would get alone."""
 
 import numpy as np
+import polars as pl
 import pytest
 
 from hashweave.collection import Request, gathered, search_each
@@ -40,8 +41,9 @@ def alone(shop, query, options):
 
 @pytest.mark.filterwarnings("ignore:Stored, but not")
 @pytest.mark.parametrize("built", [{}, {"goal": "topics"}, {"shard_rows": 150}])
-def test_a_batch_answers_as_lone_searches_do(build, rows, built):
-    shop, queries = build(rows, **built), list(ODD)
+def test_a_batch_answers_as_lone_searches_do(build, rows, built, tmp_path):
+    pl.DataFrame(rows).write_parquet(table := tmp_path / "rows.parquet")
+    shop, queries = build(table, **built), list(ODD)
     for row in rows[:40]:
         words = row["name"].split()
         queries += [f"{words[0]} {words[3][:-1]}", {"name": " ".join(words[1:])}, row]

@@ -5,6 +5,7 @@ import socket
 from concurrent.futures import ThreadPoolExecutor
 
 import httpx
+import numpy as np
 import pytest
 from fastapi.testclient import TestClient
 from PIL import Image
@@ -57,6 +58,58 @@ def test_any_id_names_its_record_and_those_like_it(shop, shop_file, products):
     assert shop.post("/similar", json={"id": 7}).status_code == 404
 
 
+def test_hits_have_only_the_columns_asked_for(shop):
+    for path, body in [("/search", {"query": "sony"}), ("/similar", {"id": "sony-radio"})]:
+        whole = shop.post(path, json=body).json()["hits"]
+        some = shop.post(path, json=body | {"columns": ["price"]}).json()["hits"]
+        kept = ("rank", "id", "distance", "score", "price")
+        assert some == [{name: hit[name] for name in kept} for hit in whole]
+
+
+def test_a_batch_answers_each_query_as_if_it_came_alone(shop):
+    queries, options = ["bose", {"nmae": "x"}, {"name": "radio"}, {"price": 5}], {"k": 2}
+    found = shop.post("/search/batch", json={"queries": queries} | options).json()["results"]
+    alone = [shop.post("/search", json={"query": query} | options).json() for query in queries]
+    alone[1] = {"hits": [], "error": alone[1]["detail"]}
+    assert found == alone
+    assert shop.post("/search/batch", json={"queries": []}).json() == {"results": []}
+    for body, status, cause in [
+        ({"queries": ["x"] * 1001}, 422, "queries must be a list of at most 1,000"),
+        ({"queries": ["x"] * 101, "k": 1000}, 422, "at most 100,000"),
+        ({"queries": ["x", 5]}, 422, "queries[1] must be text"),
+        ({"queries": ["x"], "where": "prise < 5"}, 400, "Did you mean 'price'"),
+    ]:
+        answer = shop.post("/search/batch", json=body)
+        assert (answer.status_code, cause in answer.json()["detail"]) == (status, True)
+
+
+def test_a_vector_is_a_query(tmp_path):
+    vectors = np.random.default_rng(0).standard_normal((300, 24)).astype(np.float32)
+    Collection.build(tmp_path / "v.hw", {"embedding": vectors}).close()
+    client, options = client_of(tmp_path / "v.hw"), {"k": 1, "columns": []}
+    assert (
+        client.post("/search", json={"query": vectors[7].tolist()}).json()["hits"][0]["id"] == "8"
+    )
+    found = client.post("/search/batch", json={"queries": vectors[:50].tolist()} | options).json()
+    assert [own["hits"][0]["id"] for own in found["results"]] == list(map(str, range(1, 51)))
+
+
+def test_words_combine_with_values_and_with_a_picture(shop, gallery, gallery_file):
+    def first(**body):
+        return shop.post("/search", json=body).json()["hits"][0]["id"]
+
+    for brand, price in [("sony", 400), ("bose", 800), ("denon", 1200)]:
+        assert first(text="radio", query={"brand": brand}) == f"{brand}-radio"
+        assert first(text="radio", query={"price": price}) == f"{brand}-radio"
+    assert first(text="bose radio", query={}) == first(text="bose", query="radio") == "bose-radio"
+    star = Collection.open(gallery_file).search("red star", 1).row(0, named=True)
+    image = {"image": (gallery_file.parent / star["file"]).read_bytes()}
+    request = {"request": json.dumps({"text": "blue", "where": "caption NOT LIKE '%red%'"})}
+    found = gallery.post("/search/image", files=image, data=request).json()["hits"]
+    assert found[0]["caption"].split()[-2:] == ["blue", "star"]
+    assert all("blue" in hit["caption"] for hit in found[:4])
+
+
 def test_what_a_query_says_in_vain_is_noted(gallery):
     unknown, known = (
         gallery.post("/search", json={"query": {"caption": words}}).json()
@@ -76,14 +129,18 @@ def test_what_a_query_says_in_vain_is_noted(gallery):
         ('{"query": "x", "where": "prise < 5"}', 400, "Did you mean 'price'"),
         ('{"query": "x", "where": "1; DELETE FROM records"}', 400, "one SQL expression"),
         ('{"query": "x", "where": "readfile(name)"}', 400, "Unknown function"),
-        ('{"query": "x", "k": 0}', 422, "k:"),
-        ('{"query": "x", "k": 1001}', 422, "1000"),
-        ('{"query": "x", "k": NaN}', 422, "k:"),
-        ('{"query": "x", "k": true}', 422, "k:"),
-        ('{"query": "x", "candidates": 10001}', 422, "10000"),
+        ('{"query": "x", "k": 0}', 422, "k must be a whole number from 1 to 1,000."),
+        ('{"query": "x", "k": 1001}', 422, "1,000"),
+        ('{"query": "x", "k": NaN}', 422, "k must be"),
+        ('{"query": "x", "k": true}', 422, "k must be"),
+        ('{"query": "x", "candidates": 10001}', 422, "10,000"),
         ('{"query": "x", "filter": "price < 5"}', 422, "'filter'"),
-        ('{"query": 5}', 422, "query:"),
-        ("{}", 422, "query:"),
+        ('{"query": 5}', 422, "query must be text, a list of numbers, or"),
+        ("{}", 422, "'query' is missing"),
+        ('{"query": {"name": [[1]]}}', 422, "flat list"),
+        ('{"query": "x", "columns": "name"}', 422, "columns must be a list"),
+        ('{"query": "x", "columns": ["nmae"]}', 400, "Did you mean 'name'"),
+        ('{"query": [1, 2.5]}', 400, "The query has 2 numbers"),
         ("[]", 422, "JSON object"),
         ('{"query": ', 422, "not valid JSON"),
         (b"\xff\xfe\xfd", 400, "body"),
@@ -112,7 +169,7 @@ def test_a_large_body_is_refused_with_or_without_a_stated_length(shop_address):
     for given in (content, iter([content[:1000], content[1000:]])):
         answer = httpx.post(f"{shop_address}search", content=given, headers=JSON, trust_env=False)
         assert answer.status_code == 413
-        assert "1,000,000" in answer.json()["detail"]
+        assert "at most 1 MB" in answer.json()["detail"]
 
 
 def test_a_filter_is_stopped_at_its_limit(shop_file):
@@ -166,10 +223,10 @@ def test_an_uploaded_picture_gives_the_answer_of_the_library(gallery, gallery_fi
         (shop, {"files": image}, 400, "no source of images"),
         (gallery, {"files": {"image": b"words"}}, 400, "not a sound"),
         (gallery, {"files": {"image": b""}}, 400, "not a sound"),
-        (gallery, {"files": image, "data": {"request": '{"k": 0}'}}, 422, "k:"),
+        (gallery, {"files": image, "data": {"request": '{"k": 0}'}}, 422, "k must be"),
         (gallery, {"files": image, "data": {"k": "3"}}, 422, "'k'"),
-        (gallery, {"data": {"image": str(path)}}, 422, "image:"),
-        (gallery, {"files": {"image": bytes(limits.MAX_UPLOAD_BYTES)}}, 413, "20,000,000"),
+        (gallery, {"data": {"image": str(path)}}, 422, "image must be a file"),
+        (gallery, {"files": {"image": bytes(limits.MAX_UPLOAD_BYTES)}}, 413, "20 MB"),
     ):
         answer = client.post("/search/image", **options)
         assert (answer.status_code, cause in answer.json()["detail"]) == (status, True)
@@ -197,7 +254,7 @@ def test_a_thumbnail_shows_the_picture_of_its_record(gallery):
 def test_the_token_guards_every_route_that_tells_of_records(shop_file):
     client = client_of(shop_file, token="sesame")
     paths = client.get("/openapi.json").json()["paths"]
-    assert len(paths) == 7
+    assert len(paths) == 13
     for path, operations in paths.items():
         for method, operation in operations.items():
             assert ("security" in operation) == (path != "/health")

@@ -5,17 +5,17 @@ package, which it imports from here and from nowhere inside.
 """
 
 from hashweave.collection.backend import Coded, CodedRecords
-from hashweave.collection.collection import Collection, search_each, search_like
+from hashweave.collection.collection import Collection, revision, search_each, search_like
 from hashweave.collection.linking.answers import plain_heading
 from hashweave.collection.linking.results import Clusters, Decided, Links
 from hashweave.collection.model.file import read_model
 from hashweave.collection.model.table_views import TableViews
 from hashweave.collection.records.ids import id_texts, no_such_id
 from hashweave.collection.records.intake import without_missing
-from hashweave.collection.records.pictures import NoFiles, image_column
+from hashweave.collection.records.pictures import image_column
 from hashweave.collection.reports import CollectionWarning, Progress, gathered, no_progress, warn
 from hashweave.collection.search.matching import encode_table
-from hashweave.collection.search.queries import as_queries
+from hashweave.collection.search.queries import as_queries, with_text
 from hashweave.collection.search.replies import Reply
 from hashweave.collection.search.request import Request
 from hashweave.collection.shards.manifest import manifest_bytes

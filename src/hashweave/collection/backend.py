@@ -58,6 +58,9 @@ class Backend(Protocol):
     def keep(self, content: bytes, instead_of: bytes | None) -> bool:
         """Store that, unless another run has done so since `instead_of` was recalled."""
 
+    def revision(self) -> str:
+        """A word that changes whenever anything stored does."""
+
     def describe(self) -> dict[str, Any]: ...
 
     def verify(self, progress: Progress) -> None: ...

@@ -422,3 +422,8 @@ def search_each(collection: Collection, queries: Sequence[Any], request: Request
 def search_like(collection: Collection, id: str | int, request: Request) -> Reply:
     """Likewise `similar`."""
     return collection._backend.ask(lambda state: reply_like(state, id, request))
+
+
+def revision(collection: Collection) -> str:
+    """A word that changes whenever anything stored does."""
+    return collection._backend.revision()

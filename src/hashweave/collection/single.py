@@ -30,6 +30,7 @@ from hashweave.collection.write.build import fit_on_sample, write_collection
 from hashweave.collection.write.compact import compact_if_due
 from hashweave.collection.write.growing import with_columns
 from hashweave.collection.write.refit import refit
+from hashweave.formats import digest_of
 
 _OUTGROWN = 4
 
@@ -153,6 +154,9 @@ class Single:
             if is_unchanged := store.linkage() == instead_of:
                 store.set_linkage(content)
         return is_unchanged
+
+    def revision(self) -> str:
+        return retried(self._database, lambda store: digest_of(store.state.name)[:16], True)
 
     def describe(self) -> dict[str, Any]:
         def described(snapshot: Snapshot) -> dict[str, Any]:

@@ -1,3 +1,3 @@
-"""A read-only HTTP front for a collection. Its public face is `hashweave serve` and its routes."""
+"""An HTTP front for a collection. Its public face is `hashweave serve` and its routes."""
 
 __all__: list[str] = []

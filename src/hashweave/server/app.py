@@ -7,9 +7,13 @@ from typing import Any
 from fastapi import FastAPI, Request, Response
 
 from hashweave.collection import Collection
-from hashweave.server import routes
+from hashweave.errors import InputError
 from hashweave.server.answers import handle_failures
 from hashweave.server.guards import Guards
+from hashweave.server.routes.linkage import linkage_routes
+from hashweave.server.routes.records import record_routes, write_routes
+from hashweave.server.routes.searching import search_routes
+from hashweave.server.routes.state import state_routes
 
 _FILES = {
     "/": ("index.html", "text/html"),
@@ -30,21 +34,29 @@ def make_app(
     *,
     token: str | None = None,
     hosts: Container[str] | None = (),
+    writable: bool = False,
 ) -> FastAPI:
     """`hosts` are the names to answer to besides loopback's, or None for any."""
+    if writable and token is None:
+        raise InputError(
+            "--writable needs a token, even on this machine, where any user or program could "
+            "otherwise change the records. Set HASHWEAVE_TOKEN, or give --token."
+        )
     app = FastAPI(
         title="hashweave",
         version=metadata.version("hashweave"),
-        description="Read-only search of one collection.",
+        description="Search one collection, look through its clusters, and change it.",
         generate_unique_id_function=lambda route: route.name,
         redirect_slashes=False,
         # FastAPI's own pages load their scripts from other sites.
         docs_url=None,
         redoc_url=None,
     )
-    app.include_router(routes.search_routes(collection))
-    app.include_router(routes.record_routes(collection))
-    app.include_router(routes.state_routes(collection, name))
+    app.include_router(search_routes(collection))
+    app.include_router(record_routes(collection))
+    app.include_router(write_routes(collection, writable))
+    app.include_router(linkage_routes(collection, writable))
+    app.include_router(state_routes(collection, name, writable))
     for path, (file, media_type) in _FILES.items():
         _add_file(app, path, file, media_type)
     handle_failures(app)

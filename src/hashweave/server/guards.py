@@ -12,9 +12,7 @@ from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from hashweave.server.answers import problem
-from hashweave.server.limits import MAX_BODY_BYTES, MAX_UPLOAD_BYTES
-
-UPLOAD_PATH = "/search/image"
+from hashweave.server.limits import LARGE_PATHS, MAX_BODY_BYTES, MAX_UPLOAD_BYTES
 
 _HOST = re.compile(r"(?:\[([0-9a-f:.]+)\]|([^:\[\]]+?)\.?)(?::[0-9]+)?")
 _POLICY = (
@@ -59,7 +57,7 @@ class Guards:
                 message["headers"] = [*message["headers"], *_HEADERS]
             await send(message)
 
-        limit = MAX_UPLOAD_BYTES if scope["path"] == UPLOAD_PATH else MAX_BODY_BYTES
+        limit = MAX_UPLOAD_BYTES if scope["path"] in LARGE_PATHS else MAX_BODY_BYTES
         handler = self._refusal(scope["path"], Headers(scope=scope), limit) or self.app
         await handler(scope, _limited(receive, limit), send_with_headers)
 
@@ -90,7 +88,7 @@ class Guards:
 
 
 def _too_large(limit: int) -> str:
-    return f"The request's body is larger than the limit of {limit:,} bytes."
+    return f"That is too large: this request may have at most {limit / 1e6:g} MB."
 
 
 def _limited(receive: Receive, limit: int) -> Receive:

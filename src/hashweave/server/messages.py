@@ -1,57 +1,151 @@
 """The bodies of requests and answers, from which the OpenAPI description is made too."""
 
-from typing import Annotated, Any
+from collections.abc import Callable
+from typing import Annotated, Any, Self
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, WrapValidator, model_validator
 
 from hashweave.collection import Request
-from hashweave.server.limits import MAX_CANDIDATES, MAX_K
+from hashweave.server import limits
 
 
-def _flat(query: Any) -> Any:
-    for value in query.values() if isinstance(query, dict) else ():
-        items = value if isinstance(value, list) else [value]
-        if any(isinstance(item, list | dict) for item in items):
-            raise ValueError("each column takes text, a number or a flat list of those")
-    return query
+def must_be(what: str) -> WrapValidator:
+    """In place of Pydantic's words for a wrong value. A fault deeper inside keeps its own."""
+
+    def validate(value: Any, handler: Callable[[Any], Any]) -> Any:
+        try:
+            return handler(value)
+        except ValidationError as error:
+            if any(type(part) is int for fault in error.errors() for part in fault["loc"][:1]):
+                raise
+            raise ValueError(f"must be {what}") from None
+
+    return WrapValidator(validate)
+
+
+def whole_number(low: int, high: int) -> tuple[Any, WrapValidator]:
+    return Field(ge=low, le=high), must_be(f"a whole number from {low} to {high:,}")
+
+
+def _list_of(things: str, most: int) -> tuple[Any, WrapValidator]:
+    return Field(max_length=most), must_be(f"a list of at most {most:,} {things}")
+
+
+def _example(example: dict[str, Any], *, strict: bool = False) -> ConfigDict:
+    # Strict, so that a misspelt "where" is an error and not a search without a filter.
+    rules = ConfigDict(extra="forbid", strict=True) if strict else ConfigDict()
+    return rules | ConfigDict(json_schema_extra={"examples": [example]})
+
+
+_Value = str | bool | int | float | None
+_Values = dict[str, _Value | list[_Value]]
+_VALUES = "an object that gives each column text, a number or a flat list of those"
+_Text = Annotated[str | None, must_be("text")]
+_Flag = Annotated[bool, must_be("true or false")]
+_Id = Annotated[str | int, must_be("a record's id, as text or a whole number")]
+_Query = Annotated[str | _Values | list[float], must_be(f"text, a list of numbers, or {_VALUES}")]
+
+_HIT = {"rank": 1, "id": "007", "distance": 61, "score": 0.91, "name": "Sony turntable PS-LX350H"}
+_NOTES = "Only if there are any: what was guessed at, or of no use."
 
 
 class Options(BaseModel):
-    # Strict, so that a misspelt "where" is an error and not a search without a filter.
-    model_config = ConfigDict(extra="forbid", strict=True)
-
-    k: int = Field(10, ge=1, le=MAX_K, description="How many hits to give.")
-    where: str | None = Field(
+    k: Annotated[int, *whole_number(1, limits.MAX_K)] = Field(
+        10, description="How many hits to give."
+    )
+    where: _Text = Field(
         None, description="An SQL expression that hits must pass, such as price < 500."
     )
-    rerank: bool | None = Field(
+    columns: Annotated[list[str] | None, must_be("a list of the names of columns")] = Field(
+        None, description="The records' columns to give. By default all, and with [] none."
+    )
+    rerank: Annotated[bool | None, must_be("true or false")] = Field(
         None, description="Score candidates by their features. By default, where that helps."
     )
-    candidates: int | None = Field(
-        None, ge=1, le=MAX_CANDIDATES, description="How many of the nearest codes to rerank."
+    candidates: Annotated[int | None, *whole_number(1, limits.MAX_CANDIDATES)] = Field(
+        None, description="How many of the nearest codes to rerank."
     )
-    explain: bool = Field(False, description="Add share.SOURCE: each source's part of the score.")
+    explain: _Flag = Field(False, description="Add share.SOURCE: each source's part of the score.")
 
     def request(self) -> Request:
-        return Request(self.k, self.where, self.rerank, self.candidates, self.explain)
+        columns = None if self.columns is None else tuple(self.columns)
+        return Request(self.k, self.where, self.rerank, self.candidates, self.explain, columns)
 
 
 class Search(Options):
-    query: Annotated[str | dict[str, Any], AfterValidator(_flat)] = Field(
-        description="Free text, or an object of values by column.",
-        examples=[{"name": "sony turntable"}],
+    model_config = _example({"query": "sony turntable", "k": 1, "columns": ["name"]}, strict=True)
+
+    query: _Query = Field(description="Free text, an object of values by column, or a vector.")
+    text: _Text = Field(None, description="Free text beside an object of values.")
+
+
+class Batch(Options):
+    model_config = _example(
+        {"queries": ["sony turntable", {"nmae": "radio"}], "k": 1, "columns": ["name"]}, strict=True
     )
+
+    queries: Annotated[list[_Query], *_list_of("queries", limits.MAX_QUERIES)] = Field(
+        description=f"Up to {limits.MAX_QUERIES:,} queries, each as /search takes it."
+    )
+
+    @model_validator(mode="after")
+    def _bounded(self) -> Self:
+        if len(self.queries) * max(self.k, self.candidates or 0) > limits.MAX_BATCH_WORK:
+            raise ValueError(
+                "The number of queries times k, or times candidates, may be at most "
+                f"{limits.MAX_BATCH_WORK:,}. Send fewer at a time"
+            )
+        return self
 
 
 class Similar(Options):
-    id: str | int = Field(description="The id of a stored record.", examples=["552"])
+    model_config = _example({"id": "14", "k": 1, "columns": ["name"]}, strict=True)
+
+    id: _Id = Field(description="The id of a stored record.")
 
 
 class ImageSearch(Options):
-    query: Annotated[dict[str, Any], AfterValidator(_flat)] = Field(
+    model_config = _example({"k": 5}, strict=True)
+
+    query: Annotated[_Values, must_be(_VALUES)] = Field(
         {}, description="Values for other columns, beside the image."
     )
-    column: str | None = Field(None, description="The column of images, if there are several.")
+    text: _Text = Field(None, description="Free text beside the image.")
+    column: _Text = Field(None, description="The column of images, if there are several.")
+
+
+class Upsert(BaseModel):
+    model_config = _example({"records": [{"id": "15", "name": "Debut turntable"}]}, strict=True)
+
+    records: Annotated[
+        list[Annotated[_Values, must_be(_VALUES)]], *_list_of("records", limits.MAX_RECORDS)
+    ] = Field(description=f"Up to {limits.MAX_RECORDS:,}. Each replaces the one with its id.")
+
+
+class Delete(BaseModel):
+    model_config = _example({"ids": ["15"]}, strict=True)
+
+    ids: Annotated[list[_Id], *_list_of("ids", limits.MAX_RECORDS)] = Field(
+        description=f"Up to {limits.MAX_RECORDS:,}."
+    )
+
+
+class Answer(BaseModel):
+    model_config = _example({"left_id": "007", "right_id": "14", "same": True}, strict=True)
+
+    left_id: _Id
+    right_id: _Id
+    same: _Flag
+
+
+class Answers(BaseModel):
+    model_config = _example(
+        {"answers": [{"left_id": "007", "right_id": "14", "same": True}]}, strict=True
+    )
+
+    answers: Annotated[list[Answer], *_list_of("answers", limits.MAX_ANSWERS)] = Field(
+        description=f"Up to {limits.MAX_ANSWERS:,}. Of two for one pair, the later holds."
+    )
 
 
 class Hit(BaseModel):
@@ -66,8 +160,105 @@ class Hit(BaseModel):
 
 
 class Hits(BaseModel):
+    model_config = _example({"hits": [_HIT]})
+
     hits: list[Hit] = Field(description="Best first.")
-    notes: list[str] = Field([], description="Only if there are any: what of the query was no use.")
+    notes: list[str] = Field([], description=_NOTES)
+
+
+class Result(Hits):
+    error: str | None = Field(None, description="Only if this query was wrong. It has no hits.")
+
+
+class Results(BaseModel):
+    model_config = _example(
+        {"results": [{"hits": [_HIT]}, {"hits": [], "error": "Unknown column 'nmae'. …"}]}
+    )
+
+    results: list[Result] = Field(description="One for each query, in their order.")
+
+
+class Upserted(BaseModel):
+    model_config = _example({"added": 1, "replaced": 0})
+
+    added: int
+    replaced: int
+    notes: list[str] = Field([], description=_NOTES)
+
+
+class Deleted(BaseModel):
+    model_config = _example({"deleted": 1})
+
+    deleted: int = Field(description="How many of the ids were there.")
+    notes: list[str] = Field([], description=_NOTES)
+
+
+_SUMMARY = {"records": 4, "clusters": 3, "expected_precision": 0.97, "expected_recall": 0.99}
+_MEMBERS = [
+    {"id": "007", "probability": 0.98, "record": {"name": "Sony turntable PS-LX350H"}},
+    {"id": "14", "probability": 0.98, "record": {"name": "Sony Turntable PSLX350H"}},
+]
+
+
+class Summary(BaseModel):
+    model_config = _example({"summary": _SUMMARY})
+
+    summary: dict[str, Any] = Field(description="Counts, what to expect of them, and any doubts.")
+    notes: list[str] = Field([], description=_NOTES)
+
+
+class Member(BaseModel):
+    id: str
+    probability: float = Field(description="That it belongs to its cluster.")
+    record: dict[str, Any]
+
+
+class Cluster(BaseModel):
+    cluster: int
+    size: int
+    probability: float = Field(description="That of its least sure record.")
+    records: list[Member] = Field(description=f"The first {limits.MAX_LISTED}.")
+
+
+class ClusterPage(Summary):
+    model_config = _example(
+        {
+            "summary": _SUMMARY,
+            "total": 1,
+            "clusters": [{"cluster": 1, "size": 2, "probability": 0.98, "records": _MEMBERS}],
+        }
+    )
+
+    total: int = Field(description="How many clusters there are to list.")
+    clusters: list[Cluster]
+
+
+class Question(BaseModel):
+    left_id: str
+    right_id: str
+    probability: float = Field(description="That they are the same.")
+    left: dict[str, Any]
+    right: dict[str, Any]
+
+
+class Questions(Summary):
+    model_config = _example(
+        {
+            "summary": _SUMMARY,
+            "questions": [
+                {"left_id": "007", "right_id": "14", "probability": 0.98}
+                | {"left": _MEMBERS[0]["record"], "right": _MEMBERS[1]["record"]}
+            ],
+        }
+    )
+
+    questions: list[Question] = Field(description="The most telling first.")
+
+
+class Working(BaseModel):
+    stage: str
+    done: int
+    total: int | None
 
 
 class Problem(BaseModel):

@@ -21,6 +21,7 @@ def serve(
     port: int,
     token: str | None,
     allowed_hosts: Sequence[str],
+    writable: bool,
     tell: Callable[[str], None],
 ) -> None:
     """Answer until interrupted. `tell` is given the address, and any warning."""
@@ -32,7 +33,7 @@ def serve(
     with _listening(host, port) as listener:
         address, port = listener.getsockname()[:2]
         hosts = {*names, host.lower()} if is_loopback(address) or names else None
-        app = make_app(collection, name, token=token, hosts=hosts)
+        app = make_app(collection, name, token=token, hosts=hosts, writable=writable)
         if warning := exposure_warning(address, token):
             tell(warning)
         shown = f"[{address}]" if ":" in address else address

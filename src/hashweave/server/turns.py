@@ -10,6 +10,7 @@ from concurrent.futures import ThreadPoolExecutor, wait
 from typing import Any, TypeVar
 
 from hashweave.collection import Collection, Reply, Request, search_each
+from hashweave.features.images.files import without_files
 
 Result = TypeVar("Result")
 
@@ -41,13 +42,17 @@ class Turns:
             pending = await self._started(work)
         return await pending
 
+    def replies(self, queries: list[Any], request: Request) -> list[Reply]:
+        with without_files():
+            return search_each(self._collection, queries, request)
+
     async def _batch(self, queries: list[Any], request: Request) -> list[Reply]:
         async with self._turn:
             for _ in range(_STEPS):
                 await asyncio.sleep(0)
             if self._waiting.get(request, [None])[0] is queries:
                 del self._waiting[request]
-            pending = await self._started(lambda: search_each(self._collection, queries, request))
+            pending = await self._started(lambda: self.replies(queries, request))
         return await pending
 
     async def _started(self, work: Callable[[], Result]) -> asyncio.Future[Result]:

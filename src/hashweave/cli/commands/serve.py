@@ -30,8 +30,12 @@ def command(
             "--allow-host", metavar="NAME", help="A host name to answer to, as behind a proxy."
         ),
     ] = None,
+    writable: Annotated[
+        bool,
+        typer.Option("--writable", help="Take new records, deletes and answers. Needs a token."),
+    ] = False,
 ) -> None:
-    """Search a collection over HTTP and in a browser. The collection is only read."""
+    """Search a collection over HTTP and in a browser. Without --writable it is only read."""
     for module in ("fastapi", "uvicorn", "python_multipart"):
         import_extra(module, "server")
     from hashweave.collection import Collection
@@ -46,5 +50,6 @@ def command(
             port=port,
             token=token,
             allowed_hosts=allowed_hosts or (),
+            writable=writable,
             tell=note,
         )

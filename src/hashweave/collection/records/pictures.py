@@ -9,11 +9,7 @@ from typing import Any
 from hashweave.collection.records.rows import Records
 from hashweave.errors import InputError, unknown_name
 from hashweave.features.cleaning import as_text
-from hashweave.features.images.files import Given, locate
-
-
-class NoFiles(dict[str, Any]):
-    """A query from someone who may not read this machine's files. Its pictures must be bytes."""
+from hashweave.features.images.files import Given, check_may_read, locate
 
 
 def file_key(column: str) -> str:
@@ -53,17 +49,13 @@ def image_column(info: Mapping[str, Any], wanted: str | None = None) -> str:
     return wanted or columns[0]
 
 
-def query_picture(column: str, value: Any, *, may_read_files: bool) -> Given | None:
+def query_picture(column: str, value: Any) -> Given | None:
     """A path, a file's content or a Pillow image, in the form that the kinds of images take."""
     if isinstance(value, bytes | bytearray | memoryview):
         return bytes(value)
     if value is None or (isinstance(value, str) and not as_text(value)):
         return None
-    if not may_read_files:
-        raise InputError(
-            f"Column {column!r} holds images, and the server reads no file that a query names. "
-            "Upload the picture to /search/image."
-        )
+    check_may_read(value)
     if isinstance(value, str | os.PathLike):
         return locate(os.fsdecode(value), None)
     if hasattr(value, "getexif"):

@@ -1,14 +1,15 @@
 """Reading one query: free text, or values for some of the columns."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 from numbers import Real
 from typing import Any
 
 import numpy as np
 
 from hashweave.collection.model.model import Model, Queries
-from hashweave.collection.model.values import extract
-from hashweave.collection.records.pictures import NoFiles, query_picture
+from hashweave.collection.model.values import extract, source_values
+from hashweave.collection.records.pictures import query_picture
 from hashweave.collection.records.rows import Records
 from hashweave.collection.records.schema import find_column
 from hashweave.collection.reports import warn
@@ -20,6 +21,24 @@ from hashweave.features.text.placeholders import is_placeholder
 from hashweave.readers.tables import MAX_CELL_LENGTH, open_table
 
 ARBITRARY = "The model has seen none of the query's words or values, so the hits are arbitrary."
+
+
+@dataclass(frozen=True)
+class _Mixed:
+    """Free text, and beside it values that take its place in their own sources."""
+
+    text: str
+    values: Any
+
+
+def with_text(query: Any, text: str | None) -> Any:
+    if not (text and text.strip()):
+        return query
+    return f"{query} {text}" if isinstance(query, str) else _Mixed(text, query)
+
+
+def free_text_of(query: Any) -> str | None:
+    return query if isinstance(query, str) else query.text if isinstance(query, _Mixed) else None
 
 
 def as_queries(model: Model, query: str | Mapping[str, Any]) -> Queries:
@@ -34,12 +53,19 @@ def as_queries(model: Model, query: str | Mapping[str, Any]) -> Queries:
 
 def read_query(model: Model, query: Any) -> Queries:
     """One query, featurised and encoded."""
-    return model.queries(as_record(model, query), [query] if isinstance(query, str) else None)
+    text = free_text_of(query)
+    return model.queries(as_record(model, query), None if text is None else [text])
 
 
 def as_record(model: Model, query: Any) -> Records:
     if isinstance(query, str):
         return _free_text(model, query)
+    if isinstance(query, _Mixed):
+        records = as_record(model, query.values)
+        given = source_values(model.features.sources, model.schema, records)
+        read = _free_text(model, query.text).extracts
+        records.extracts |= {name: value for name, value in read.items() if name not in given}
+        return records
     if isinstance(query, Mapping):
         return _by_column(model, query)
     if is_vector(query):
@@ -110,9 +136,7 @@ def _by_column(model: Model, query: Mapping[str, Any]) -> Records:
             raise InputError(f"The query names column {column!r} twice. Give it one value.")
         values[column] = value
     pictures = {
-        column: query_picture(
-            column, values.pop(column), may_read_files=not isinstance(query, NoFiles)
-        )
+        column: query_picture(column, values.pop(column))
         for column in dict.fromkeys(source.column for source in model.picture_sources)
         if column in values
     }

@@ -8,7 +8,7 @@ from hashweave.collection.records.rows import Records
 from hashweave.collection.reports import gathered
 from hashweave.collection.search.doubts import doubts
 from hashweave.collection.search.frames import hits_dicts
-from hashweave.collection.search.queries import as_record, nothing_to_search_by
+from hashweave.collection.search.queries import as_record, free_text_of, nothing_to_search_by
 from hashweave.collection.search.questions import like_stored
 from hashweave.collection.search.ranking import find
 from hashweave.collection.search.request import Request
@@ -27,7 +27,7 @@ class Reply:
     """What was wrong with this query. A fault that all share, as in the filter, is raised."""
 
 
-_Asked = tuple[Any, Records, Reply]
+_Asked = tuple[str | None, Records, Reply]
 
 
 def replies(target: Searchable, queries: Sequence[Any], request: Request) -> list[Reply]:
@@ -38,8 +38,8 @@ def replies(target: Searchable, queries: Sequence[Any], request: Request) -> lis
     for query, reply in zip(queries, found, strict=True):
         with gathered() as reply.notes:
             try:
-                record = as_record(target.model, query)
-                (texts if isinstance(query, str) else records).append((query, record, reply))
+                record, text = as_record(target.model, query), free_text_of(query)
+                (records if text is None else texts).append((text, record, reply))
             except InputError as error:
                 reply.error = error
     most = request.batch_size(target)
@@ -55,7 +55,7 @@ def reply_like(target: Searchable, id: object, request: Request) -> Reply:
 
 def _answer(target: Searchable, asked: Sequence[_Asked], request: Request) -> None:
     model, (given, records, found) = target.model, zip(*asked, strict=True)
-    queries = model.queries(Records.joined(records), given if isinstance(given[0], str) else None)
+    queries = model.queries(Records.joined(records), None if given[0] is None else given)
     hits = find(target, queries, request)
     rows = hits_dicts(target, queries, hits, request)
     for query, hit in zip(hits.queries.tolist(), rows, strict=True):

@@ -18,6 +18,7 @@ from hashweave.collection.storage.sealed import locked
 from hashweave.collection.storage.verify import verify
 from hashweave.errors import FileError, InputError
 from hashweave.files import replacing
+from hashweave.formats import digest_of
 
 _LINKAGE = "linkage.bin"
 
@@ -64,6 +65,11 @@ class ShardedFolder:
                 with replacing(shards.whole.folder / _LINKAGE) as scratch:
                     scratch.write_bytes(content)
         return is_unchanged
+
+    def revision(self) -> str:
+        kept = self._name / _LINKAGE
+        listed = manifest.manifest_bytes(self._name.resolve()).hex()
+        return digest_of([listed, kept.exists() and kept.stat().st_mtime_ns])[:16]
 
     def describe(self) -> dict[str, Any]:
         shards = self._current()

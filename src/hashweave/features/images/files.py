@@ -6,14 +6,16 @@ Stored descriptors depend on these rules, so a change to them needs a new versio
 import io
 import os
 import stat
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO, TypeVar
 
 import numpy as np
 
-from hashweave.errors import InputError, import_extra
+from hashweave.errors import InputError, import_extra, shown
 from hashweave.features.base import Unreadable
 from hashweave.features.cleaning import as_text
 
@@ -33,6 +35,26 @@ Given = str | bytes
 
 T = TypeVar("T")
 
+_is_for_a_stranger = ContextVar("is_for_a_stranger", default=False)
+
+
+@contextmanager
+def without_files() -> Iterator[None]:
+    """For work on behalf of someone who may not read this machine's files."""
+    before = _is_for_a_stranger.set(True)
+    try:
+        yield
+    finally:
+        _is_for_a_stranger.reset(before)
+
+
+def check_may_read(path: object) -> None:
+    if _is_for_a_stranger.get():
+        raise InputError(
+            f"The server reads no file that a request names, such as {shown(path)}. To search by a "
+            "picture, upload it to /search/image. Pictures are added on the server's own machine."
+        )
+
 
 def names_an_image(text: str) -> bool:
     return text.lower().endswith(SUFFIXES) and "://" not in text
@@ -40,6 +62,7 @@ def names_an_image(text: str) -> bool:
 
 def locate(path: str, folder: Path | None) -> str:
     """A relative path starts in `folder`, or else in the working directory."""
+    check_may_read(path)
     # A table may have been written on Windows.
     spellings = (os.path.expanduser(path), path.replace("\\", "/"))  # noqa: PTH111
     starts = [Path()] if folder is None else [folder, Path()]

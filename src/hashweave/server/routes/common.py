@@ -1,0 +1,34 @@
+"""What the routes share."""
+
+import asyncio
+from collections.abc import Callable
+from concurrent.futures import Executor
+from typing import TypeVar
+
+from fastapi import APIRouter, Depends, HTTPException
+
+from hashweave.collection import Collection, no_such_id
+from hashweave.server.messages import Problem
+
+Result = TypeVar("Result")
+
+
+def router(*, allowed: bool = True) -> APIRouter:
+    """One that is not `allowed` is described, but refuses."""
+
+    async def refuse() -> None:
+        raise HTTPException(403, "This server only reads. Start it with --writable and a token.")
+
+    return APIRouter(
+        responses={"4XX": {"model": Problem, "description": "A client's mistake."}},
+        dependencies=[] if allowed else [Depends(refuse)],
+    )
+
+
+def on(threads: Executor, work: Callable[[], Result]) -> asyncio.Future[Result]:
+    return asyncio.get_running_loop().run_in_executor(threads, work)
+
+
+def check_id(collection: Collection, id: str | int) -> None:
+    if id not in collection:
+        raise HTTPException(404, str(no_such_id(str(id))))

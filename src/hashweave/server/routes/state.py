@@ -1,0 +1,41 @@
+"""The routes that tell of the collection and the server."""
+
+from typing import Any
+
+from fastapi import APIRouter
+
+from hashweave.collection import Collection, revision
+from hashweave.features.images.files import MAX_PIXELS
+from hashweave.server import limits
+from hashweave.server.routes import common
+
+
+def state_routes(collection: Collection, name: str, writable: bool) -> APIRouter:
+    router = common.router()
+
+    @router.get("/info")
+    def info() -> dict[str, Any]:
+        """The number of records, each column's kind and weight, and this server's limits."""
+        stated = {
+            "k": limits.MAX_K,
+            "candidates": limits.MAX_CANDIDATES,
+            "queries": limits.MAX_QUERIES,
+            "batch_work": limits.MAX_BATCH_WORK,
+            "records": limits.MAX_RECORDS,
+            "answers": limits.MAX_ANSWERS,
+            "listed": limits.MAX_LISTED,
+            "body_bytes": limits.MAX_BODY_BYTES,
+            "upload_bytes": limits.MAX_UPLOAD_BYTES,
+            "image_pixels": MAX_PIXELS,
+            "filter_seconds": limits.FILTER_SECONDS,
+        }
+        own = {"name": name, "revision": revision(collection), "writable": writable}
+        return own | collection.info() | {"limits": stated}
+
+    @router.get("/health")
+    def health() -> dict[str, str]:
+        """Whether the collection can be read: 200 if so, and 503 if not. It needs no token."""
+        len(collection)
+        return {"status": "ok"}
+
+    return router

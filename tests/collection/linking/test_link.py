@@ -1,8 +1,10 @@
+import numpy as np
 import polars as pl
 import pytest
 
 import hashweave as hw
 from hashweave.collection import CollectionWarning
+from hashweave.collection.records.alignment import align
 from hashweave.errors import InputError
 from hashweave.evaluation import score_linkage
 from tests.duplicated import mistyped, persons
@@ -140,3 +142,12 @@ def test_a_collection_and_its_shards_give_the_same_links(joined, tmp_path):
     for name, rows in (("one", None), ("many", 250)):
         shop = hw.Collection.build(tmp_path / name, tmp_path / "right.parquet", shard_rows=rows)
         assert shop.link(LEFT).pairs.equals(joined.pairs)
+
+
+def test_a_few_rows_find_the_column_of_their_telephone_numbers_in_a_large_table():
+    rng = np.random.default_rng(0)
+    phones, accounts = rng.integers(2 * 10**9, 10**10, (2, 3000)).astype(str).tolist()
+    spelt = [f"+1 ({one[:3]}) {one[3:6]}-{one[6:]}" for one in phones[:2000]]
+    right = pl.DataFrame({"account": accounts[:2000], "phone": spelt})
+    left = pl.DataFrame({"tel": phones[1990:2020], "card": accounts[2000:2030]})
+    assert align(left, right) == {"tel": ["phone"], "card": []}

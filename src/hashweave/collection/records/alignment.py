@@ -27,6 +27,7 @@ _WORD = re.compile(r"[^\W_]+")
 _NUMERAL = re.compile(r"[$€£]?([-+]?[0-9,]*\.?[0-9]+)")
 _ALIKE, _GAIN = 0.2, 0.03
 _MISNAMED, _EVIDENT = 0.1, 0.5
+_SHARED_CODES, _SHORTEST_CODE, _NATIONAL_DIGITS = 3, 7, 9
 _FILLER = "\0"
 
 
@@ -50,8 +51,15 @@ def align(
             )
         )
 
+    # Where every value is another and one table is much larger, a few shared ones say enough.
+    codes = [{name: _codes(bag) for name, bag in side.items()} for side in bags]
     overlaps = {
-        (left, right): _overlap(bags[0][left], bags[1][right]) for left in lefts for right in rights
+        (left, right): max(
+            _overlap(bags[0][left], bags[1][right]),
+            _ALIKE * (len(codes[0][left] & codes[1][right]) >= _SHARED_CODES),
+        )
+        for left in lefts
+        for right in rights
     }
 
     def merit(pair: tuple[str, str]) -> float:
@@ -152,10 +160,17 @@ def _bag(column: pl.Series) -> Counter[str]:
         words = _WORD.findall(fold(text))
         if numeral := _NUMERAL.fullmatch(text):
             words = [f"{float(numeral[1].replace(',', '')):.15g}"]
-        elif len(digits := "".join(words)) >= 7 and digits.isdigit():
+        elif len(digits := "".join(words)) >= _SHORTEST_CODE and digits.isdigit():
             words = [digits.lstrip("0")]
-        bag.update(words)
+        # A telephone number may have its country's code in front.
+        bag.update(word[-_NATIONAL_DIGITS:] if word.isdigit() else word for word in words)
     return bag
+
+
+def _codes(bag: Counter[str]) -> set[str]:
+    """The long numbers of a column that has little else."""
+    found = {word for word in bag if len(word) >= _SHORTEST_CODE and word.isdigit()}
+    return found if len(found) > len(bag) / 2 else set()
 
 
 def _overlap(first: Counter[str], second: Counter[str]) -> float:

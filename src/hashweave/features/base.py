@@ -53,6 +53,9 @@ class Featuriser:
 
     kind: ClassVar[str]
     version: ClassVar[int]
+    inferred_for: ClassVar[str]
+    alike_by: ClassVar[str]
+    """These two make its row in the manual's table of kinds."""
     saved: ClassVar[tuple[str, ...]] = ()
     """The fields that files hold. Each is an array or a JSON value."""
     format_version: ClassVar[int] = 1

@@ -27,6 +27,12 @@ from hashweave.views import Array
 
 @dataclass(frozen=True, eq=False)
 class Category(Tags, kind="category", version=2):
+    inferred_for = (
+        "a dozen short values that fill nine cells in ten; repeating values of up to three "
+        "letters; true and false"
+    )
+    alike_by = "being equal, but for case and accents"
+
     as_typed = False
     if_only_source = ShortText.kind
     counts_tokens = False

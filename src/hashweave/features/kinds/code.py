@@ -46,6 +46,12 @@ _IN_FREE_TEXT = re.compile(r"[+(]?[0-9][-./() 0-9]{4,}[0-9]|(?:[a-z]+-?)?[0-9][-
 class Code(Tokenised, kind="code"):
     """Its letters and digits as one word, with their runs, so that a slip costs about half."""
 
+    inferred_for = "telephone numbers, postcodes, barcodes, serial numbers and other identifiers"
+    alike_by = (
+        "their letters and digits, however punctuated, and with or without a country's calling "
+        "code; a slip costs about half"
+    )
+
     saved = (*Tokenised.saved, "length", "numbered")
     slips = True
 

@@ -38,6 +38,9 @@ _SLIPS, _NEARNESS, _SWAP, _EXACT = 0.4, np.array([0.2, 0.14, 0.08, 0.03]), 0.1, 
 
 @dataclass(frozen=True, eq=False)
 class Date(Featuriser, kind="date"):
+    inferred_for = "dates in any usual spelling; year, month and day side by side"
+    alike_by = "being near, one digit apart, or swapped in day and month"
+
     saved = ("order", "first_year", "missing")
     format_version = 2
     reads_dates = True

@@ -38,6 +38,9 @@ _PROBED = 200
 class Picture(Featuriser, kind="image"):
     """Descriptors as standard scores. An extract holds them all, as little-endian float16."""
 
+    inferred_for = "paths of images"
+    alike_by = "colour, texture and layout"
+
     saved = ("centre", "scale")
     medium = "image"
     costly = True

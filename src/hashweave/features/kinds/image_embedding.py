@@ -16,6 +16,9 @@ _MOST_ELONGATED = 8
 
 @dataclass(frozen=True, eq=False)
 class ImageEmbedding(Embedding, kind="image embedding"):
+    inferred_for = "only on request"
+    alike_by = "the cosine of a pretrained model's vectors"
+
     medium = "image"
     default_model = "facebook/dinov2-small"
 

@@ -12,6 +12,9 @@ from hashweave.features.profile import Evidence, Guess, Profile
 
 @dataclass(frozen=True)
 class Links(Featuriser, kind="links"):
+    inferred_for = "only on request, for a column of other records' ids"
+    alike_by = "linking each other, or a third"
+
     counts_tokens = True
 
     @classmethod

@@ -13,6 +13,11 @@ from hashweave.features.worded import Tokenised
 
 @dataclass(frozen=True, eq=False)
 class LongText(Tokenised, kind="long text", version=2):
+    inferred_for = "text of over 40 words on average"
+    alike_by = (
+        "words; for `neighbors` also their starts and ends, which meet plurals, prefixes and typos"
+    )
+
     saved = (*Tokenised.saved, "grams")
     medium = "text"
     is_prose = True

@@ -24,6 +24,9 @@ _GAPS = (0, 0.001, 0.005, 0.02, 0.06, 0.2, 0.5)
 class Number(Featuriser, kind="number"):
     """Triangular bins, four to a value, so that similarity fades with the distance in rank."""
 
+    inferred_for = "columns in which nine values in ten are numbers, such as `$1,299.00`"
+    alike_by = "their distance in rank"
+
     saved = ("knots", "ranks")
     cells = "number"
     as_typed = False

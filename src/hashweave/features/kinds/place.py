@@ -34,6 +34,9 @@ _MEASURED = 1000
 class Place(Featuriser, kind="place"):
     """Overlapping cells of several sizes, from the gaps between places to their whole spread."""
 
+    inferred_for = "latitude with longitude, in two columns or one"
+    alike_by = "their distance on the globe"
+
     saved = ("finest", "coarsest")
     format_version = 2
     as_typed = False

@@ -17,6 +17,12 @@ _LOOKED_AT = 2000
 
 @dataclass(frozen=True, eq=False)
 class ShortText(LongText, kind="short text", version=2):
+    inferred_for = "other text of up to 40 words on average"
+    alike_by = (
+        "words; for `neighbors` also their runs of 3 and 4 characters, so typos cost little, and "
+        "in names initials and consonants"
+    )
+
     saved = (*LongText.saved, "names")
 
     names: bool = False

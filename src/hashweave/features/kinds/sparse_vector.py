@@ -18,6 +18,9 @@ SPARSE_ENTRY = np.dtype([("column", "<u4"), ("value", "<f4")])
 class SparseVector(Featuriser, kind="sparse vector"):
     """Values are the bytes of `SPARSE_ENTRY`s."""
 
+    inferred_for = "a sparse matrix that is given as a view"
+    alike_by = "their cosine"
+
     cells = "sparse"
     counts_tokens = True
 

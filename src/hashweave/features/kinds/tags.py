@@ -37,6 +37,9 @@ def split_tags(value: object) -> list[str]:
 
 @dataclass(frozen=True, eq=False)
 class Tags(Worded, kind="tags", version=2):
+    inferred_for = "lists, or recurring items between `,`, `;` or `|`"
+    alike_by = "shared items"
+
     saved = (*Worded.saved, "seen")
     medium = "text"
     counts_tokens = True

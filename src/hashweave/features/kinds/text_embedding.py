@@ -10,6 +10,9 @@ from hashweave.features.text.placeholders import FreeText
 
 @dataclass(frozen=True, eq=False)
 class TextEmbedding(Embedding, kind="text embedding"):
+    inferred_for = "only on request"
+    alike_by = "the cosine of a pretrained model's vectors"
+
     is_prose = True
     medium = "text"
     default_model = "sentence-transformers/all-MiniLM-L6-v2"

@@ -16,6 +16,9 @@ from hashweave.features.profile import Evidence, Guess, Profile
 class Vector(Featuriser, kind="vector", version=2):
     """Values are the bytes of little-endian float32 arrays."""
 
+    inferred_for = "lists of numbers of one length, also written `[0.1, 0.2]`"
+    alike_by = "their cosine"
+
     saved = ("width",)
     format_version = 2
     cells = "vector"
@@ -41,6 +44,9 @@ class Vector(Featuriser, kind="vector", version=2):
 @dataclass(frozen=True, eq=False)
 class CentredVector(Featuriser, kind="centred vector"):
     """For measurements, which all lie in one direction from zero."""
+
+    inferred_for = "only on request, for measurements that all lie on one side of zero"
+    alike_by = "their cosine, after centring"
 
     saved = ("centre", "scale")
     format_version = 2

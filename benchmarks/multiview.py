@@ -1,4 +1,4 @@
-"""Weave and the other multi-view methods on the public sets: the tables of docs/multiview.md.
+"""Weave and the other multi-view methods on the public sets: the tables of docs/figures.md.
 
     python benchmarks/multiview.py [SECTION ...] [--only METHOD ...]
 

@@ -1,4 +1,4 @@
-"""Time and peak memory of fitting and encoding many rows: the figures of docs/multiview.md.
+"""Time and peak memory of fitting and encoding many rows: the figures of docs/figures.md.
 
     python benchmarks/multiview_scale.py [CASE ...]
 

@@ -2,8 +2,8 @@
 
     python benchmarks/thesis_mnist.py [PART ...] [--seeds N]
 
-It reads $HASHWEAVE_DATA, prints the tables of docs/methods.md and the uniform one of
-docs/papers.md, and exits with status 1 if a target is missed.
+It reads $HASHWEAVE_DATA, prints its tables of docs/figures.md,
+and exits with status 1 if a target is missed.
 """
 
 import argparse

@@ -1,4 +1,4 @@
-// The stored form of the words of some consecutive rows. docs/collection-internals.md specifies it.
+// The words of some consecutive rows, as stored. docs/reference/formats.md specifies it.
 #pragma once
 
 #include <functional>

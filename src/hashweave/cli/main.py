@@ -56,7 +56,7 @@ def _root(
     """Find similar records with short binary codes."""
 
 
-def _make_app() -> typer.Typer:
+def make_app() -> typer.Typer:
     app = typer.Typer(
         cls=_Commands, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False
     )
@@ -72,7 +72,7 @@ def main(arguments: list[str] | None = None) -> None:
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *place, **more: note(f"Note: {message}")
-            _make_app()(arguments, prog_name="hashweave")
+            make_app()(arguments, prog_name="hashweave")
     except (HashweaveError, OSError) as error:
         drop_unwritten()
         note(f"Error: {error}")

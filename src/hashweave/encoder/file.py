@@ -1,6 +1,6 @@
 """The model file: a safetensors file whose metadata describes a tree of steps in JSON.
 
-docs/models.md specifies the format. Only registered steps are ever built from a file.
+docs/reference/formats.md specifies the format. Only registered steps are ever built from a file.
 """
 
 import dataclasses

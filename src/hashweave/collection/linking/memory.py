@@ -1,4 +1,4 @@
-"""What `dedupe` keeps from one run to the next. docs/dedupe.md specifies the stored form."""
+"""What `dedupe` keeps between runs. docs/reference/formats.md specifies the stored form."""
 
 import json
 import zlib

@@ -1,7 +1,7 @@
 """A collection's whole model as one file, for a program that has none of its records.
 
 It is the encoder's own file, so `hashweave.load` reads it. One more key of the safetensors
-metadata holds the columns and featurisers. docs/export.md specifies it.
+metadata holds the columns and featurisers. docs/reference/formats.md specifies it.
 """
 
 import base64

@@ -1,4 +1,4 @@
-"""The manifest, which says what a sharded collection consists of. docs/cluster.md specifies it."""
+"""The manifest, which lists a collection's shards. docs/reference/formats.md specifies it."""
 
 import hashlib
 import json

@@ -1,4 +1,4 @@
-"""What makes an SQLite database a collection. docs/collection-internals.md specifies it."""
+"""What makes an SQLite database a collection. docs/reference/formats.md specifies it."""
 
 import sqlite3
 from pathlib import Path

@@ -1,8 +1,11 @@
 cmake_minimum_required(VERSION 3.18)
 project(hashweave LANGUAGES CXX)
 
-if(NOT CMAKE_CXX_COMPILER_ID MATCHES "GNU|Clang" OR WIN32)
-  message(FATAL_ERROR "hashweave builds with GCC or Clang on Linux and macOS. On Windows, use WSL.")
+if(MSVC OR NOT CMAKE_CXX_COMPILER_ID MATCHES "GNU|Clang" OR (WIN32 AND NOT MINGW))
+  message(FATAL_ERROR
+    "hashweave's kernels use the vector types of GCC and Clang, and this compiler is "
+    "${CMAKE_CXX_COMPILER}. On Windows, install a wheel, or put MinGW-w64's g++ on the PATH "
+    "and set CXX=g++. Visual C++ and clang-cl are not supported.")
 endif()
 
 set(CMAKE_CXX_STANDARD 17)
@@ -26,6 +29,15 @@ target_link_libraries(core PUBLIC Threads::Threads)
 # Left to reorder the adder trees, GCC keeps more values alive than there are registers.
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   target_compile_options(core PRIVATE -fno-tree-ter -fno-tree-reassoc)
+endif()
+
+if(MINGW)
+  # No DLL of the compiler's has to ship with the module.
+  target_link_options(core PUBLIC -static)
+  # On Windows GCC aligns the stack to 16 bytes, yet spills wider registers as if it did more.
+  if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+    target_compile_options(core PRIVATE -Wa,-muse-unaligned-vector-move)
+  endif()
 endif()
 
 # Ask the compiler what it targets: CMAKE_SYSTEM_PROCESSOR can name the host in its place.
@@ -53,10 +65,11 @@ if(HASHWEAVE_CHECK)
   add_executable(check ${CHECKS})
   target_link_libraries(check PRIVATE core)
 else()
-  find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+  find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module ${SKBUILD_SABI_COMPONENT})
   find_package(nanobind CONFIG REQUIRED)
   file(GLOB BINDINGS CONFIGURE_DEPENDS native/python/*.cpp)
-  nanobind_add_module(_native NB_DOMAIN hashweave ${BINDINGS})
+  # Before Python 3.12, nanobind ignores STABLE_ABI.
+  nanobind_add_module(_native STABLE_ABI NB_DOMAIN hashweave ${BINDINGS})
   target_link_libraries(_native PRIVATE core)
   install(TARGETS _native LIBRARY DESTINATION hashweave)
 endif()

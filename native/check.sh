@@ -2,7 +2,8 @@
 # Test the C++ core without Python: native/check.sh [BUILD_FOLDER]
 #
 # Needs CMake and a compiler. With Debian's libsimde-dev it also runs the AVX-512 kernel on a CPU
-# that lacks it, and with g++-aarch64-linux-gnu and qemu-user it runs the Arm build.
+# that lacks it, and with g++-aarch64-linux-gnu and qemu-user it runs the Arm build. With
+# g++-mingw-w64-x86-64-posix and wine it runs the Windows build.
 set -eu
 root=$(cd "$(dirname "$0")/.." && pwd)
 folder=${1:-$root/build/check}
@@ -36,4 +37,16 @@ if command -v aarch64-linux-gnu-g++ >/dev/null && command -v qemu-aarch64 >/dev/
     qemu-aarch64 "$folder/arm/check"
 elif [ "$(uname -m)" = x86_64 ]; then
     echo "Skipped the NEON kernel: aarch64-linux-gnu-g++ or qemu-aarch64 is not installed."
+fi
+
+if command -v x86_64-w64-mingw32-g++-posix >/dev/null && command -v wine >/dev/null; then
+    echo "For Windows, under Wine"
+    build windows -DCMAKE_SYSTEM_NAME=Windows -DCMAKE_CXX_COMPILER=x86_64-w64-mingw32-g++-posix \
+        -DCMAKE_CXX_FLAGS="$flags"
+    WINEPREFIX=$(cd "$folder" && pwd)/wine
+    export WINEPREFIX WINEDEBUG=-all
+    wine "$folder/windows/check.exe"
+    wineserver --wait
+elif [ "$(uname -m)" = x86_64 ]; then
+    echo "Skipped Windows: x86_64-w64-mingw32-g++-posix or wine is not installed."
 fi

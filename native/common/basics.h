@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <cstring>
 
-static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "hashweave needs a little-endian CPU");
+#include "common/platform.h"
 
 namespace hashweave {
 
@@ -16,9 +16,6 @@ using std::uint8_t;
 
 constexpr size_t kCacheLine = 64;
 
-inline uint32_t popcount(uint64_t word) { return __builtin_popcountll(word); }
-inline uint32_t lowest_bit(uint64_t word) { return __builtin_ctzll(word); }
-inline uint32_t bit_width(uint64_t word) { return word ? 64 - __builtin_clzll(word) : 0; }
 inline uint64_t low_bits(size_t count) { return count >= 64 ? ~0ULL : (1ULL << count) - 1; }
 inline size_t divide_up(size_t total, size_t part) { return (total + part - 1) / part; }
 

@@ -1,7 +1,5 @@
 #include "common/job.h"
 
-#include <sched.h>
-
 #include <algorithm>
 #include <condition_variable>
 #include <cstdlib>
@@ -16,11 +14,7 @@ constexpr std::chrono::milliseconds kTimeBetweenQuestions{100};
 constexpr double kLeastWorkForThread = 150e3;
 
 size_t usable_cores() {
-    size_t cores = std::thread::hardware_concurrency();
-#ifdef __linux__
-    cpu_set_t allowed;
-    if (!sched_getaffinity(0, sizeof allowed, &allowed)) cores = CPU_COUNT(&allowed);
-#endif
+    const size_t cores = allowed_cores();
     // joblib, Dask and batch schedulers set this to keep their workers from crowding each other.
     static const long limit = [] {
         const char* text = std::getenv("OMP_NUM_THREADS");

@@ -5,20 +5,16 @@
 #pragma once
 
 #include <atomic>
-#include <cstdlib>
 #include <memory>
 
 #include "common/basics.h"
 
 namespace hashweave {
 
-// Bytes that this process can still use, within its container's limit if it has one.
-size_t available_memory();
-
 // Throw std::bad_alloc unless `n_bytes` more will fit.
 void require_memory(size_t n_bytes);
 
-// Memory for std::free. Unless tiny it starts on a cache line, and if large on a huge page.
+// Memory for `deallocate`. Unless tiny it starts on a cache line, and if large on a huge page.
 void* allocate(size_t n_bytes);
 
 // An array of fixed size whose items start uninitialised.
@@ -39,7 +35,7 @@ class Buffer {
 
   private:
     struct Free {
-        void operator()(T* items) const { std::free(items); }
+        void operator()(T* items) const { deallocate(items); }
     };
     std::unique_ptr<T, Free> items_;
     size_t size_ = 0;

@@ -62,7 +62,7 @@ void count_tokens(const Text& text, size_t row, Cleaner& cleaner, Tally& counts,
                   const uint8_t* wanted_next) {
     each_token(text, row, cleaner, [&](uint32_t hash, uint32_t quarters) {
         const uint32_t bucket = bucket_of(hash);
-        if (wanted_next) __builtin_prefetch(wanted_next + bucket);
+        if (wanted_next) prefetch(wanted_next + bucket);
         counts.at(bucket, 0) += float(quarters);
     });
     for (Entry& entry : counts)

@@ -103,7 +103,7 @@ class Projector {
 
     void operator()(const Vector& vector, float* projections) {
 #ifdef HASHWEAVE_MASKED_ADDS
-        static const bool has_masks = (__builtin_cpu_init(), __builtin_cpu_supports("avx512bw"));
+        static const bool has_masks = HASHWEAVE_CPU_HAS("avx512bw");
         if (has_masks) return project_by_masks(vector, projections);
 #endif
         project<add_signs>(vector, projections);

@@ -7,16 +7,14 @@ namespace {
 std::vector<Kernel> find_kernels() {
     std::vector<Kernel> kernels;
 #if defined(__x86_64__)
-    // The compiler's test also asks whether the operating system saves the wide registers.
-    __builtin_cpu_init();
-    if (!__builtin_cpu_supports("popcnt")) return kernels;
+    if (!HASHWEAVE_CPU_HAS("popcnt")) return kernels;
 #ifdef HASHWEAVE_EMULATE_AVX512
     const bool has_avx512 = true;
 #else
-    const bool has_avx512 = __builtin_cpu_supports("avx512f");
+    const bool has_avx512 = HASHWEAVE_CPU_HAS("avx512f");
 #endif
     if (has_avx512) kernels.push_back({"avx512", scan_avx512, real_avx512, 1.0});
-    if (__builtin_cpu_supports("avx2")) kernels.push_back({"avx2", scan_avx2, real_avx2, 2.2});
+    if (HASHWEAVE_CPU_HAS("avx2")) kernels.push_back({"avx2", scan_avx2, real_avx2, 2.2});
 #elif defined(__aarch64__)
     kernels.push_back({"neon", scan_neon, real_neon, 3.2});
 #endif

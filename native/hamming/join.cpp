@@ -112,7 +112,7 @@ class BucketJoin {
                 for (size_t word = 0; word < n_words; ++word) {
                     distance += popcount(code[word] ^ load_word(bytes + 8 * word));
                 }
-                if (__builtin_expect(distance <= radius, 0)) accept(a, b, distance, step);
+                if (HASHWEAVE_UNLIKELY(distance <= radius)) accept(a, b, distance, step);
             }
             if ((work_ += others_end - others) >= kComparisonsBetweenPolls * stride)
                 job_.poll(), work_ = 0;

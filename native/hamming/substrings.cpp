@@ -17,8 +17,8 @@ void place_rows(Substring substring, const uint64_t* codes, size_t n_words, size
     const auto key = [&](size_t row) { return substring.key(codes + row * n_words); };
     for (size_t row = 0; row < n_rows; ++row) {
         if (row + 2 * kAhead < n_rows) {
-            __builtin_prefetch(next + key(row + 2 * kAhead), 1);
-            __builtin_prefetch(entries + next[key(row + kAhead)] * (halves + 1), 1);
+            prefetch_to_write(next + key(row + 2 * kAhead));
+            prefetch_to_write(entries + next[key(row + kAhead)] * (halves + 1));
         }
         uint32_t* entry = entries + next[key(row)]++ * (halves + 1);
         entry[0] = row;
@@ -80,7 +80,7 @@ Buckets::Buckets(Substring substring, const uint64_t* codes, size_t n_words, siz
     uint32_t* const counts = starts.data() + 2;
     const auto key = [&](size_t row) { return substring.key(codes + row * n_words); };
     for (size_t row = 0; row < n_rows; ++row) {
-        if (row + kAhead < n_rows) __builtin_prefetch(counts + key(row + kAhead), 1);
+        if (row + kAhead < n_rows) prefetch_to_write(counts + key(row + kAhead));
         ++counts[key(row)];
         if (row % kRowsBetweenPolls == 0) job.poll();
     }

@@ -106,7 +106,7 @@ class Tables::Probing {
             const uint32_t key = substring.key(query_);
             const bool affordable = for_each_flip(substring.width, n_flips, [&](uint32_t flip) {
                 const uint32_t* start = &buckets.starts[key ^ flip];
-                __builtin_prefetch(start);
+                prefetch(start);
                 queue_[n_queued_++] = {start, buckets.entries.data(), nullptr, step};
                 return n_queued_ < kQueueLength || visit_queued();
             });
@@ -168,7 +168,7 @@ class Tables::Probing {
         const Visit& visit = queue_[at];
         const size_t last = visit.end - visit.entries - 1;
         for (size_t line = 0; line < (kHalves ? 4 : 2); ++line)
-            __builtin_prefetch(visit.entries + std::min(last, line * kCacheLine / 4));
+            prefetch(visit.entries + std::min(last, line * kCacheLine / 4));
     }
 
     void check_copies(const Visit& visit) {
@@ -179,7 +179,7 @@ class Tables::Probing {
             uint64_t code = 0;
             std::memcpy(&code, entry + 1, 4 * kHalves);
             const uint32_t distance = popcount(code ^ query);
-            if (__builtin_expect(distance > reach, 1)) continue;
+            if (HASHWEAVE_LIKELY(distance > reach)) continue;
             const uint64_t near = code;
             accept(distance, *entry, &near, visit.step);
             reach = reach_;
@@ -204,7 +204,7 @@ class Tables::Probing {
                 if (n_read++ >= kRowsAtOnce) check(slot);
                 rows[slot] = *entry;
                 steps[slot] = queue_[at].step;
-                __builtin_prefetch(codes + *entry * n_words);
+                prefetch(codes + *entry * n_words);
             }
         }
         for (size_t slot = 0; slot < std::min(n_read, kRowsAtOnce); ++slot) check(slot);

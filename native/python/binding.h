@@ -78,7 +78,7 @@ nb::object to_numpy(Buffer<T>& buffer, Sizes... shape) {
         std::memcpy(View(array).data(), buffer.data(), buffer.n_bytes());
         return array;
     }
-    const nb::capsule owner(buffer.data(), [](void* items) noexcept { std::free(items); });
+    const nb::capsule owner(buffer.data(), [](void* items) noexcept { deallocate(items); });
     return nb::ndarray<nb::numpy, T>(buffer.release(), {shape...}, owner).cast();
 }
 

@@ -1,6 +1,4 @@
 // hashweave._native: the module, to which each part of the core adds its own names.
-#include <unistd.h>
-
 #include "python/binding.h"
 
 namespace hashweave {
@@ -18,7 +16,7 @@ void take_gil(PyThreadState* thread) {
     try {
         PyEval_RestoreThread(thread);
     } catch (...) {
-        for (;;) pause();
+        for (;;) std::this_thread::sleep_for(std::chrono::hours(1));
     }
 }
 

@@ -36,7 +36,7 @@ void Originals::rescore(const float* query, Rank* ranks, size_t count, Job& job)
         for (; fetched < std::min(count, at + n_ahead); ++fetched) {
             const auto start = reinterpret_cast<uintptr_t>(find(uint32_t(ranks[fetched])).vector);
             for (auto line = start & -kCacheLine; line < start + n_bytes; line += kCacheLine) {
-                __builtin_prefetch(reinterpret_cast<const void*>(line), 0, 2);
+                prefetch_early(reinterpret_cast<const void*>(line));
             }
         }
         const uint32_t row = uint32_t(ranks[at]);

@@ -137,9 +137,8 @@ class Batch {
             const uint8_t* const planes = atlas_.columns[number].planes;
             const ColumnTail& tail = *atlas_.columns[number].tail;
             const Atlas::Column& coming = atlas_.columns[visits[next].column];
-            __builtin_prefetch(coming.tail->held);
-            for (size_t group : {0, 16})
-                __builtin_prefetch(coming.tail->corrections.partitions + group);
+            prefetch(coming.tail->held);
+            for (size_t group : {0, 16}) prefetch(coming.tail->corrections.partitions + group);
             kernel_.weigh({planes, &tail.corrections, uintptr_t(coming.planes) - uintptr_t(planes)},
                           queries[query].weights.query(), queries[query].bases,
                           targets[query].floor(), weighed);

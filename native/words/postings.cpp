@@ -181,7 +181,7 @@ class Postings::Search {
         for (auto [next, stop, end, share] : lists.spans) {
             for (; next < stop; ++next) {
                 const uint32_t ahead = next[std::min<ptrdiff_t>(kAhead, stop - next - 1)];
-                __builtin_prefetch(cells_ + (ahead - first_));
+                prefetch(cells_ + (ahead - first_));
                 const uint32_t place = uint32_t(*next - first_), last = cells_[place].pass;
                 if ((mask_ && !mask_[*next]) || (only_new && last && last != pass)) continue;
                 running_[size] = place;

@@ -97,8 +97,7 @@ struct Column {
           ahead(reinterpret_cast<uintptr_t>(start) + 2 * span.block_step) {}
 
     HASHWEAVE_INLINE R read(size_t offset) const {
-        if constexpr (kStreamed)
-            __builtin_prefetch(reinterpret_cast<const void*>(ahead + offset));
+        if constexpr (kStreamed) prefetch(reinterpret_cast<const void*>(ahead + offset));
         return R::load(start + offset);
     }
 };
@@ -196,7 +195,7 @@ HASHWEAVE_INLINE void report_column(const Counter<R, kLevels>& counter, const Ti
                                     const SlicedQuery& query, size_t number, Scan& scan) {
     R passed = counter.compare(query);
     if (tile.mask) passed = passed & R::load(tile.mask + at);
-    if (__builtin_expect(!passed.any(), 1)) return;
+    if (HASHWEAVE_LIKELY(!passed.any())) return;
     alignas(kCacheLine) uint64_t rows[R::kBytes / 8], levels[kLevels * R::kBytes / 8];
     passed.store(rows);
     counter.store(levels);
@@ -213,7 +212,7 @@ __attribute__((noinline)) void scan_cached(const Tile tile, const SlicedQuery* q
         const SlicedQuery& query = queries[number];
         for (size_t at = 0; at < n_bytes; at += R::kBytes) {
             for (due += share; prefetched < due; prefetched += kCacheLine) {
-                __builtin_prefetch(tile.upcoming + prefetched, 0, 2);
+                prefetch_early(tile.upcoming + prefetched);
             }
             const Column<R, false> column(tile.span, at);
             Counter<R, kLevels> counter;

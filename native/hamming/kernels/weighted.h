@@ -6,8 +6,8 @@
 namespace hashweave {
 namespace {
 
-HASHWEAVE_INLINE void prefetch(uintptr_t address) {
-    __builtin_prefetch(reinterpret_cast<const void*>(address), 0, 2);
+HASHWEAVE_INLINE void prefetch_address(uintptr_t address) {
+    prefetch_early(reinterpret_cast<const void*>(address));
 }
 
 template <class R>
@@ -16,7 +16,7 @@ struct Planes {
     uintptr_t next;
 
     HASHWEAVE_INLINE R read(size_t offset) const {
-        prefetch(next + offset);
+        prefetch_address(next + offset);
         return R::load(start + offset);
     }
 };
@@ -89,10 +89,10 @@ HASHWEAVE_INLINE void score_sums(const uint64_t (*sums)[kColumnWords], const Wei
 #pragma GCC unroll 32
         for (uint32_t group = 0; group < kGroups; ++group) {
             const size_t at = group * kGroupRows + lane;
-            if (!lane) prefetch(uintptr_t(by.scales + at) + ahead);
-            if (!lane) prefetch(uintptr_t(by.shifts + at) + ahead);
+            if (!lane) prefetch_address(uintptr_t(by.scales + at) + ahead);
+            if (!lane) prefetch_address(uintptr_t(by.shifts + at) + ahead);
             const Words sum = group < 16 ? lines[group % 16] << 16 : lines[group % 16] & 0xFFFF0000;
-            const Floats value = __builtin_convertvector(typename L::Integers(sum), Floats);
+            const Floats value = HASHWEAVE_CONVERT(typename L::Integers(sum), Floats);
             const Floats score = load_as<Floats>(by.scales + at) * (value * gain + offset) +
                                  (load_as<Floats>(by.shifts + at) + bases[by.partitions[group]]);
             std::memcpy(weighed.scores + at, &score, kBytes);

@@ -1,6 +1,5 @@
 """Writing files so that readers see the old ones or the new ones, and never a part or a mix."""
 
-import fcntl
 import os
 import re
 import secrets
@@ -9,6 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
+from hashweave import system
 from hashweave.errors import FileError
 
 PathLike = str | os.PathLike[str]
@@ -32,7 +32,7 @@ def replacing(path: PathLike) -> Iterator[Path]:
     with _scratch(target) as scratch, writing(target):
         yield scratch
         _sync_file(scratch)
-        _move(scratch, target)
+        system.replace(scratch, target)
 
 
 @contextmanager
@@ -59,7 +59,7 @@ def replacing_together(
 
         def move(source: Path, destination: Path) -> None:
             moves.append((source, destination))
-            _move(source, destination)
+            system.replace(source, destination)
 
         try:
             for target in targets:
@@ -80,7 +80,7 @@ def replacing_together(
             with suppress(OSError):
                 for source, destination in reversed(moves):
                     if not os.path.lexists(source):
-                        _move(destination, source)
+                        system.replace(destination, source)
             raise
 
 
@@ -97,10 +97,11 @@ def _scratch(target: Path) -> Iterator[Path]:
             while True:
                 token = secrets.token_hex(4)
                 claim = _hidden(target, token[:_KEY_DIGITS])
-                file = stack.enter_context(claim.open("xb"))
+                descriptor = system.open_file(claim, os.O_RDWR | os.O_CREAT | os.O_EXCL)
+                stack.callback(os.close, descriptor)
                 stack.callback(_remove, claim)
                 with suppress(OSError):  # Where files cannot be locked, none is ever cleared.
-                    fcntl.flock(file, fcntl.LOCK_EX)
+                    system.lock(descriptor, wait=True)
                 if claim.exists():  # Until it was locked, another writer could clear it.
                     break
         stack.callback(_remove, _hidden(target, token))
@@ -115,9 +116,9 @@ def _clear_abandoned(target: Path) -> None:
         for found in filter(None, map(form.fullmatch, os.listdir(target.parent))):  # noqa: PTH208
             claim = _hidden(target, found[1])
             with suppress(OSError), ExitStack() as stack:
-                descriptor = os.open(claim, os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o666)
+                descriptor = system.open_file(claim, os.O_RDWR | os.O_CREAT | system.NO_LINKS)
                 stack.callback(os.close, descriptor)
-                fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                system.lock(descriptor, wait=False)
                 _remove(target.parent / found[0])
                 _remove(claim)
 
@@ -137,14 +138,3 @@ def _remove(path: Path) -> None:
 def _sync_file(path: Path) -> None:
     with path.open("rb+") as file:
         os.fsync(file.fileno())
-
-
-def _move(source: Path, destination: Path) -> None:
-    """Rename, and make that survive a power cut on the systems that let a folder be synced."""
-    source.replace(destination)
-    with suppress(OSError):
-        descriptor = os.open(destination.parent, os.O_RDONLY)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)

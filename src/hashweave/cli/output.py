@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from hashweave import system
 from hashweave.cli.layout import Layout, cell_text
 from hashweave.errors import visible
 from hashweave.files import writing
@@ -83,7 +84,9 @@ def _write(text: str, *, for_people: bool) -> bool:
             while data:  # With PYTHONUNBUFFERED, a write may take only a part.
                 data = data[stream.buffer.write(data) :]
             stream.buffer.flush()
-        except BrokenPipeError:
+        except OSError as error:
+            if not system.is_closed_pipe(error):
+                raise
             drop_unwritten()
             return False
     return True
@@ -183,8 +186,11 @@ def _as_table(frames: Iterator[pl.DataFrame], raw: bool) -> Iterator[str]:
 
 def note(text: str) -> None:
     """Tell the user something in one line on standard error, where it does not mix with results."""
-    with suppress(BrokenPipeError):
+    try:
         print(visible(text), file=sys.stderr, flush=True)
+    except OSError as error:
+        if not system.is_closed_pipe(error):
+            raise
 
 
 @contextmanager

@@ -28,7 +28,7 @@ from typing import BinaryIO
 import numpy as np
 from numpy.typing import NDArray
 
-from hashweave import _native
+from hashweave import _native, system
 from hashweave.codes import MAX_BITS
 from hashweave.errors import FileError
 from hashweave.files import PathLike
@@ -100,8 +100,8 @@ class MappedFile:
     def __init__(self, path: PathLike) -> None:
         self.path = Path(path)
         try:
-            # Without O_NONBLOCK, opening a named pipe would wait for a writer.
-            self._descriptor = os.open(self.path, os.O_RDONLY | os.O_NONBLOCK)
+            # Opening a named pipe must not wait for a writer.
+            self._descriptor = system.open_file(self.path, os.O_RDONLY | system.NO_WAITING)
             weakref.finalize(self, os.close, self._descriptor).atexit = False
             status = os.fstat(self._descriptor)
             if not stat.S_ISREG(status.st_mode):

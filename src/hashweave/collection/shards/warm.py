@@ -2,12 +2,12 @@
 
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from weakref import WeakValueDictionary
 
-from hashweave import forks
+from hashweave import forks, system
 from hashweave.collection.model.model import Model
 from hashweave.collection.records.schema import Schema
 from hashweave.collection.shards.manifest import Entry
@@ -87,16 +87,8 @@ def let_go_of_idle(folder: Path) -> None:
 
 
 def allow_open_files(count: int) -> None:
-    """Every shard holds a file open, and many systems give a process only 256 or 1,024."""
-    with suppress(ImportError, ValueError, OSError):
-        import resource
-
-        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-        wanted = 2 * (count + len(_kept)) + 128
-        if 0 <= soft < wanted:
-            resource.setrlimit(
-                resource.RLIMIT_NOFILE, (wanted if hard < 0 else min(wanted, hard), hard)
-            )
+    """Every shard holds a file open."""
+    system.allow_open_files(2 * (count + len(_kept)) + 128)
 
 
 def _shared_model(whole: Whole, store: Store) -> Model:

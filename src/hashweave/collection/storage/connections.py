@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from functools import cache
 from pathlib import Path
+from urllib.parse import quote
 from weakref import WeakSet
 
 from hashweave import forks
@@ -46,7 +47,7 @@ def connect(file: Path, access: str) -> Connection:
         # The child's copy of SQLite believes that it holds the parent's locks, and takes none.
         raise HashweaveError(f"This process was forked while {file} was in use. {forks.REMEDY}")
     connection = sqlite3.connect(
-        f"{file.as_uri()}?{access}",
+        f"file:{quote(bytes(file), safe='')}?{access}",
         uri=True,
         timeout=WAIT_SECONDS,
         isolation_level=None,

@@ -3,6 +3,9 @@
 Between calls nothing holds a lock or a log, so the file alone is the collection, and can be copied
 or replaced. A brief read of such a file takes no lock either: it checks afterwards that the file
 has not changed, and runs again if it has. So does every read by someone who may not write.
+
+On Windows even a brief read takes the locks. The connection that it would keep stops the file from
+being replaced, and a file's time may lag behind a write.
 """
 
 import os
@@ -14,6 +17,7 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager, suppre
 from pathlib import Path
 from typing import Protocol, TypeVar
 
+from hashweave import system
 from hashweave.collection.storage.connections import Connection, connect, explained, patiently
 from hashweave.collection.storage.log import Log, Replaced, is_empty
 from hashweave.collection.storage.store import Store
@@ -118,7 +122,7 @@ class Database:
     def _reader(self, stack: ExitStack, brief: bool) -> Store:
         for _ in patiently(self.path):
             file, seen, settled = self._look()
-            if brief and settled and is_empty(file):
+            if brief and system.OPEN_FILES_CAN_MOVE and settled and is_empty(file):
                 break
             with suppress(Replaced):
                 if (log := Log(file, self.path)).open(write=False):
@@ -191,8 +195,9 @@ class Database:
         if seen != resolved[0]:
             resolved = self._resolved = (seen, self._name.resolve())
             self.close()
-        tick = _TICK_SECONDS if status.st_ctime_ns % 10**9 else _COARSE_TICK_SECONDS
-        return resolved[1], seen, abs(now - status.st_ctime_ns) > tick * 1e9
+        changed = system.changed_ns(status)
+        tick = _TICK_SECONDS if changed % 10**9 else _COARSE_TICK_SECONDS
+        return resolved[1], seen, abs(now - changed) > tick * 1e9
 
     def _signature(self) -> str:
         with suppress(OSError):

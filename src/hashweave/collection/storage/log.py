@@ -7,7 +7,6 @@ file is thrown away. Whoever makes, judges or closes a log holds a lock on the n
 """
 
 import errno
-import fcntl
 import os
 import sqlite3
 import threading
@@ -15,6 +14,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
+from hashweave import system
 from hashweave.collection.storage.connections import Connection, connect, error_code, patiently
 from hashweave.collection.storage.state import State
 from hashweave.collection.storage.store import Store
@@ -54,7 +54,7 @@ class Log:
         self._file, self._path = file, path
         self._wal, self._journal, self._shm, self._note = side_files(file)
         self._inodes: tuple[int | None, int | None] = (None, None)
-        self._may_write = os.access(file, os.W_OK) and os.access(file.parent, os.W_OK)
+        self._may_write = system.may_write(file) and system.may_write(file.parent)
 
     def open(self, *, write: bool) -> bool:
         """Connect, unless a reader would have to make a log, and has no right or no room."""
@@ -113,7 +113,7 @@ class Log:
         """
         # SQLite takes no lock on this file, so it loses none when we close it.
         try:
-            descriptor = os.open(self._wal, os.O_RDONLY)
+            descriptor = system.open_file(self._wal, os.O_RDONLY)
         except FileNotFoundError:
             raise Replaced(self._path) from None
         with _locked(descriptor, self._path):
@@ -125,7 +125,8 @@ class Log:
         with self._door() as note:
             self.check_in_place()
             assert note is not None
-            os.pwrite(note, _spelled([state]), os.fstat(note).st_size)
+            os.lseek(note, 0, os.SEEK_END)
+            os.write(note, _spelled([state]))
             os.fsync(note)
 
     def checkpoint(self, state: State) -> None:
@@ -209,7 +210,8 @@ class Log:
         if note is None:
             return None
         status = os.fstat(note)
-        lines = os.pread(note, status.st_size, 0).decode(errors="replace").split("\n")[:-1]
+        os.lseek(note, 0, os.SEEK_SET)
+        lines = os.read(note, status.st_size).decode(errors="replace").split("\n")[:-1]
         with suppress(ValueError, IndexError):
             own, wal, file = map(int, lines[0].split())
             if (own, wal) == (status.st_ino, _inode(self._wal)) and lines[1:]:
@@ -220,7 +222,8 @@ class Log:
         assert note is not None
         file, wal = self._inodes
         os.ftruncate(note, 0)
-        os.pwrite(note, f"{os.fstat(note).st_ino} {wal} {file}\n".encode() + _spelled(states), 0)
+        os.lseek(note, 0, os.SEEK_SET)
+        os.write(note, f"{os.fstat(note).st_ino} {wal} {file}\n".encode() + _spelled(states))
 
     @contextmanager
     def _door(self) -> Iterator[int | None]:
@@ -244,7 +247,7 @@ class Log:
                         del held[name]
                         if self._may_write and not self._wal.exists():
                             with suppress(OSError):
-                                self._note.unlink()
+                                system.unlink_open(self._note)
                     return
         except OSError as error:
             raise FileError(
@@ -255,14 +258,12 @@ class Log:
     def _open_note(self) -> int | None:
         if not self._may_write:
             with suppress(FileNotFoundError):
-                return os.open(self._note, os.O_RDONLY | os.O_NOFOLLOW)
+                return system.open_file(self._note, os.O_RDONLY | system.NO_LINKS)
             return None
-        note = os.open(self._note, os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o666)
+        note = system.open_file(self._note, os.O_RDWR | os.O_CREAT | system.NO_LINKS)
         # As SQLite does for the log, so that whoever may use the file may use its note.
         with suppress(OSError):
-            status = self._file.stat()
-            os.fchmod(note, status.st_mode & 0o666)
-            os.fchown(note, status.st_uid if os.geteuid() == 0 else -1, status.st_gid)
+            system.share_like(note, self._file.stat())
         return note
 
 
@@ -281,13 +282,13 @@ def _locked(descriptor: int, path: Path) -> Iterator[None]:
     try:
         for _ in patiently(path):
             with suppress(BlockingIOError):
-                fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                system.lock(descriptor, wait=False)
                 break
         yield
     finally:
         # A forked child shares the lock: it must not end it, nor make it outlast the block.
         if process == os.getpid():
-            fcntl.flock(descriptor, fcntl.LOCK_UN)
+            system.unlock(descriptor)
         os.close(descriptor)
 
 

@@ -8,7 +8,7 @@ from contextlib import ExitStack, closing, contextmanager, suppress
 from io import BufferedRandom
 from pathlib import Path
 
-from hashweave import forks
+from hashweave import forks, system
 from hashweave.collection.storage.connections import Connection, connect, explained
 from hashweave.collection.storage.creating import private_connection
 from hashweave.collection.storage.store import Store
@@ -38,7 +38,7 @@ class SealedFile:
 
 
 class Draft:
-    """A file on its way to being sealed. It has no name, so a kill leaves nothing behind."""
+    """A file on its way to being sealed. On POSIX it has no name, so a kill leaves nothing."""
 
     def __init__(self, file: BufferedRandom, store: Store) -> None:
         self.file, self.store = file, store
@@ -59,10 +59,10 @@ def drafting(folder: str | None, content: Iterable[bytes] = ()) -> Iterator[Draf
     try:
         with explained(path), ExitStack() as stack:
             descriptor, name = tempfile.mkstemp(prefix="hashweave-", dir=folder)
+            stack.callback(Path(name).unlink, missing_ok=True)
             file = stack.enter_context(os.fdopen(descriptor, "r+b"))
-            try:
-                connection = stack.enter_context(closing(private_connection(Path(name))))
-            finally:
+            connection = stack.enter_context(closing(private_connection(Path(name))))
+            if system.OPEN_FILES_CAN_MOVE:
                 Path(name).unlink()
             file.writelines(content)
             file.flush()

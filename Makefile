@@ -2,7 +2,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
-INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+INSTALL := $(BIN)/python -m pip install --constraint constraints.txt
 EXTRAS := cluster,deep,embed,faiss,images,mat,parquet,pgvector,plot,server
 NATIVE := CMakeLists.txt $(shell find native -name '*.cpp' -o -name '*.h')
 
@@ -32,15 +32,20 @@ clean:
 	rm -rf $(VENV) build dist
 
 $(VENV)/.tools: pyproject.toml constraints.txt
-	$(PYTHON) -m venv $(VENV)
-	$(INSTALL) --upgrade pip
-	$(INSTALL) --group build
-	touch $@
+	@echo "== Making $(VENV), with the tools that build the C++ core"
+	@$(PYTHON) -m venv $(VENV)
+	@$(INSTALL) --quiet --upgrade pip
+	@$(INSTALL) --quiet --group build
+	@touch $@
 
 $(VENV)/.core: $(VENV)/.tools $(NATIVE)
-	$(INSTALL) --no-build-isolation --editable .
-	touch $@
+	@echo "== Compiling the C++ core, which takes a minute or two the first time"
+	@$(INSTALL) --verbose --no-build-isolation --no-deps --editable .
+	@echo "== Installing NumPy, Polars, scikit-learn and the other dependencies"
+	@$(INSTALL) --quiet --no-build-isolation --only-deps .
+	@touch $@
 
 $(VENV)/.dev: $(VENV)/.tools | $(VENV)/.core
-	$(INSTALL) --no-build-isolation --editable '.[$(EXTRAS)]' --group dev
-	touch $@
+	@echo "== Installing every extra and the tools for tests. With torch, this takes some minutes"
+	@$(INSTALL) --quiet --no-build-isolation --editable '.[$(EXTRAS)]' --group dev
+	@touch $@

@@ -1,11 +1,14 @@
 """The errors that a user can cause, and the wording that they share."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from difflib import get_close_matches
 from importlib import import_module
 from numbers import Integral
 from types import ModuleType
+from typing import Any, ClassVar
 
 __all__ = ["FileError", "HashweaveError", "InputError", "MissingExtraError"]
 
@@ -29,6 +32,45 @@ class FileError(HashweaveError, ValueError):
 
 class MissingExtraError(HashweaveError, ImportError):
     """A feature needs an optional package that is not installed."""
+
+
+class Spelling:
+    """How a front end writes its options and tasks in a message. This one is Python's."""
+
+    tasks: ClassVar[dict[str, str]] = {
+        "build": "Collection.build",
+        "export": "hashweave.interop.export",
+        "list methods": "hashweave.list_methods()",
+        "move model": "refit(embed={column: model})",
+        "search by picture": "search({column: path})",
+    }
+
+    def option(self, name: str, value: Any) -> str:
+        return f"{name}=" if value is None else f"{name}={value!r}"
+
+
+PYTHON = Spelling()
+spelling = ContextVar("spelling", default=PYTHON)
+"""The caller's. Work that is handed to another thread or process must take it along."""
+
+
+@contextmanager
+def spelled(way: Spelling) -> Iterator[None]:
+    before = spelling.set(way)
+    try:
+        yield
+    finally:
+        spelling.reset(before)
+
+
+def option(name: str, value: Any = None) -> str:
+    """A Python argument, with a value if one is given, as the caller would type it."""
+    return spelling.get().option(name, value)
+
+
+def task(name: str) -> str:
+    """What the caller would type to do one of `Spelling.tasks`."""
+    return spelling.get().tasks[name]
 
 
 def import_extra(module: str, extra: str) -> ModuleType:

@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextvars import copy_context
 from typing import TypeVar
 
 Item = TypeVar("Item")
@@ -19,7 +20,7 @@ def overlapped(
     pending: deque[tuple[Item, Future[Result]]] = deque()
     with ThreadPoolExecutor(ahead) as threads:
         for item in items:
-            pending.append((item, threads.submit(work, item)))
+            pending.append((item, threads.submit(copy_context().run, work, item)))
             if len(pending) > ahead:
                 first, future = pending.popleft()
                 yield first, future.result()

@@ -170,6 +170,15 @@ def test_the_commands(parts, plain, client, cli, tmp_path):
     assert "is a single file" in cli("info", next(shop.glob("*.hw")), "--workers", 1).err
 
 
+def test_a_worker_spells_options_as_its_caller_does(cluster, client, cli, tmp_path):
+    (tmp_path / "ragged.csv").write_text("id,name\n1,lamp\n2,oak chair\n3,desk\n4,bed,extra\n")
+    joining = ("--scheduler", client.scheduler.address)
+    refused = cli("build", tmp_path / "ragged.csv", "-o", tmp_path / "a.hw", *joining)
+    assert "or give --separator." in refused.err
+    with pytest.raises(HashweaveError, match="or give separator="):
+        Collection.build(tmp_path / "a.hw", tmp_path / "ragged.csv", cluster=cluster)
+
+
 def test_a_task_that_fails_is_an_error(cluster):
     with pytest.raises(ClusterError, match=r"3 times on the worker tcp://.*ModuleNotFoundError"):
         list(cluster._runner.run(importlib.import_module, [("hashweave.absent",)]))

@@ -90,7 +90,7 @@ def test_names_stay_names(shop, address, run):
 def test_a_table_is_replaced_only_with_force_and_only_whole(shop, address, run, tmp_path):
     run(RELEASED)
     options = {"to": "pgvector", "model": tmp_path / "model"}
-    with pytest.raises(HashweaveError, match="--force"):
+    with pytest.raises(HashweaveError, match="force=True"):
         export(shop, address, **options)
 
     def interrupt(stage, done, total):
@@ -125,7 +125,7 @@ def test_a_table_is_replaced_only_with_force_and_only_whole(shop, address, run, 
 def test_only_an_exports_table_is_replaced(shop, address, run, tmp_path, statements, force):
     run(statements)
     (tmp_path / "model").write_text("mine")
-    with pytest.raises(HashweaveError, match=r'"shop" already exists.* never replaced.*--table'):
+    with pytest.raises(HashweaveError, match=r'"shop" already exists.* never replaced.*table='):
         export(shop, address, to="pgvector", model=tmp_path / "model", force=force)
     assert (run("SELECT id FROM shop"), contents(tmp_path)) == ([("mine",)], {"model": b"mine"})
 

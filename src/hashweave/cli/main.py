@@ -12,8 +12,9 @@ import typer
 from typer.core import TyperGroup
 
 from hashweave.cli import commands
+from hashweave.cli.flags import Flags
 from hashweave.cli.output import drop_unwritten, note, say
-from hashweave.errors import HashweaveError, visible
+from hashweave.errors import HashweaveError, spelled, visible
 
 
 @contextmanager
@@ -70,7 +71,7 @@ def make_app() -> typer.Typer:
 def main(arguments: list[str] | None = None) -> None:
     """Run a command. This always ends in `SystemExit`."""
     try:
-        with warnings.catch_warnings():
+        with warnings.catch_warnings(), spelled(Flags()):
             warnings.showwarning = lambda message, *place, **more: note(f"Note: {message}")
             make_app()(arguments, prog_name="hashweave")
     except (HashweaveError, OSError) as error:

@@ -8,7 +8,7 @@ from typing import Any, Self
 
 from hashweave.cluster.runner import DaskRunner
 from hashweave.cluster.task import ClusterError
-from hashweave.errors import InputError, check_integer, import_extra
+from hashweave.errors import InputError, check_integer, import_extra, option
 
 _MAX_WORKERS = 1024
 _CONNECT_SECONDS = 10
@@ -27,8 +27,8 @@ class Cluster:
     ) -> None:
         if (scheduler is None) == (workers is None):
             raise InputError(
-                "Give either a scheduler to join (--scheduler), or a number of workers to start "
-                "(--workers), and not both."
+                f"Give either a scheduler to join ({option('scheduler')}), or a number of workers "
+                f"to start ({option('workers')}), and not both."
             )
         if not wait_seconds > 0:
             raise InputError(f"wait_seconds must be above 0, not {wait_seconds!r}.")

@@ -9,6 +9,7 @@ from contextlib import contextmanager, suppress
 from typing import Any, TypeVar
 
 from hashweave.cluster.task import ClusterError, packed, unpacked
+from hashweave.errors import option
 
 Result = TypeVar("Result")
 
@@ -82,7 +83,8 @@ class DaskRunner:
             except KilledWorker as error:
                 raise ClusterError(
                     "Every worker that tried one of the tasks died, most likely for lack of "
-                    "memory. Give workers more, or make smaller shards with --shard-rows."
+                    "memory. Give workers more, or make smaller shards with "
+                    f"{option('shard_rows')}."
                 ) from error
             except ClusterError:
                 raise

@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any
 
 from hashweave.collection import scratch_root
-from hashweave.errors import HashweaveError
+from hashweave.errors import HashweaveError, Spelling, spelled, spelling
 from hashweave.release import RELEASE
 
 _PAUSES = (0.5, 2.0)
@@ -30,7 +30,7 @@ def packed(function: Callable[..., Any], arguments: tuple[Any, ...]) -> Callable
     """A call for any worker. `unpacked` takes what it returns."""
     from distributed.protocol.pickle import dumps
 
-    release, call = RELEASE, dumps(partial(_attempts, dumps((function, arguments))))
+    release, call = RELEASE, dumps(partial(_attempts, dumps((function, arguments)), spelling.get()))
 
     # A local function travels as code, so this runs whichever hashweave the worker has, or none.
     def checked() -> tuple[str, str | None, Any]:
@@ -63,14 +63,17 @@ def unpacked(outcome: tuple[str, str | None, Any]) -> Any:
     return result
 
 
-def _attempts(call: bytes, worker: str, folder: str) -> tuple[Any, HashweaveError | None]:
+def _attempts(
+    call: bytes, way: Spelling, worker: str, folder: str
+) -> tuple[Any, HashweaveError | None]:
     pauses = list(_PAUSES)
     token = scratch_root.set(folder)
     try:
         while True:
             try:
                 function, arguments = pickle.loads(call)
-                return function(*arguments), None
+                with spelled(way):
+                    return function(*arguments), None
             except HashweaveError as error:
                 if not (pauses and _may_pass(error)):
                     # A user's mistake is an answer. Raised here, it would fill the worker's log.

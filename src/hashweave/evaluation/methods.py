@@ -7,7 +7,7 @@ from typing import Any
 
 from sklearn.base import clone
 
-from hashweave.errors import InputError, MissingExtraError, unknown_name
+from hashweave.errors import InputError, MissingExtraError, task, unknown_name
 from hashweave.evaluation.grids import paper_grid
 from hashweave.hashers import list_methods, make_hasher
 
@@ -136,7 +136,7 @@ def parse_methods(methods: Any, *, use_presets: bool = False) -> list[Method]:
     ]
     labels = [method.label for method in parsed]
     if not labels:
-        raise InputError("Name at least one method. `hashweave methods` lists them.")
+        raise InputError(f"Name at least one method. {task('list methods')} lists them.")
     if repeated := [label for label in labels if labels.count(label) > 1]:
         raise InputError(f"Two methods are called {repeated[0]!r}. Pass a dict that names each.")
     return parsed

@@ -18,7 +18,7 @@ from hashweave.collection import (
     side_files,
     warn,
 )
-from hashweave.errors import FileError, InputError, unknown_name
+from hashweave.errors import FileError, InputError, option, unknown_name
 from hashweave.files import PathLike, replacing_together, writing
 from hashweave.interop import postgres
 from hashweave.interop.formats import WRITERS
@@ -49,7 +49,9 @@ def export(
     if to not in _FORMATS:
         raise unknown_name("format to export to", to, _FORMATS)
     if to != "pgvector" and (table is not None or schema is not None):
-        raise InputError("--table and --schema go with --to pgvector only.")
+        raise InputError(
+            f"{option('table')} and {option('schema')} go with {option('to', 'pgvector')} only."
+        )
     files = _files(to, target, model)
     with ExitStack() as stack:
         if not isinstance(collection, Collection):
@@ -98,7 +100,7 @@ def _files(to: str, target: PathLike, model: PathLike | None) -> dict[str, Path]
 def _check_files(files: list[Path], collection: Path) -> None:
     own = collection.resolve()
     if len({path.resolve() for path in files}) < len(files):
-        raise InputError("The model needs a file of its own. Give --model another name.")
+        raise InputError(f"The model needs a file of its own. Name another with {option('model')}.")
     for path in files:
         if path.is_dir() or not path.parent.is_dir():
             problem = "it is a folder" if path.is_dir() else f"there is no folder {path.parent}"
@@ -110,14 +112,15 @@ def _check_files(files: list[Path], collection: Path) -> None:
 
 
 def _refuse_to_replace(files: list[Path], tables: list[str]) -> None:
-    """Name all that --force would replace."""
+    """Name all that `force` would replace."""
     if not files and not tables:
         return
     first, *others = [*map(str, files), *(f"the table {name}" for name in tables)]
     also = f", and so {'do' if others[1:] else 'does'} {' and '.join(others)}" if others else ""
+    how = f" with {option('table')}" if tables else ""
     raise (FileError if files else InputError)(
-        f"{first} already exists{also}. Replace {'them' if others else 'it'} with --force, "
-        f"or choose another name{' with --table' if tables else ''}."
+        f"{first} already exists{also}. Replace {'them' if others else 'it'} with "
+        f"{option('force', True)}, or choose another name{how}."
     )
 
 

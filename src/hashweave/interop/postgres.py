@@ -7,7 +7,7 @@ from typing import Any
 
 from hashweave.codes import to_convention
 from hashweave.collection import Coded
-from hashweave.errors import HashweaveError, InputError, import_extra
+from hashweave.errors import HashweaveError, InputError, import_extra, option
 
 _MAX_NAME_BYTES = 63
 _CONNECT_SECONDS = 10
@@ -57,7 +57,7 @@ class Destination:
             return True
         raise InputError(
             f"{self.name} already exists, and {problem}, so it is never replaced. "
-            "Choose another name with --table, or rename or drop it yourself."
+            f"Choose another name with {option('table')}, or rename or drop it yourself."
         )
 
     def load(self, n_bits: int, batches: Iterable[Coded], force: bool) -> str:
@@ -127,7 +127,7 @@ def _check_name(what: str, name: str) -> None:
 def _default_schema(connection: Any) -> str:
     (schema,) = connection.execute("SELECT current_schema()").fetchone()
     if schema is None:
-        raise InputError("The connection has no default schema. Name one with --schema.")
+        raise InputError(f"The connection has no default schema. Name one with {option('schema')}.")
     return schema
 
 
@@ -155,7 +155,8 @@ def _transaction(address: str) -> Iterator[Any]:
         # Neither the text nor libpq's complaint about it is shown, for it may hold a password.
         raise InputError(
             "For pgvector, the target is a connection string, such as "
-            "postgresql://user@host/database or 'host=... dbname=...'. --table names the table."
+            "postgresql://user@host/database or 'host=... dbname=...'. "
+            f"Name the table with {option('table')}."
         )
     options = {"connect_timeout": _CONNECT_SECONDS} | options | {"client_encoding": "utf8"}
     try:

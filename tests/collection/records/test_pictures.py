@@ -80,7 +80,7 @@ def test_the_descriptors_are_five_named_views(shapes, tmp_path):
 
 
 def test_a_goal_that_cannot_link_words_and_pictures_says_so(few):
-    with pytest.warns(CollectionWarning, match="--goal topics"):
+    with pytest.warns(CollectionWarning, match="goal='topics'"):
         collection = Collection.build(few / "c.hw", few / "shapes.csv", goal="neighbors")
     assert collection.search("green circle", 1)["caption"].to_list() == ["green circle"]
 

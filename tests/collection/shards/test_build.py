@@ -144,7 +144,7 @@ def test_a_file_that_changes_during_the_build_stops_it(parts, target):
 
 def test_force_replaces_a_collection_only_when_the_new_one_is_whole(parts, target):
     shop = Collection.build(target, parts / "part-02*")
-    with pytest.raises(HashweaveError, match="--force"):
+    with pytest.raises(HashweaveError, match="force=True"):
         Collection.build(target, parts)
     with pytest.raises(KeyboardInterrupt):
         Collection.build(target, parts, force=True, progress=interrupt_after_two)
@@ -171,7 +171,7 @@ def test_mistakes_are_refused_and_nothing_is_lost(parts, target, tmp_path):
         (target, parts, {"shard_rows": 0}, "shard_rows must be"),
         (target, parts, {"id": "idd"}, "Did you mean 'id'"),
         (target, parts, {"ignore": ["stok"]}, "Did you mean 'stock'"),
-        (target, parts, {"links": [("p1", "p2")]}, "no --links"),
+        (target, parts, {"links": [("p1", "p2")]}, "no links="),
         (target, parts, {"cluster": 2}, "must be a hashweave.cluster.Cluster"),
         (target, tmp_path / "odd", {}, "b.csv: there is no column 'id'"),
     ]:

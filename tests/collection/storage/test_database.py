@@ -149,7 +149,7 @@ def test_threads_search_while_records_change(shop, products):
 
 def test_build_replaces_only_when_forced_and_open_readers_follow(shop, tmp_path):
     shop.upsert([{"id": "in the log", "name": "x"}])
-    with pytest.raises(FileError, match="--force"):
+    with pytest.raises(FileError, match="force=True"):
         Collection.build(shop.path, {"title": ["other"]})
     assert len(shop) == 61
     Collection.build(shop.path, {"title": ["other"]}, force=True).close()

@@ -146,7 +146,7 @@ def test_a_weight_decides_which_source_wins(build):
         ({"bits": 0}, "bits must be"),
         ({"sources": ["name"], "ignore": ["name"]}, "Choose one"),
         ({"ignore": ["name", "price", "stock"]}, "No column can be a source"),
-        ({"method": "ksh"}, "--labels"),
+        ({"method": "ksh"}, "labels="),
         ({"method": "itq", "labels": "stock"}, "takes no labels"),
         ({"views": {"v": np.ones((2, 4))}}, "has 2 rows, but the records has 3"),
         ({"views": {"v": [[1, 2], [3, np.inf], [5, 6]]}}, "row 2.*infinity"),
@@ -201,7 +201,7 @@ def test_vectors_may_be_written_as_text(build):
 
 def test_an_ambiguous_decimal_mark_is_reported_and_can_be_chosen(build):
     rows = {"name": ["a", "b"], "size": ["1,250", "2,500"]}
-    with pytest.warns(CollectionWarning, match="--decimal"):
+    with pytest.warns(CollectionWarning, match="decimal="):
         build(rows)
     assert [build(rows, decimal=mark).get(1)["size"] for mark in ".,"] == [1250, 1.25]
 

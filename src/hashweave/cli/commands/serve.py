@@ -4,7 +4,7 @@ import typer
 
 from hashweave.cli import options as shared
 from hashweave.cli.output import note
-from hashweave.errors import import_extra
+from hashweave.errors import PYTHON, import_extra, spelled
 
 
 def command(
@@ -42,7 +42,7 @@ def command(
     from hashweave.server.limits import FILTER_SECONDS
     from hashweave.server.running import serve
 
-    with Collection.open(file, filter_seconds=FILTER_SECONDS) as collection:
+    with Collection.open(file, filter_seconds=FILTER_SECONDS) as collection, spelled(PYTHON):
         serve(
             collection,
             file.name,

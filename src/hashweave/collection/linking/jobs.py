@@ -18,7 +18,7 @@ from hashweave.collection.records.alignment import SAMPLED_ROWS, Alignment, alig
 from hashweave.collection.records.schema import find_column
 from hashweave.collection.reports import Progress
 from hashweave.collection.search.searchable import Searchable
-from hashweave.errors import InputError, unknown_name
+from hashweave.errors import InputError, option, unknown_name
 from hashweave.linkage.clustering import Rules
 from hashweave.readers.tables import Table
 from hashweave.views import Array
@@ -97,7 +97,7 @@ def link(
     if left.frame.height and not any(compared.values()):
         raise InputError(
             "No column of the left table seems to hold what one of the right table does. Name a "
-            "pair with --align LEFT=RIGHT. The right one has: "
+            f"pair with {option('align', {'LEFT': 'RIGHT'})}. The right one has: "
             + ", ".join(map(repr, sorted(sources)))
         )
     rows = target.eligible()

@@ -12,7 +12,7 @@ import polars as pl
 from hashweave.collection.records.ids import id_texts
 from hashweave.collection.search.frames import with_records
 from hashweave.collection.search.searchable import Searchable
-from hashweave.errors import InputError, shown
+from hashweave.errors import InputError, option, shown
 from hashweave.linkage.pairs import spans
 from hashweave.readers.tables import Table
 from hashweave.views import Array
@@ -76,7 +76,9 @@ def of_table(table: Table, id_column: str | None, given: Any) -> Listing:
             else "the id is empty"
         )
         raise table.error(
-            f"{problem}. Give each row its own, or --ignore {id_column} to number rows.", position
+            f"{problem}. Give each row its own, or number rows with "
+            f"{option('ignore', [id_column])}.",
+            position,
         )
     return found
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from hashweave.collection.model.model import FORMAT_VERSION, Model
 from hashweave.encoder.file import START_BYTES, check_start
-from hashweave.errors import FileError
+from hashweave.errors import FileError, task
 from hashweave.formats import check_version, digest_of
 
 _KEY = "hashweave.collection"
@@ -43,7 +43,7 @@ def _parts(content: bytes, path: Path) -> dict[str, bytes]:
         metadata = _split(content)[0]["__metadata__"]
         if _KEY not in metadata:
             raise FileError(
-                f"{path} holds no featurisers, so it cannot encode records. `hashweave export` "
+                f"{path} holds no featurisers, so it cannot encode records. {task('export')} "
                 "writes a model that does, and hashweave.load reads one that a hasher saved."
             )
         described = json.loads(metadata[_KEY])

@@ -19,7 +19,7 @@ from hashweave.collection.records.rows import Records
 from hashweave.collection.records.schema import Schema
 from hashweave.collection.reports import Progress, no_progress, warn
 from hashweave.collection.settings import Settings
-from hashweave.errors import InputError
+from hashweave.errors import InputError, option
 from hashweave.features.cleaning import as_text
 from hashweave.features.featurised import Featurised
 from hashweave.features.sources import Features, Source, Values, fit_features
@@ -55,7 +55,8 @@ def fit_model(
     if has_pictures_and_words(sources) and not model.bridges:
         warn(
             "Words will find only records that have words, and a picture only those that have a "
-            f"picture. With {_FEWEST_TO_LEARN} records or more, --goal topics learns to link them."
+            f"picture. With {_FEWEST_TO_LEARN} records or more, {option('goal', 'topics')} "
+            "learns to link them."
         )
     return model
 

@@ -16,7 +16,7 @@ from hashweave.collection.model.layout import (
 from hashweave.collection.records.sample import some_places
 from hashweave.encoder.steps.combine import Abreast
 from hashweave.encoder.steps.common import Normalise
-from hashweave.errors import InputError
+from hashweave.errors import InputError, option
 from hashweave.features.sources import Features, Vectors
 from hashweave.views import Array, Matrix, as_views, spread_rows
 
@@ -96,11 +96,13 @@ def _unit_length(vectors: Vectors) -> Matrix:
 
 def _check_supervision(method: str, supervision: str, labels: Array | None) -> None:
     if supervision == "required" and labels is None:
-        raise InputError(f"Method {method!r} learns from labels. Name their column with --labels.")
+        raise InputError(
+            f"Method {method!r} learns from labels. Name their column with {option('labels')}."
+        )
     if supervision == "none" and labels is not None:
         raise InputError(
             f"Method {method!r} takes no labels. Choose one that does, such as 'weave' or 'ksh', "
-            "or leave the column out of the sources with --ignore."
+            f"or leave the column out of the sources with {option('ignore')}."
         )
 
 

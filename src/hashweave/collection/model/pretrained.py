@@ -6,7 +6,7 @@ from typing import Any
 
 from hashweave.collection.records.schema import Schema
 from hashweave.collection.settings import Settings, embedding_name
-from hashweave.errors import InputError
+from hashweave.errors import InputError, option
 from hashweave.features.embed import supplied
 from hashweave.features.embed.embedding import Embedding
 from hashweave.features.kinds import newest_kinds
@@ -38,7 +38,8 @@ def _beside(source: Source, schema: Schema, settings: Settings) -> list[Source]:
     if reader is None:
         raise InputError(
             f"Column {source.column!r} is of kind {kind!r}, and pretrained models read only text "
-            "and images. Leave it out of --embed, or change its kind with --kind."
+            f"and images. Leave it out of {option('embed')}, or change its kind with "
+            f"{option('kinds')}."
         )
     if name in schema.by_name:
         raise InputError(

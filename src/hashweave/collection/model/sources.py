@@ -7,7 +7,7 @@ from hashweave.collection.records.rows import Records
 from hashweave.collection.records.schema import Column, Schema
 from hashweave.collection.reports import warn
 from hashweave.collection.settings import Settings
-from hashweave.errors import InputError
+from hashweave.errors import InputError, option
 from hashweave.features.inference import infer_kind
 from hashweave.features.kinds import featuriser_class
 from hashweave.features.profile import IGNORED, Guess, Profile
@@ -29,7 +29,9 @@ def choose_sources(
         used = {name: guesses[name].fallback for name in doubted}
     if not used:
         reasons = "; ".join(f"{name!r}: {guess.reason}" for name, guess in guesses.items())
-        raise InputError(f"No column can be a source ({reasons}). Name one with --source.")
+        raise InputError(
+            f"No column can be a source ({reasons}). Name one with {option('sources')}."
+        )
     if len(used) == 1 and used.keys().isdisjoint(settings.kinds):
         used = {name: featuriser_class(kind).if_only_source or kind for name, kind in used.items()}
     sources = []

@@ -13,7 +13,7 @@ from scipy import sparse
 
 from hashweave.collection.records.ids import id_texts
 from hashweave.collection.reports import Remarks
-from hashweave.errors import FileError, InputError, shown
+from hashweave.errors import FileError, InputError, option, shown
 from hashweave.features.kinds.sparse_vector import SPARSE_ENTRY
 from hashweave.readers.matrices.arrays import read_array
 from hashweave.readers.tables import Batch, Table, read_links
@@ -130,7 +130,7 @@ def _read_edges(links: Table, ids: pl.Series, strangers_expected: bool) -> pl.Da
     if not any_known:
         raise links.error(
             f"no link names a record. The records' ids look like {shown(ids[0])}: "
-            "check which column gives them (--id)."
+            f"check which column gives them ({option('id')})."
         )
     remarks.warn()
     return pl.concat(frames)

@@ -12,7 +12,7 @@ from hashweave.collection.records.intake import Intake, parse_vector, without_mi
 from hashweave.collection.records.schema import Column, Schema
 from hashweave.collection.reports import warn
 from hashweave.collection.settings import Settings
-from hashweave.errors import InputError, shown
+from hashweave.errors import InputError, option, shown
 from hashweave.features.dates import DateStyle, infer_date_style, readings
 from hashweave.features.images.files import name_images
 from hashweave.features.numbers import NumberStyle, infer_number_style
@@ -83,7 +83,7 @@ def _typed(column: Column, values: pl.Series, settings: Settings, decimal: str |
         mark = "decimal comma" if style.decimal == "," else "decimal point"
         warn(
             f"Column {column.name!r} has numbers such as {shown(style.ambiguous)}, which can be "
-            f"read in two ways. They are read with a {mark}: --decimal chooses."
+            f"read in two ways. They are read with a {mark}: choose with {option('decimal')}."
         )
     is_text = looks_like_code(column.name) if is_free else bool(kind) and needed != "number"
     type = "text" if is_text else "integer"

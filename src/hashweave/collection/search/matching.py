@@ -21,7 +21,7 @@ from hashweave.collection.search.queries import vector_column
 from hashweave.collection.search.ranking import Hits, find
 from hashweave.collection.search.request import Request
 from hashweave.collection.search.searchable import Searchable
-from hashweave.errors import InputError, unknown_name
+from hashweave.errors import InputError, option, unknown_name
 from hashweave.readers.tables import Batch, Table, open_table
 from hashweave.threads import overlapped
 from hashweave.views import Array
@@ -106,7 +106,9 @@ def _query_id_column(intake: Intake, wanted: str | None) -> str | None:
     if found is None and intake.table.path and intake.table.path.is_dir():
         return columns[0]
     if found is None and intake.table.path:
-        intake.table.note("the queries are numbered from 1. --id names a column of query ids.")
+        intake.table.note(
+            f"the queries are numbered from 1. Name a column of query ids with {option('id')}."
+        )
     return found
 
 
@@ -130,7 +132,10 @@ def _with_our_names(
     if not any(found.values()):
         return table
     if text := described(found, with_equal=False):
-        table.note(f"columns are taken to be the collection's: {text}. --align corrects that.")
+        table.note(
+            f"columns are taken to be the collection's: {text}. "
+            f"Correct that with {option('align')}."
+        )
     taken = {name for names in found.values() for name in names}
     idle = [name for name in table.columns if not found.get(name) and name not in taken]
     return aligned(

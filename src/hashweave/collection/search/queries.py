@@ -13,7 +13,7 @@ from hashweave.collection.records.pictures import query_picture
 from hashweave.collection.records.rows import Records
 from hashweave.collection.records.schema import find_column
 from hashweave.collection.reports import warn
-from hashweave.errors import InputError, shown, unknown_name
+from hashweave.errors import InputError, shown, task, unknown_name
 from hashweave.features.base import Unreadable
 from hashweave.features.cleaning import as_text
 from hashweave.features.sources import Source
@@ -101,7 +101,8 @@ def nothing_to_search_by(model: Model) -> InputError:
     sources = model.features.sources
     if len(model.picture_sources) == len(sources):
         return InputError(
-            "The collection knows only pictures, so search by one, as with --image FILE. "
+            "The collection knows only pictures, so search by one, as with "
+            f"{task('search by picture')}. "
             "For words to find pictures, build it from a table that also has their captions."
         )
     kind_of: dict[str, str] = {}

@@ -34,7 +34,7 @@ from hashweave.collection.shards.runner import Runner, runner_of, scratch_root
 from hashweave.collection.shards.survey import Counted, count_files, id_of_files, sample_of_files
 from hashweave.collection.storage.sealed import drafting, locked
 from hashweave.collection.write.build import fit_on_sample, write_collection
-from hashweave.errors import FileError, check_integer
+from hashweave.errors import FileError, check_integer, option
 from hashweave.files import replacing
 from hashweave.formats import digest_of
 from hashweave.readers.tables import Table
@@ -136,7 +136,10 @@ def _check_target(path: Path, force: bool) -> None:
     if names and not manifest.is_ours(path):
         raise FileError(f"The folder {path} holds other files. Choose a new or an empty one.")
     if MANIFEST in names and not force:
-        raise FileError(f"{path} already exists. Replace it with --force, or choose another name.")
+        raise FileError(
+            f"{path} already exists. Replace it with {option('force', True)}, "
+            "or choose another name."
+        )
 
 
 def _earlier_plan(work: Path, job: str) -> Plan | None:

@@ -16,7 +16,7 @@ from hashweave.collection.shards.runner import runner_of
 from hashweave.collection.shards.shard_set import ShardSet
 from hashweave.collection.storage.sealed import locked
 from hashweave.collection.storage.verify import verify
-from hashweave.errors import FileError, InputError
+from hashweave.errors import FileError, InputError, option
 from hashweave.files import replacing
 from hashweave.formats import digest_of
 
@@ -52,7 +52,8 @@ class ShardedFolder:
     def refit(self, progress: Progress, **options: Any) -> None:
         raise InputError(
             f"{self.path} is sharded, and refit works on a single file only. "
-            "Build it again from its files with --force, which swaps it in when it is finished."
+            f"Build it again from its files with {option('force', True)}, which swaps it in when "
+            "it is finished."
         )
 
     def recall(self) -> bytes | None:

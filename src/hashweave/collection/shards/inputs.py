@@ -12,7 +12,7 @@ from hashweave.collection.records.reading import Reading
 from hashweave.collection.records.schema import find_column
 from hashweave.collection.reports import warn
 from hashweave.collection.shards.runner import scratch_root
-from hashweave.errors import FileError, InputError
+from hashweave.errors import FileError, InputError, option
 from hashweave.features.images.files import names_an_image
 from hashweave.readers.tables import Batch, Table
 
@@ -58,8 +58,9 @@ def names_several(source: Any) -> bool:
 def refuse_attachments(links: Any, views: Any) -> None:
     if links is not None or views:
         raise InputError(
-            "A sharded collection takes no --links or --view. Put each record's links, or its "
-            "vector, in a list column of its file; --kind COL links marks a column of links."
+            f"A sharded collection takes no {option('links')} or {option('views')}. Put each "
+            "record's links, or its vector, in a list column of its file; "
+            f"{option('kinds', {'COL': 'links'})} marks a column of links."
         )
 
 

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from hashweave.collection.records.schema import Schema
 from hashweave.collection.storage.sealed import Draft
-from hashweave.errors import FileError
+from hashweave.errors import FileError, option, task
 from hashweave.files import replacing
 from hashweave.formats import check_version, damaged, digest_of, parsing, read_fields, write_fields
 
@@ -76,7 +76,7 @@ def manifest_bytes(folder: Path) -> bytes:
         if folder.is_file():
             raise FileError(
                 f"{folder} is a single file, which one process searches. Leave out the cluster "
-                "(--workers, --scheduler), or build with one to get shards."
+                f"({option('cluster')}), or build with one to get shards."
             ) from None
         if (folder / BUILDING).is_dir():
             raise FileError(
@@ -99,7 +99,7 @@ def is_ours(folder: Path) -> bool:
 def _not_a_collection(folder: Path) -> FileError:
     return FileError(
         f"{folder} is a folder, but not a sharded collection: it has no {MANIFEST} of "
-        "hashweave's. `hashweave build` makes a collection."
+        f"hashweave's. {task('build')} makes a collection."
     )
 
 

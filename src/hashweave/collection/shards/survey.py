@@ -16,7 +16,7 @@ from hashweave.collection.records.schema import Schema
 from hashweave.collection.reports import Progress
 from hashweave.collection.shards.inputs import InputFile, rows_between
 from hashweave.collection.shards.runner import Runner, in_order
-from hashweave.errors import FileError, InputError, shown
+from hashweave.errors import FileError, InputError, option, shown
 from hashweave.files import replacing
 from hashweave.readers.tables import Batch, Table
 from hashweave.views import Array
@@ -141,7 +141,8 @@ def _refuse_repeats(
             if id in seen:
                 raise FileError(
                     f"{place}: the id {shown(id)} is a duplicate of that in {seen[id]}. "
-                    "Make the ids unique across all files, or name another column with --id."
+                    "Make the ids unique across all files, or name another column with "
+                    f"{option('id')}."
                 )
             seen[id] = place
 

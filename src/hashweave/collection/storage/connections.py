@@ -11,7 +11,7 @@ from urllib.parse import quote
 from weakref import WeakSet
 
 from hashweave import forks
-from hashweave.errors import FileError, HashweaveError
+from hashweave.errors import FileError, HashweaveError, task
 from hashweave.formats import damaged
 
 LEAST_SQLITE = (3, 32)
@@ -106,7 +106,7 @@ def explained(path: Path) -> Iterator[None]:
         if code in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED):
             problem = _BUSY
         elif code == sqlite3.SQLITE_NOTADB:
-            problem = "is not a hashweave collection. `hashweave build` makes one from a table"
+            problem = f"is not a hashweave collection. {task('build')} makes one from a table"
         elif code in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR):
             problem = f"is unchanged, after a failure of the disk ({error}). Check for free space"
         elif code in (sqlite3.SQLITE_READONLY, sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_PERM):

@@ -22,7 +22,7 @@ from hashweave.collection.storage.connections import Connection, connect, explai
 from hashweave.collection.storage.log import Log, Replaced, is_empty
 from hashweave.collection.storage.store import Store
 from hashweave.collection.storage.tables import check_format
-from hashweave.errors import FileError
+from hashweave.errors import FileError, task
 
 _Answer = TypeVar("_Answer")
 
@@ -187,7 +187,7 @@ class Database:
             status = self._name.stat()
         except OSError as error:
             raise FileError(
-                f"Cannot open {self.path}: {error.strerror}. `hashweave build` makes a collection."
+                f"Cannot open {self.path}: {error.strerror}. {task('build')} makes a collection."
             ) from error
         if not stat.S_ISREG(status.st_mode):
             raise FileError(f"{self.path} is not a file, so it is not a collection.")

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from hashweave.collection.model.model import FORMAT_VERSION
 from hashweave.collection.records.schema import Column, Schema
-from hashweave.errors import FileError
+from hashweave.errors import FileError, task
 from hashweave.formats import check_version, damaged, parsing
 
 APPLICATION_ID = 0x48575643  # "HWVC"
@@ -45,7 +45,7 @@ def cells_of(column: Column) -> list[str]:
 def check_format(connection: sqlite3.Connection, path: Path) -> None:
     if connection.execute("PRAGMA application_id").fetchone()[0] != APPLICATION_ID:
         raise FileError(
-            f"{path} is not a hashweave collection. `hashweave build` makes one from a table."
+            f"{path} is not a hashweave collection. {task('build')} makes one from a table."
         )
     check_version(path, version_of(connection), FORMAT_VERSION)
     with parsing(path):  # SQLite quotes a broken definition, which may not be text any more.

@@ -13,7 +13,7 @@ from hashweave.collection.reports import Progress, counted, no_progress
 from hashweave.collection.settings import Settings
 from hashweave.collection.storage.store import Store
 from hashweave.collection.write.append import append
-from hashweave.errors import HashweaveError, shown
+from hashweave.errors import HashweaveError, option, shown
 from hashweave.readers.tables import Table
 
 
@@ -74,6 +74,7 @@ def _positions(table: Table, rows: Sequence[int]) -> list[int]:
 def _repeated(table: Table, id: str, first: int, second: int) -> HashweaveError:
     return table.error(
         f"the id {shown(id)} is a duplicate of that on {table.unit} {first}. "
-        "Make the ids unique, name another column with --id, or --ignore this one to number rows.",
+        f"Make the ids unique, name another column with {option('id')}, or put this one in "
+        f"{option('ignore')} to number rows.",
         second,
     )

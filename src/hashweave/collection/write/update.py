@@ -8,7 +8,7 @@ from hashweave.collection.records.rows import Records
 from hashweave.collection.reports import Progress, counted
 from hashweave.collection.storage.store import Store
 from hashweave.collection.write.append import append
-from hashweave.errors import shown, unknown_name
+from hashweave.errors import option, shown, unknown_name
 from hashweave.readers.tables import Batch
 
 _REPEATED = "a duplicate id replaces the earlier row that has it"
@@ -60,7 +60,7 @@ def _check_columns(intake: Intake, ignore: Sequence[str]) -> None:
     for name in intake.unknown:
         if name not in ignore:
             error = unknown_name("column", name, schema.names)
-            raise table.error(f"{error} Rename it, or leave it out with --ignore.")
+            raise table.error(f"{error} Rename it, or leave it out with {option('ignore')}.")
     if table.columns and schema.id_column is not None and schema.id_column not in intake.headings:
         raise table.error(f"there is no column {schema.id_column!r}, which gives the records' ids.")
 

@@ -12,7 +12,7 @@ from fnmatch import fnmatch
 from pathlib import Path
 from typing import NamedTuple
 
-from hashweave.errors import FileError, import_extra
+from hashweave.errors import FileError, import_extra, task
 
 _FILES = (
     "model*.safetensors",
@@ -81,7 +81,7 @@ def folder_of(pinned: Pin) -> Path:
         if not folder.is_dir():
             raise FileError(
                 f"The collection was built with the model in {pinned.model!r}, which is gone. "
-                "Put it back, or name its new place with refit --embed."
+                f"Put it back, or name its new place with {task('move model')}."
             )
     else:
         with suppress(FileError):
@@ -93,7 +93,7 @@ def folder_of(pinned: Pin) -> Path:
         raise FileError(
             f"The model {pinned.model!r} is different from the one that the collection was built "
             f"with, revision {pinned.revision}: its files give {found}, not {pinned.digest}. "
-            "Restore that model, or move the collection to this one with refit --embed."
+            f"Restore that model, or move the collection to this one with {task('move model')}."
         )
     return folder
 

@@ -16,7 +16,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from hashweave.errors import shown
+from hashweave.errors import option, shown
 from hashweave.readers.tables.dialect import allow_long_cells, sniff
 from hashweave.readers.tables.header import extent, find_header, name_columns, read_header
 from hashweave.readers.tables.source import Source, Text
@@ -179,7 +179,7 @@ class _Parser:
                 f"the row has {used} cells but the header has {self.width}; the first extra one is "
                 f"{shown(next(cell for cell in row[self.width :] if cell.strip()))}. Put quotes "
                 f"around a cell that holds {self.separator!r}, name every column in the header, "
-                "or give --separator.",
+                f"or give {option('separator')}.",
                 position,
             )
         if used and len(row) < self.width:

@@ -10,7 +10,7 @@ from typing import IO, Any
 import numpy as np
 import polars as pl
 
-from hashweave.errors import shown, unknown_name
+from hashweave.errors import option, shown, unknown_name
 from hashweave.readers.tables.header import SAMPLE_ROWS, find_header, name_columns, read_header
 from hashweave.readers.tables.source import Source
 from hashweave.readers.tables.table import Batch, Table
@@ -112,7 +112,8 @@ def _choose_sheet(table: Table, book: Any, wanted: str | int | None) -> tuple[st
         name = max(names, key=lambda each: _promise(book, each))
         if others := [shown(each) for each in names if each != name]:
             table.note(
-                f"read the sheet {shown(name)} and not {', '.join(others)}. Choose with --sheet."
+                f"read the sheet {shown(name)} and not {', '.join(others)}. "
+                f"Choose with {option('sheet')}."
             )
     return name, _load(book, name, dtypes="string")
 

@@ -14,7 +14,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
 
-from hashweave.errors import FileError, InputError
+from hashweave.errors import FileError, InputError, option
 from hashweave.readers.tables.table import MAX_CELL_LENGTH, MAX_LINE_LENGTH, Table
 
 _CHUNK = 1 << 20
@@ -136,7 +136,7 @@ class Text:
                 line += sound.count("\n") or sound.count("\r")
             raise FileError(
                 f"{self._table.name}, line {line}: the text is not valid {name}. "
-                "Save the file as UTF-8, or name its encoding with --encoding."
+                f"Save the file as UTF-8, or name its encoding with {option('encoding')}."
             ) from None
 
     def _decode(self) -> Iterator[str]:
@@ -159,8 +159,9 @@ class Text:
             data = b"\n".join(dict.fromkeys([*self._source.head.splitlines()[:-1][:4], *others]))
         self._encoding = guess = detect_encoding(data)
         if not guess.startswith("utf"):
-            note = f"not UTF-8, so read as {guess}. If letters look wrong, give --encoding."
-            self._table.note(note)
+            self._table.note(
+                f"not UTF-8, so read as {guess}. If letters look wrong, give {option('encoding')}."
+            )
 
 
 class _Bytes(io.BufferedIOBase):

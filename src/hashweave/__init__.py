@@ -9,9 +9,11 @@ from typing import TYPE_CHECKING, Any
 from hashweave.errors import HashweaveError
 
 _HOMES = {
+    "BitUnpacker": "hashweave.index.transformers",
     "Collection": "hashweave.collection",
     "Encoder": "hashweave.encoder",
     "HammingIndex": "hashweave.index",
+    "HammingNeighbors": "hashweave.index.transformers",
     "dedupe": "hashweave.collection",
     "link": "hashweave.collection",
     "VectorIndex": "hashweave.index",
@@ -65,6 +67,7 @@ if TYPE_CHECKING:
     from hashweave.hashers.supervised.spec import SPEC
     from hashweave.hashers.supervised.ssh import SSH
     from hashweave.index import HammingIndex, VectorIndex
+    from hashweave.index.transformers import BitUnpacker, HammingNeighbors
 else:
 
     def __getattr__(name: str) -> Any:
@@ -110,10 +113,12 @@ __all__ = [
     "STH",
     "TDRBM",
     "USPLH",
+    "BitUnpacker",
     "BoostSSC",
     "Collection",
     "Encoder",
     "HammingIndex",
+    "HammingNeighbors",
     "HashweaveError",
     "IsoHash",
     "Manhattan",

@@ -26,6 +26,10 @@ LONE_VIEW = "X"
 """The name of a matrix that came without one."""
 
 
+class _InputTypeError(InputError, TypeError):
+    """A cell is neither a number nor text, which NumPy and scikit-learn take for a TypeError."""
+
+
 @dataclass(frozen=True)
 class Views:
     """Checked matrices in order of name, and for each the rows that have it.
@@ -207,12 +211,19 @@ def _by_name(X: Data, widths: Mapping[str, int] | None) -> Mapping[str, Any]:
 
 def _as_matrix(name: str, value: Any) -> Matrix:
     matrix = value if sparse.issparse(value) else _as_array(name, value)
+    # These messages and that of a wrong width hold the phrases that scikit-learn's checks ask for.
     if matrix.dtype.kind not in "biuf":
-        raise InputError(f"View {name!r} must hold real numbers, not {matrix.dtype} values.")
-    if matrix.ndim != 2 or matrix.shape[1] == 0:
+        lead = "Complex data not supported. " if matrix.dtype.kind == "c" else ""
+        raise InputError(f"{lead}View {name!r} must hold real numbers, not {matrix.dtype} values.")
+    if matrix.ndim != 2:
         raise InputError(
-            f"View {name!r} must be a matrix with a row for each record and at least one column, "
-            f"but has shape {matrix.shape}. For a single record, pass row.reshape(1, -1)."
+            f"View {name!r} must be a matrix with a row for each record, but has shape "
+            f"{matrix.shape}. Reshape your data: for a single record, pass row.reshape(1, -1)."
+        )
+    if matrix.shape[1] == 0:
+        raise InputError(
+            f"View {name!r} has 0 feature(s) (shape={matrix.shape}) while a minimum of 1 is "
+            "required. Give it at least one column, or leave it out."
         )
     if not sparse.issparse(matrix):
         return matrix
@@ -231,16 +242,20 @@ def _as_array(name: str, value: Any) -> Array:
         array = np.asarray(value)
         return array.astype(np.float64) if array.dtype == object else array
     except (TypeError, ValueError) as error:
-        raise InputError(f"View {name!r} is not a matrix of numbers: {error}") from error
+        kind = _InputTypeError if isinstance(error, TypeError) else InputError
+        raise kind(f"View {name!r} is not a matrix of numbers: {error}") from error
 
 
 def _check_widths(matrices: Mapping[str, Matrix], widths: Mapping[str, int]) -> None:
     for name, matrix in matrices.items():
         if name not in widths:
             raise unknown_name("view", name, widths)
-        if matrix.shape[1] != widths[name]:
+        if (width := matrix.shape[1]) != widths[name]:
             raise InputError(
-                f"View {name!r} has {matrix.shape[1]:,} columns, "
+                f"X has {width} features, but Encoder is expecting {widths[name]} features as "
+                "input, the columns that it was fitted on."
+                if name == LONE_VIEW
+                else f"View {name!r} has {width:,} columns, "
                 f"but the model was fitted on {widths[name]:,}."
             )
 

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.random import Generator, RandomState
 from numpy.typing import NDArray
 from sklearn import exceptions
-from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils import Tags
 
 from hashweave.codes import MAX_BITS, Codes
@@ -30,7 +30,7 @@ class NotFittedError(HashweaveError, exceptions.NotFittedError):
     """A hasher was used before `fit`."""
 
 
-class Hasher(TransformerMixin, BaseEstimator, ABC):
+class Hasher(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator, ABC):
     """A scikit-learn estimator that learns binary codes from one or more views.
 
     Every hasher takes `n_bits` and `random_state`. After `fit`, `encoder_` is the frozen
@@ -70,7 +70,7 @@ class Hasher(TransformerMixin, BaseEstimator, ABC):
             if mask.sum() < 2:
                 raise InputError(
                     f"Too few rows: fitting needs at least 2 with values in each view, and view "
-                    f"{name!r} has {mask.sum()}. Add rows, or leave the view out."
+                    f"{name!r} has {mask.sum()} sample(s). Add rows, or leave the view out."
                 )
         sample = views.take(slice(None, None, len(views) // 256 + 1))
         with one_thread():
@@ -83,7 +83,11 @@ class Hasher(TransformerMixin, BaseEstimator, ABC):
         return self._fitted().encode(X, present=present)
 
     def transform(self, X: Data, *, present: Presence = None) -> Codes:
-        """The same as `encode`, under scikit-learn's name."""
+        """The same as `encode`: packed codes, with eight bits in each column.
+
+        A step that takes those bytes for numbers gives poor results. In a pipeline, follow a hasher
+        with `BitUnpacker` or `HammingNeighbors`.
+        """
         return self.encode(X, present=present)
 
     def fit_transform(self, X: Data, y: Any = None, *, present: Presence = None) -> Codes:
@@ -119,9 +123,14 @@ class Hasher(TransformerMixin, BaseEstimator, ABC):
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
+        tags.input_tags.two_d_array = "two or more views" not in self._needs
         tags.target_tags.required = self.supervision == "required"
         tags.transformer_tags.preserves_dtype = []
         return tags
+
+    @property
+    def _n_features_out(self) -> int:
+        return (self._fitted().n_bits + 7) // 8
 
     def _fitted(self) -> Encoder:
         if not self.__sklearn_is_fitted__():

@@ -64,6 +64,7 @@ class CHMISAW(Hasher):
 
     Attributes:
         alpha_: The weight of each view, by name.
+        n_iter_: The rounds that were run.
         objective_: The objective after each round.
         training_codes_: The paper's codes of the training rows, which come from Y. `encode` uses
             the hash function for every row, and differs from them in a few bits.
@@ -119,6 +120,7 @@ class CHMISAW(Hasher):
         medians = np.median(codes, axis=0)
 
         self.alpha_ = dict(zip(views.names, alpha.tolist(), strict=True))
+        self.n_iter_ = len(self.objective_)
         # Rows with no evidence sit at the mean.
         self.training_codes_ = codes_of_given_rows(codes > medians, views, medians < 0)
         return Embedding(branches, combiner), HashFunction.linear(weights, thresholds=medians)

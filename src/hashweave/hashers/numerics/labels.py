@@ -90,7 +90,10 @@ def read_labels(y: Any, views: Views, *, needs_similar: bool = True) -> Labels:
     Without `needs_similar`, one row of each class is enough.
     """
     if y is None:
-        raise InputError(f"This method needs labels: call fit(X, y). {_FORMS}")
+        raise InputError(
+            "This method needs labels, so it requires y to be passed, but the target y is None. "
+            f"Call fit(X, y). {_FORMS}"
+        )
     are_pairs = isinstance(y, Mapping) and not sparse.issparse(y)
     tags = _pairs_as_tags(y, views.n_given) if are_pairs else _as_tags(y)
     if tags.shape[0] != views.n_given:

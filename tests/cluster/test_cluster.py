@@ -1,8 +1,10 @@
 """Real worker processes, on loopback. The workers that are killed are the ones started here."""
 
+import copy
 import errno
 import importlib
 import os
+import pickle
 import shutil
 import signal
 import socket
@@ -168,6 +170,14 @@ def test_the_commands(parts, plain, client, cli, tmp_path):
     assert "single file only" in cli("refit", shop).err
     assert "not both" in cli("info", shop, "--workers", 1, *joining).err
     assert "is a single file" in cli("info", next(shop.glob("*.hw")), "--workers", 1).err
+
+
+def test_a_pickled_collection_leaves_its_cluster_behind(plain, cluster):
+    shop = Collection.open(plain.path, cluster=cluster)
+    assert_frame_equal(pickle.loads(pickle.dumps(shop)).search("bara"), shop.search("bara"))
+    assert copy.deepcopy(shop)._backend.runner is cluster._runner
+    with pytest.raises(InputError, match="Cluster cannot be pickled"):
+        pickle.dumps(cluster)
 
 
 def test_a_worker_spells_options_as_its_caller_does(cluster, client, cli, tmp_path):

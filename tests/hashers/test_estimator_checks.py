@@ -33,6 +33,13 @@ class FedTwice:
         return tags
 
 
+class FedClasses(FedTwice):
+    """TDRBM also predicts."""
+
+    def predict(self, X, *, present=None):
+        return super().predict({"X": X})
+
+
 class FedSets:
     """MinHash refuses rows with no zeros, which are all one set, so it is shown a zero."""
 
@@ -43,7 +50,8 @@ class FedSets:
 def checkable(method):
     kind = type(hw.make_hasher(method))
     if kind is hw.MinHash or not get_tags(kind()).input_tags.two_d_array:
-        name, feeding = f"Fed{kind.__name__}", FedSets if kind is hw.MinHash else FedTwice
+        name = f"Fed{kind.__name__}"
+        feeding = {hw.MinHash: FedSets, hw.TDRBM: FedClasses}.get(kind, FedTwice)
         # One check pickles it, by this name.
         kind = globals()[name] = type(name, (feeding, kind), {"__module__": __name__})
     # Some methods give at most a bit a column, and one check has a single column.

@@ -4,7 +4,7 @@ import logging
 import os
 import tempfile
 from contextlib import ExitStack
-from typing import Any, Self
+from typing import Any, NoReturn, Self
 
 from hashweave.cluster.runner import DaskRunner
 from hashweave.cluster.task import ClusterError
@@ -44,6 +44,12 @@ class Cluster:
                 stack.callback(client.close)
             self._closing = stack.pop_all()
         self._runner = DaskRunner(client, wait_seconds)
+
+    def __reduce__(self) -> NoReturn:
+        raise InputError(
+            "A Cluster cannot be pickled or copied, for it is a connection. "
+            "Join it from the other process, with Cluster(address)."
+        )
 
     def close(self) -> None:
         """Leave the cluster, and stop it if it was started here."""

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from copy import deepcopy
 from pathlib import Path
 from typing import Any, Self
 
@@ -21,7 +22,7 @@ from hashweave.collection.records.ids import as_id, choose_id
 from hashweave.collection.records.pictures import image_column
 from hashweave.collection.records.reading import Reading
 from hashweave.collection.records.schema import find_column
-from hashweave.collection.reports import Progress, no_progress, warn
+from hashweave.collection.reports import Progress, as_html, no_progress, warn
 from hashweave.collection.resolving import dedupe_stored, link_rows
 from hashweave.collection.search import matching, questions
 from hashweave.collection.search.duplicates import MIN_SCORE, duplicates
@@ -34,7 +35,8 @@ from hashweave.collection.shards.inputs import names_several
 from hashweave.collection.single import Single, build_single
 from hashweave.collection.storage.filters import FILTER_SECONDS
 from hashweave.collection.storage.memory import MEMORY, Memory
-from hashweave.errors import InputError, shown
+from hashweave.errors import HashweaveError, InputError, shown
+from hashweave.features.embed import supplied
 from hashweave.files import PathLike
 from hashweave.readers.tables import Table
 
@@ -43,7 +45,15 @@ class Collection:
     """Records, their model and their codes, in a file or in shards. Get one from `build` or `open`.
 
     Any number of threads may share one. Each call sees one state of the file, and sees what other
-    processes committed before it. docs/collections.md describes every option.
+    processes committed before it.
+
+    A collection pickles as its absolute path, with `filter_seconds` and any `embed` functions, so
+    it can be handed to `multiprocessing` or joblib. A `cluster` stays behind, and the receiver
+    searches the shards itself. A collection in memory pickles as its content, and is then a
+    collection of its own. `copy.deepcopy` does likewise, and never copies a file.
+
+    Attributes:
+        path: The file or folder, as it was given.
     """
 
     def __init__(
@@ -51,13 +61,18 @@ class Collection:
     ) -> None:
         if not filter_seconds > 0:
             raise InputError(f"filter_seconds must be above 0, not {filter_seconds!r}.")
-        self.path = Path(path)
-        self._backend: Backend = (
-            ShardedFolder(self.path, filter_seconds, cluster)
-            if cluster is not None or self.path.is_dir()
-            else Single(self.path, filter_seconds)
-        )
+        self._attach(Path(path), filter_seconds, cluster)
         self._backend.ask(len)
+
+    def _attach(self, home: Path | Memory, filter_seconds: float, cluster: Any = None) -> None:
+        self.path = home if isinstance(home, Path) else home.path
+        self._home = home.absolute() if isinstance(home, Path) else home
+        self._filter_seconds = filter_seconds
+        self._backend: Backend = (
+            ShardedFolder(home, filter_seconds, cluster)
+            if isinstance(home, Path) and (cluster is not None or home.is_dir())
+            else Single(home, filter_seconds)
+        )
 
     @classmethod
     def open(
@@ -120,6 +135,12 @@ class Collection:
         A folder or a pattern of files, a `cluster` or `shard_rows` makes a sharded collection.
         With the path ":memory:" there is no file, and the collection lasts as long as this object.
         With `[]` for records it starts empty, and learns from what is added.
+
+        `id` names the column of ids. `bits` and `method` set the codes' length and hasher, `labels`
+        names a column of classes to learn from, and `seed` fixes what is random. `force` replaces
+        an existing file. `encoding`, `separator`, `sheet` and `decimal` say how to read a table,
+        where the guess is wrong. `progress` is called with a stage's name, the rows done, and the
+        rows in all or None.
         """
         settings = Settings(infers_goal=True).changed(
             goal=goal, bits=bits, method=method, sources=sources, ignore=ignore,
@@ -133,7 +154,7 @@ class Collection:
                 raise InputError("A collection in memory has no shards. Give it one table.")
             build_single(memory := Memory(), job, settings, id, force)
             built = cls.__new__(cls)
-            built.path, built._backend = memory.path, Single(memory, FILTER_SECONDS)
+            built._attach(memory, FILTER_SECONDS)
             return built
         if sharded:
             build_shards(Path(path), job, settings, id, force, shard_rows, cluster)
@@ -410,8 +431,44 @@ class Collection:
     def __exit__(self, *exception: object) -> None:
         self.close()
 
+    def __getstate__(self) -> tuple[Path | Memory, float, dict[str, bytes]]:
+        models = self._backend.ask(lambda state: state.model.settings.embed)
+        return self._home, self._filter_seconds, supplied.pickled(models)
+
+    def __setstate__(self, state: tuple[Path | Memory, float, dict[str, bytes]]) -> None:
+        # The file is not read yet: an error while unpickling would hang a `multiprocessing.Pool`.
+        home, filter_seconds, functions = state
+        self._attach(home, filter_seconds)
+        supplied.restore(functions)
+
+    def __copy__(self) -> Self:
+        twin = type(self).__new__(type(self))
+        vars(twin).update(vars(self))
+        return twin
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        twin = self.__copy__()
+        if isinstance(self._home, Memory):
+            twin._attach(deepcopy(self._home, memo), self._filter_seconds)
+        return twin
+
     def __repr__(self) -> str:
-        return f"Collection({str(self.path)!r})"
+        try:
+            return f"<Collection {self._headline(self.info())}>"
+        except HashweaveError:
+            return f"<Collection {str(self.path)!r}, which cannot be read now>"
+
+    def _repr_html_(self) -> str | None:
+        try:
+            info = self.info()
+        except HashweaveError:
+            return None
+        return as_html([f"Collection {self._headline(info)}."], pl.DataFrame(info["columns"]))
+
+    def _headline(self, info: dict[str, Any]) -> str:
+        shards = f" in {len(info['shards']):,} shards" if "shards" in info else ""
+        codes = "{bits}-bit codes by {method}, goal {goal}".format_map(info)
+        return f"{str(self.path)!r}: {info['records']:,} records{shards}, {codes}"
 
 
 def search_each(collection: Collection, queries: Sequence[Any], request: Request) -> list[Reply]:

@@ -1,9 +1,12 @@
 """Telling the user what was left aside, and how far a long job has come."""
 
 import warnings
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
+from html import escape
+
+import polars as pl
 
 from hashweave.errors import visible
 from hashweave.readers.tables import Batch, Table
@@ -12,6 +15,7 @@ Progress = Callable[[str, int, int | None], None]
 """Called with a stage's name, the rows done, and the rows in all if that is known."""
 
 _NAMED_ROWS = 10
+_LONGEST_LINE = 500
 _notes: ContextVar[list[str] | None] = ContextVar("notes", default=None)
 
 
@@ -47,6 +51,13 @@ def gathered() -> Iterator[list[str]]:
         yield notes
     finally:
         _notes.reset(before)
+
+
+def as_html(lines: Sequence[str], frame: pl.DataFrame) -> str:
+    """Some sentences above a table, for a notebook. Polars escapes the table, and cuts it short."""
+    cut = (line[:_LONGEST_LINE] + "..." * (len(line) > _LONGEST_LINE) for line in lines)
+    text = "<br>".join(escape(visible(line)) for line in cut)
+    return f"<div><p>{text}</p>{frame._repr_html_() if frame.height else ''}</div>"
 
 
 class Remarks:

@@ -40,7 +40,8 @@ def dedupe(
     """Find the rows of a file, a frame or dicts that are the same thing. No file is left behind.
 
     Rows in one cluster never differ in a column of `same`, and never agree in one of `different`.
-    `answers` are pairs that the user has judged. The other options are those of `Collection.build`.
+    `answers` are pairs that the user has judged, as for `Clusters.answer`, and `min_probability` is
+    the cut for accepting a pair. The other options are those of `Collection.build`.
     """
     options, said = Options.checked(min_probability, same, different), read_answers(answers)
     table = Reading(encoding, separator, sheet).open(records)
@@ -82,6 +83,7 @@ def link(
     A right row has at most one partner too, unless `many_to_one`. `align` maps a left column to the
     right one that holds the same, to a list of its parts, or to None. `sources`, `kinds`, `weights`
     and `embed` name right columns, `same` and `different` left ones, and `ignore` either.
+    `id` and `right_id` name each table's column of ids. The other options are those of `dedupe`.
     """
     options, said = Options.checked(min_probability, same, different), read_answers(answers)
     ours, theirs = map(Reading(encoding, separator, sheet).open, (left, right))

@@ -46,7 +46,8 @@ def compare(
     `seeds`, `split`, `queries`, `train_rows`, `held_out`, `relevance`, `distance`, `views`,
     `query_view`, `target_view`, `both_directions`, `missing`, `supervised` and `folds`.
 
-    A method that fails is recorded in the result, and the others still run.
+    `metrics` names the scores to report. A method that fails is recorded in the result, and the
+    others still run.
     """
     experiment = Experiment(
         data, methods, bits, metrics, Protocol.of(protocol), references=references, tune=tune

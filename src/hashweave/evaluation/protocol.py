@@ -22,7 +22,7 @@ _DISTANCES = ("auto", "euclidean", "cosine", "scaled")
 
 @dataclass(frozen=True, kw_only=True)
 class Protocol:
-    """How an experiment is run. docs/evaluation.md has each field under its flag."""
+    """How an experiment is run. The fields are the further keywords of `compare`."""
 
     seeds: Sequence[int] = (0, 1, 2)
     split: str = "auto"

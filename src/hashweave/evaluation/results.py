@@ -22,9 +22,6 @@ class Results:
     settings: dict[str, Any]
     runs: list[Run] = field(default_factory=list)
 
-    def __repr__(self) -> str:
-        return repr(self.summary())
-
     @property
     def failures(self) -> list[str]:
         """A line for each method and length that failed."""

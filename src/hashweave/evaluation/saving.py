@@ -2,7 +2,9 @@
 
 from pathlib import Path
 
-from hashweave.errors import FileError, import_extra
+from hashweave.errors import FileError, import_extra, visible
+from hashweave.evaluation import page
+from hashweave.evaluation.descriptions import caveats, readable_rows
 from hashweave.evaluation.report import comparison_page
 from hashweave.evaluation.results import Results
 from hashweave.files import PathLike, replacing_together, writing
@@ -12,6 +14,28 @@ _WRITERS = {".csv": Results._as_csv, ".json": Results._as_json, ".html": compari
 
 class Comparison(Results):
     """The result of `compare`: its `settings`, and its `runs` as they stand in the JSON file."""
+
+    def __repr__(self) -> str:
+        lines = [[visible(cell) for cell in line] for line in self._lines()]
+        widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+        table = ["  ".join(map(str.ljust, line, widths)).rstrip() for line in lines]
+        return "\n".join([visible(self._title()), *table, *map(visible, caveats(self))])
+
+    def _repr_html_(self) -> str:
+        header, *rows = ([page.Cell(cell) for cell in line] for line in self._lines())
+        return page.table(self._title(), header, rows) + "".join(map(page.paragraph, caveats(self)))
+
+    def _title(self) -> str:
+        return f"Hashing methods on {self.settings['data']}"
+
+    def _lines(self) -> list[list[str]]:
+        """The header, and then a line for each method and length."""
+        rows = readable_rows(self)
+        names = list(dict.fromkeys(name for row in rows for name in row))
+        return [
+            names,
+            *(["" if row.get(n) is None else str(row[n]) for n in names] for row in rows),
+        ]
 
     def save(self, path: PathLike) -> list[Path]:
         """Write .csv or .json, or .html with both of those beside it. Returns the files."""

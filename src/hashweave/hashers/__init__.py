@@ -21,7 +21,7 @@ _HOMES = {path.rpartition(".")[2]: path.rpartition(".")[0] for path in _METHODS.
 
 
 def list_methods() -> list[str]:
-    """The names that `make_hasher` takes."""
+    """The names of all hashing methods, in order, as `make_hasher` takes them."""
     return sorted(_METHODS)
 
 

@@ -74,7 +74,7 @@ def test_the_alignment_can_be_corrected():
     assert set(result.pairs["evidence.street"]) == {0}
     with pytest.raises(InputError, match="Did you mean 'last'"):
         hw.link(RENAMED, RIGHT, id="id", align={"who": "lasst"})
-    with pytest.raises(InputError, match="align={'LEFT': 'RIGHT'}"):
+    with pytest.raises(InputError, match="Name a pair with align="):
         hw.link(RENAMED.select("id", "colour"), RIGHT, id="id")
 
 

@@ -14,10 +14,13 @@ from hashweave.collection.linking.listing import Listing, picked
 from hashweave.collection.linking.options import Options, numbered
 from hashweave.collection.records.alignment import Alignment, described
 from hashweave.collection.records.ids import id_texts
-from hashweave.errors import check_integer
+from hashweave.collection.reports import as_html
+from hashweave.errors import check_integer, visible
 from hashweave.linkage.outcome import Outcome
 from hashweave.linkage.pairs import keys_of
 from hashweave.views import Array
+
+_SHOWN_ROWS = 10
 
 
 @dataclass(frozen=True)
@@ -103,14 +106,15 @@ class Decided:
         }
 
     def __str__(self) -> str:
-        summary = self.summary
-        expected = "Expected precision {expected_precision:.2f} and recall {expected_recall:.2f}"
-        lines = [*self._headlines(), f"{expected}, at a probability of {{min_probability:g}}."]
-        lines[-1] = lines[-1].format_map(summary)
-        return "\n".join([*lines, *filter(None, [self.warning])])
+        return "\n".join(map(visible, self._lines()))
 
     def __repr__(self) -> str:
-        return f"<{type(self).__name__}: {self._headlines()[0]}>"
+        doubts = " There are doubts: see .warning." if self.summary["doubts"] else ""
+        return f"<{type(self).__name__}: {self._headlines()[0]}{doubts}>"
+
+    def _repr_html_(self) -> str:
+        caption, frame = self._preview()
+        return as_html([*self._lines(), *[caption] * bool(frame.height)], frame)
 
     @property
     def warning(self) -> str:
@@ -120,6 +124,21 @@ class Decided:
             f"Warning: the data cannot tell, for {doubts}. "
             "The expected figures may be too high. Answers to some questions would settle it."
         )
+
+    def _lines(self) -> list[str]:
+        expected = (
+            "Expected precision {expected_precision:.2f} and recall {expected_recall:.2f}, "
+            "at a probability of {min_probability:g}."
+        )
+        return [
+            *self._headlines(),
+            expected.format_map(self.summary),
+            *filter(None, [self.warning]),
+        ]
+
+    def _preview(self) -> tuple[str, pl.DataFrame]:
+        """A caption and a few rows, for a notebook."""
+        raise NotImplementedError
 
     def _counts(self) -> dict[str, Any]:
         raise NotImplementedError
@@ -158,7 +177,10 @@ class Decided:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Clusters(Decided):
-    """The result of `dedupe`."""
+    """The result of `dedupe`: a cluster for every row, and the pairs that made the clusters.
+
+    It never changes: `answer` and `at` give a new one. Printed, it says how good it expects to be.
+    """
 
     _clusters: Array
     _certainty: Array
@@ -190,6 +212,14 @@ class Clusters(Decided):
             [pl.Series("cluster", names[order]), pl.Series("size", sizes[order])],
         )
 
+    def _preview(self) -> tuple[str, pl.DataFrame]:
+        names, sizes = np.unique(self._clusters, return_counts=True)
+        rows = np.isin(self._clusters, names[sizes > 1][:_SHOWN_ROWS]).nonzero()[0]
+        rows = rows[self._clusters[rows].argsort(kind="stable")[:_SHOWN_ROWS]]
+        ours = [pl.Series("cluster", self._clusters[rows]), probabilities(self._certainty[rows])]
+        own = pl.DataFrame([picked(column, rows) for column in self._left.listing.frame])
+        return "Some rows that share a cluster, from .records:", _beside(own, ours)
+
     def _counts(self) -> dict[str, Any]:
         sizes = np.unique(self._clusters, return_counts=True)[1]
         return {
@@ -206,7 +236,10 @@ class Clusters(Decided):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Links(Decided):
-    """The result of `link`."""
+    """The result of `link`: each left row's partner in the right table, if it has one.
+
+    It never changes: `answer` and `at` give a new one. Printed, it says how good it expects to be.
+    """
 
     alignment: Alignment = field(default_factory=dict)
     """For each left column, the right ones that it was compared with."""
@@ -228,6 +261,11 @@ class Links(Decided):
         ours = [picked(self._right.listing.ids, partners).alias("right_id")]
         ours += [spread(probabilities(self._outcome.log_odds[places]))]
         return _beside(frame, ours + self._right.columns("right.", partners))
+
+    def _preview(self) -> tuple[str, pl.DataFrame]:
+        places = self._outcome.accepted.nonzero()[0][:_SHOWN_ROWS]
+        frame = pl.DataFrame([*self._leading(places), *self._both(places)])
+        return "Some of the accepted pairs:", frame
 
     def _counts(self) -> dict[str, Any]:
         return {

@@ -3,7 +3,7 @@
 import sqlite3
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from hashweave import forks
@@ -53,6 +53,17 @@ class Memory:
 
     def close(self) -> None:
         """The records last as long as the collection does."""
+
+    def __getstate__(self) -> bytes:
+        with self._turn() as connection:
+            return connection.serialize()
+
+    def __setstate__(self, content: bytes) -> None:
+        Memory.__init__(self)
+        # A deserialized database may not outgrow a gigabyte, and a copy of it may.
+        with closing(_new_connection()) as given:
+            given.deserialize(content)
+            given.backup(self._connection)
 
     @contextmanager
     def _turn(self) -> Iterator[sqlite3.Connection]:

@@ -1,7 +1,8 @@
 """Embedding functions that the caller supplies. A file holds no code, and only names one."""
 
+import pickle
 import secrets
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -29,6 +30,31 @@ def pin(name: str) -> Pin | None:
 
 def is_function(pinned: Pin) -> bool:
     return pinned.digest.endswith(";function")
+
+
+def pickled(models: Mapping[str, str]) -> dict[str, bytes]:
+    """The functions that this process has for these columns' models, for `restore` in another."""
+    found = {}
+    for column, name in models.items():
+        if (pinned := pin(name)) and (function := _functions.get(pinned.digest)):
+            from joblib import wrap_non_picklable_objects
+
+            try:
+                wrapped = wrap_non_picklable_objects(function, keep_wrapper=False)
+                found[pinned.digest] = pickle.dumps(wrapped)
+            except Exception as error:
+                raise InputError(
+                    f"This collection cannot be pickled, for the function that embeds {column!r} "
+                    f"cannot ({error}). Send its path instead, and open it there with "
+                    "Collection.open(path, embed={column: function})."
+                ) from error
+    return found
+
+
+def restore(functions: Mapping[str, bytes]) -> None:
+    for digest, content in functions.items():
+        if digest not in _functions:
+            register(pickle.loads(content), digest)
 
 
 def run(pinned: Pin, inputs: Sequence[Any]) -> Array:

@@ -33,8 +33,9 @@ class LDRBM(DeepHasher):
     Each view has a Gaussian RBM of its own, with an equal share of the first `hidden` size, or
     under the thesis's schedule a share by its width. The views meet only in the layers above. The
     stack is unrolled and fine-tuned to reconstruct every view from any of them, with its first and
-    last layers kept block-diagonal. `second_stage` hashes the top layer. docs/deep.md describes
-    the parameters.
+    last layers kept block-diagonal. `second_stage` hashes the top layer.
+
+    `finetune_epochs` and `finetune_rate` set the fine-tuning, and `RBM` has the other parameters.
 
     Args:
         variant: "single", the thesis's choice, keeps the hidden biases at zero. "both" learns

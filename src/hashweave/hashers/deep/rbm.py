@@ -24,7 +24,18 @@ class RBM(NetworkHasher, SingleViewHasher):
     """A Gaussian–Bernoulli RBM's hidden units, hashed by `second_stage` (Zhang, 2013, figure 4.1a).
 
     It is trained by contrastive divergence alone. Several sizes in `hidden` stack binary machines
-    on top of it. docs/deep.md describes the parameters.
+    on top of it.
+
+    Args:
+        hidden: The sizes of the layers, by default the schedule's.
+        second_stage: An unsupervised single-view method, by name or as a hasher.
+        schedule: "fast", or "thesis" for the thesis's wider layers and far longer training.
+        pretrain_epochs: One number, or a pair: for the first layer, and for each later one.
+        learning_rate: Of a Gaussian layer. A word-count layer gets 10 times this, a binary one 50.
+        cd_steps: The k of contrastive divergence.
+        batch_size: The rows in each step of training.
+        device: A PyTorch device. "auto" is CUDA if PyTorch finds it, and else the CPU.
+        verbose: Print each epoch's loss on standard error. `losses_` holds them in any case.
     """
 
     _fast_sizes = (128,)

@@ -38,7 +38,8 @@ class RBMNCA(DeepHasher):
     similar to the nearest `neighbor_share` of its batch. Departures: each labelled row brings a
     similar one into its batch, since small groups would otherwise never meet; and the authors'
     network is the larger `hidden=(512, 512, 256)`.
-    docs/deep.md describes the other parameters.
+
+    `finetune_epochs` and `finetune_rate` set the fine-tuning, and `RBM` has the other parameters.
     """
 
     supervision = "optional"

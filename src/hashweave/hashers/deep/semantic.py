@@ -41,7 +41,8 @@ class Semantic(DeepHasher, SingleViewHasher):
     rate suits all documents; bits are cut at their medians; and data that does not look like counts
     (a negative value, or fewer than half zeros) gets Gaussian units and squared error. The
     authors' network is `hidden=(500, 500)`, which trains several times slower than the default.
-    docs/deep.md describes the other parameters.
+
+    `finetune_epochs` and `finetune_rate` set the fine-tuning, and `RBM` has the other parameters.
     """
 
     _fast_sizes = (128,)

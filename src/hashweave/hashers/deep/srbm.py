@@ -26,7 +26,7 @@ class SRBM(NetworkHasher):
 
     It learns from rows augmented with zero-filled views, and `second_stage` hashes its hidden
     units. Nothing asks one view to predict another, so it is the weak baseline of the deep models.
-    docs/deep.md describes the parameters.
+    The parameters are those of `RBM`.
     """
 
     _needs = ("two or more views",)

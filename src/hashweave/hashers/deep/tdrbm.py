@@ -48,7 +48,8 @@ class TDRBM(DeepHasher):
 
     Departures: the default schedule is shorter and uses Adam; and the default Ω(θ) is
     "reconstruction", the error of fine-tuning, which keeps an unlabelled view tied to the others.
-    docs/deep.md describes the other parameters.
+
+    `finetune_epochs` and `finetune_rate` set the fine-tuning, and `RBM` has the other parameters.
     """
 
     supervision = "optional"

@@ -41,7 +41,7 @@ class SMMH(Hasher):
     This follows the account in Zhang (2013), section 4.2.1, which has no labels. Others describe
     the method as supervised, and this is not that form. Departures: coefficients' signs are not
     stored, views are cut to `n_components` principal axes, and training reads at most 20,000 rows.
-    `objective_` holds the objective after each round.
+    `objective_` holds the objective after each of `n_iter` rounds.
     """
 
     _needs = ("two or more views",)

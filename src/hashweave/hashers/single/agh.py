@@ -24,12 +24,12 @@ class AGH(SingleViewHasher):
 
     Z ties each row to its `n_neighbors` nearest of `n_anchors` k-means centres, and the graph is
     Z·Λ⁻¹·Zᵀ with Λ the column sums of Z. Its smoothest eigenvectors are linear in Z, which extends
-    them to new rows. One layer takes their signs. Two layers take half as many, and cut each side
-    again so that rows parted by the first cut agree in the second bit.
+    them to new rows. `n_layers=1` takes their signs. Two layers take half as many, and cut each
+    side again so that rows parted by the first cut agree in the second bit.
 
     The defaults are from Zhang's thesis; the paper has 300 anchors and 2 neighbors. `n_anchors`
-    is 200, or two for each eigenvector if that is more. Ties weigh exp(−d²/2σ²), and √2·σ defaults
-    to the mean distance to the last of the nearest anchors.
+    is 200, or two for each eigenvector if that is more. Ties weigh exp(−d²/2σ²), where σ is
+    `sigma`, and √2·σ defaults to the mean distance to the last of the nearest anchors.
     """
 
     def __init__(

@@ -28,7 +28,8 @@ class MLH(SingleViewHasher):
     `epsilon` times the loss, and moves the planes from those toward the actual codes.
 
     Without `y`, each of `n_samples` rows is similar to its `n_neighbors` nearest. `rho` defaults to
-    30% of the bits. `loss_curve_` holds the mean loss in each of `n_iter` epochs.
+    30% of the bits. `loss_curve_` holds the mean loss in each of `n_iter` epochs, over which the
+    step falls from `learning_rate` toward zero.
 
     Departures: the authors choose `rho` by validation, as `compare` does for `mlh:rho=4/8/12`; and
     the planes lie among the leading principal components, and pass through the mean.

@@ -16,7 +16,7 @@ class S3PLH(SupervisedHasher):
 
     Each plane is the top eigenvector of XᵀSX + eta·C, as in SSH. Every pair that it gets wrong then
     gains weight in S, by `alpha` times the product of the pair's projections over the data's total
-    variance, and the plane is projected out of the covariance C.
+    variance, and the plane is projected out of the covariance C. S covers `n_samples` rows at most.
 
     Departures: similar pairs, dissimilar pairs and rows each enter as a mean, not a sum; the
     planes lie among the leading principal components; and the authors keep `alpha` below one over

@@ -79,10 +79,11 @@ class VectorIndex:
 
     def __repr__(self) -> str:
         state = self._state
+        parts = len(state.quantiser.centres)
         kept = "" if state.matrices is not None else ", no vectors kept"
         return (
             f"<VectorIndex of {len(self):,} x {self.width}, {self.metric}, "
-            f"{len(state.quantiser.centres):,} partitions{kept}>"
+            f"{parts:,} partition{'s' * (parts != 1)}{kept}>"
         )
 
     def add(self, vectors: Vectors) -> None:

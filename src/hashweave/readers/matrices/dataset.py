@@ -56,6 +56,7 @@ class Dataset:
 
     @property
     def n_rows(self) -> int:
+        """The number of rows, which is the same in every view."""
         return next(iter(self.views.values())).shape[0]
 
     def _views_for(self, train: Array) -> Views:

@@ -39,7 +39,6 @@ class Weave(Hasher):
     lays the training rows out in one target space, and regresses every view onto that. A row's
     views are merged by a rule for the subset that it has, and one rotation for all of them gives
     the bits. Rows may lack views in training too, and there may be more bits than columns.
-    docs/multiview.md has the steps.
 
     Args:
         goal: "topics" brings rows of one kind together. "neighbors" keeps each row's nearest rows

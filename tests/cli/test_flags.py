@@ -10,7 +10,7 @@ from typer.main import get_command
 
 import hashweave as hw
 from hashweave.cli.flags import Flags
-from hashweave.cli.main import _make_app
+from hashweave.cli.main import make_app
 from hashweave.cluster import Cluster
 from hashweave.collection import CollectionWarning
 from hashweave.errors import Spelling, option, spelled
@@ -19,10 +19,12 @@ from hashweave.threads import overlapped
 
 SOURCE = Path(hw.__file__).parent
 # These speak only to someone at the command line.
-COMMAND_LINE = ("cli/", "_demo/", "server/running.py", "server/guards.py")
-COMMANDS = get_command(_make_app()).commands
+COMMAND_LINE = ("cli/", "_demo/")
+COMMANDS = get_command(make_app()).commands
 FLAGS = {flag for command in COMMANDS.values() for one in command.params for flag in one.opts}
-LITERAL = re.compile(rf"(?<![\w-])--[a-z]{{2}}|`hashweave ({'|'.join(COMMANDS)})\b")
+# The server has no face in Python, so it may say how it should have been started.
+SERVING = {"`hashweave serve", *(flag for one in COMMANDS["serve"].params for flag in one.opts)}
+LITERAL = re.compile(rf"(?<![\w-])--[a-z][a-z-]+|`hashweave (?:{'|'.join(COMMANDS)})\b")
 
 
 def library_nodes():
@@ -41,11 +43,13 @@ def names_given_to(function):
 
 def test_no_message_of_the_library_holds_a_flag_or_a_command():
     assert not [
-        f"{name}:{child.lineno}"
+        f"{name}:{child.lineno}: {found}"
         for name, node in library_nodes()
         if not isinstance(node, ast.Expr)  # A docstring is no message.
         for child in ast.iter_child_nodes(node)
-        if isinstance(child, ast.Constant) and LITERAL.search(str(child.value))
+        if isinstance(child, ast.Constant)
+        for found in LITERAL.findall(str(child.value))
+        if not (name.startswith("server/") and found in SERVING)
     ]
 
 

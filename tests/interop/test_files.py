@@ -151,7 +151,7 @@ def test_mistakes(shop, tmp_path):
         (inside, {"to": "npy"}, "the collection itself"),
         (tmp_path, {"to": "npy"}, "it is a folder"),
         (tmp_path / "a", {"to": "numpy"}, "Did you mean 'npy'"),
-        (tmp_path / "a", {"to": "npy", "table": "t"}, "pgvector only"),
+        (tmp_path / "a", {"to": "npy", "table": "t"}, "to='pgvector' only"),
         (tmp_path / "a", {"to": "npy", "model": tmp_path / "a"}, "of its own"),
     ]:
         with pytest.raises(HashweaveError, match=message):

@@ -10,7 +10,7 @@ from typer.main import get_command
 
 import hashweave as hw
 from hashweave.cli.flags import Flags
-from hashweave.cli.main import make_app
+from hashweave.cli.main import _make_app
 from hashweave.cluster import Cluster
 from hashweave.collection import CollectionWarning
 from hashweave.errors import Spelling, option, spelled
@@ -20,7 +20,7 @@ from hashweave.threads import overlapped
 SOURCE = Path(hw.__file__).parent
 # These speak only to someone at the command line.
 COMMAND_LINE = ("cli/", "_demo/")
-COMMANDS = get_command(make_app()).commands
+COMMANDS = get_command(_make_app()).commands
 FLAGS = {flag for command in COMMANDS.values() for one in command.params for flag in one.opts}
 # The server has no face in Python, so it may say how it should have been started.
 SERVING = {"`hashweave serve", *(flag for one in COMMANDS["serve"].params for flag in one.opts)}

@@ -57,7 +57,7 @@ def _root(
     """Find similar records with short binary codes."""
 
 
-def make_app() -> typer.Typer:
+def _make_app() -> typer.Typer:
     app = typer.Typer(
         cls=_Commands, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False
     )
@@ -73,7 +73,7 @@ def main(arguments: list[str] | None = None) -> None:
     try:
         with warnings.catch_warnings(), spelled(Flags()):
             warnings.showwarning = lambda message, *place, **more: note(f"Note: {message}")
-            make_app()(arguments, prog_name="hashweave")
+            _make_app()(arguments, prog_name="hashweave")
     except (HashweaveError, OSError) as error:
         drop_unwritten()
         note(f"Error: {error}")

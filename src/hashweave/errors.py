@@ -80,7 +80,8 @@ def import_extra(module: str, extra: str) -> ModuleType:
     except ImportError as error:
         raise MissingExtraError(
             f"This needs the '{extra}' extra, for {module} cannot be imported ({error}). "
-            f'Run pip install ".[{extra}]" in a clone of hashweave.'
+            f'Run pip install ".[{extra}]" in a clone of hashweave, '
+            f"or install its wheel again with [{extra}] after the file's name."
         ) from error
 
 

@@ -325,3 +325,18 @@ if __name__ == "__main__":
         print(json.dumps(clusters(kept)), file=file)
     (FROZEN / "deduped-2.hw.gz").write_bytes(gzip.compress(path.read_bytes(), mtime=0))
     path.unlink()
+
+
+def test_a_guarded_id_is_its_record_and_replaces_an_earlier_answer(tmp_path):
+    names = {"=a": "Ruth Halford", "@b": "Omar Winton", "'@b": "Wei Kirkby", "c": "Zoe Ashwood"}
+    rows = [{"id": id, "name": name} for id, name in names.items()]
+
+    def together(answers):
+        found = shop.dedupe(
+            answers=[{"left_id": a, "right_id": b, "same": s} for a, b, s in answers]
+        )
+        return found.pairs["left_id", "right_id"].rows()
+
+    with hw.Collection.build(tmp_path / "shop.hw", rows) as shop:
+        assert together([("=a", "c", True)]) == [("=a", "c")]
+        assert together([("'=a", "c", False), ("'@b", "c", True)]) == [("'@b", "c")]

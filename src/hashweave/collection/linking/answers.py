@@ -52,16 +52,25 @@ def plain_heading(name: str) -> str:
     return plain if plain in COLUMNS else name
 
 
-def _row(rows: Mapping[str, int], id: str) -> int | None:
-    """A spreadsheet turns 7 into 7.0."""
-    return rows.get(id, rows.get(id.removesuffix(".0")))
+def _meant(id: str, rows: Mapping[str, int]) -> str:
+    """A spreadsheet turns 7 into 7.0, and a CSV that is made for one has '=a for =a."""
+    spellings = (id, id.removesuffix(".0"), id.removeprefix("'"))
+    return next((spelling for spelling in spellings if spelling in rows), id)
+
+
+def respelt(said: Said, rows: Mapping[str, int]) -> Said:
+    """With the ids as the table has them, so that an answer replaces an earlier one."""
+    return {(_meant(one, rows), _meant(other, rows)): same for (one, other), same in said.items()}
 
 
 def placed(
     said: Said, left: Mapping[str, int], right: Mapping[str, int], *, quietly: bool = False
 ) -> tuple[Array, Array, Mask]:
     """The rows of each answer whose ids are known, and whether they are the same."""
-    rows = [(_row(left, one), _row(right, other), same) for (one, other), same in said.items()]
+    rows = [
+        (left.get(_meant(one, left)), right.get(_meant(other, right)), same)
+        for (one, other), same in said.items()
+    ]
     known = [row for row in rows if None not in row]
     if len(known) < len(rows) and not quietly:
         one, other = next(pair for pair, row in zip(said, rows, strict=True) if None in row)

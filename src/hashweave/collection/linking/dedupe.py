@@ -76,7 +76,7 @@ def dedupe(
     pairs = _with_onward_pairs(bench, pairs, evidence, is_new)
 
     answers.placed(said, places, places)
-    said = _in_order(older.said if older else {}, said)
+    said = _in_order(older.said if older else {}, answers.respelt(said, places))
     one, other, is_same = answers.placed(said, places, places, quietly=True)
     first, second = np.minimum(one, other), np.maximum(one, other)
     _check_agreement(ids, first, second, is_same)

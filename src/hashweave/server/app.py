@@ -15,15 +15,12 @@ from hashweave.server.routes.records import record_routes, write_routes
 from hashweave.server.routes.searching import search_routes
 from hashweave.server.routes.state import state_routes
 
-_FILES = {
-    "/": ("index.html", "text/html"),
-    "/docs": ("docs.html", "text/html"),
-    "/static/page.js": ("page.js", "text/javascript"),
-    "/static/hits.js": ("hits.js", "text/javascript"),
-    "/static/docs.js": ("docs.js", "text/javascript"),
-    "/static/dom.js": ("dom.js", "text/javascript"),
-    "/static/page.css": ("page.css", "text/css"),
-    "/static/icon.svg": ("icon.svg", "image/svg+xml"),
+_STATIC = resources.files("hashweave.server") / "static"
+_TYPES = {"html": "text/html", "css": "text/css", "js": "text/javascript", "svg": "image/svg+xml"}
+_FILES = {"/": "index.html", "/docs": "docs.html"} | {
+    f"/static/{file.name}": file.name
+    for file in _STATIC.iterdir()
+    if file.name.endswith((".css", ".js", ".svg"))
 }
 _OPEN_PATHS = {*_FILES, "/openapi.json", "/health"}
 
@@ -57,18 +54,17 @@ def make_app(
     app.include_router(write_routes(collection, writable))
     app.include_router(linkage_routes(collection, writable))
     app.include_router(state_routes(collection, name, writable))
-    for path, (file, media_type) in _FILES.items():
-        _add_file(app, path, file, media_type)
+    for path, file in _FILES.items():
+        _add_file(app, path, file)
     handle_failures(app)
     app.add_middleware(Guards, token=token, hosts=hosts, open_paths=_OPEN_PATHS)
-    if token is not None:
-        _describe_token(app.openapi())
+    _describe_token(app.openapi(), needed=token is not None)
     return app
 
 
-def _add_file(app: FastAPI, path: str, file: str, media_type: str) -> None:
+def _add_file(app: FastAPI, path: str, file: str) -> None:
     """Read once, here, so that no request ever names a file."""
-    content = (resources.files("hashweave.server") / "static" / file).read_bytes()
+    content, media_type = (_STATIC / file).read_bytes(), _TYPES[file.rpartition(".")[2]]
 
     async def send(request: Request) -> Response:
         return Response(content, 200, {"Cache-Control": "no-cache"}, media_type)
@@ -76,8 +72,8 @@ def _add_file(app: FastAPI, path: str, file: str, media_type: str) -> None:
     app.add_route(path, send, include_in_schema=False)
 
 
-def _describe_token(description: dict[str, Any]) -> None:
+def _describe_token(description: dict[str, Any], *, needed: bool) -> None:
     description["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
     for path in description["paths"].keys() - _OPEN_PATHS:
         for operation in description["paths"][path].values():
-            operation["security"] = [{"token": []}]
+            operation["security"] = [{"token": []}] if needed else [{"token": []}, {}]

@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Callable
 from concurrent.futures import Executor
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from fastapi import APIRouter, Depends, HTTPException
 
@@ -23,6 +23,11 @@ def router(*, allowed: bool = True) -> APIRouter:
         responses={"4XX": {"model": Problem, "description": "A client's mistake."}},
         dependencies=[] if allowed else [Depends(refuse)],
     )
+
+
+def example(answer: dict[str, Any]) -> dict[int | str, dict[str, Any]]:
+    """For a route whose answer has no model to carry one."""
+    return {200: {"content": {"application/json": {"example": answer}}}}
 
 
 def on(threads: Executor, work: Callable[[], Result]) -> asyncio.Future[Result]:

@@ -23,7 +23,9 @@ _WORKING: dict[int | str, dict[str, Any]] = {
     202: {"model": Working, "description": "The records are still being compared. Ask again."}
 }
 
-Count = Annotated[int, Query(description="How many to give."), *whole_number(1, MAX_LISTED)]
+Count = Annotated[
+    int, Query(description="How many to give.", examples=[1]), *whole_number(1, MAX_LISTED)
+]
 Offset = Annotated[int, Query(description="How many to skip."), *whole_number(0, 10**12)]
 Order = Annotated[
     Literal["size", "doubt"],

@@ -13,6 +13,7 @@ from hashweave.server.messages import Delete, Deleted, Upsert, Upserted
 from hashweave.server.routes import common
 
 _THUMBNAIL_THREADS = 2
+_RECORD = {"id": "007", "name": "Sony turntable PS-LX350H"}
 
 Id = Annotated[str, Query(description="The record's id.", examples=["007"])]
 
@@ -20,7 +21,7 @@ Id = Annotated[str, Query(description="The record's id.", examples=["007"])]
 def record_routes(collection: Collection) -> APIRouter:
     router, threads = common.router(), ThreadPoolExecutor(_THUMBNAIL_THREADS)
 
-    @router.get("/record", response_model=dict[str, Any])
+    @router.get("/record", response_model=dict[str, Any], responses=common.example(_RECORD))
     def record(id: Id) -> Response:
         """A stored record, by column."""
         try:

@@ -56,7 +56,8 @@ def search_routes(collection: Collection) -> APIRouter:
             str,
             Form(
                 description="A JSON object with any fields of /search, whose query is then an "
-                "object of other columns' values; and column, if several columns hold images."
+                "object of other columns' values; and column, if several columns hold images.",
+                examples=['{"k": 1, "columns": ["name"]}'],
             ),
         ] = "{}",
     ) -> Response:

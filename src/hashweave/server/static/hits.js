@@ -1,98 +1,69 @@
-// Draws hits as rows, or as thumbnails where the collection has pictures.
-import { byId, element } from "./dom.js";
+// Draws hits as rows, or as cards where the collection has pictures.
+import { collection, imageColumns } from "./collection.js";
+import { openDetails } from "./details.js";
+import { element, isolated, link } from "./dom.js";
+import { headingOf, recordFrom, titleOf } from "./records.js";
+import { shareList, sharesOf } from "./shares.js";
+import { thumbnail } from "./thumbnails.js";
+import { counted, isVector, shortened, spelled } from "./wording.js";
 
-const COLOURS = 8;
-const LONGEST_VALUE = 400;
 const OWN_FIELDS = ["rank", "id", "distance", "score"];
+const ROWS = { className: "rows", columns: 10, letters: 220, shares: 3 };
+const CARDS = { className: "cards", columns: 3, letters: 48, shares: 2 };
 
-export function showHits(hits, { sources, imageColumn, thumbnail, moreLike }) {
-  const shares = hits.map((hit) => sharesOf(hit, sources));
-  const used = new Set(shares.flat().map((share) => share.source));
-  byId("legend").replaceChildren(
-    ...sources.filter((source) => used.has(source)).map((source) =>
-      element("li", {}, element("i", { className: colourOf(source) }), source.name)),
+let light = {};
+
+// Vectors weigh much and tell a reader little, so once hits have had any, later ones leave them out.
+export const columnsWanted = () => (light.revision === collection.revision ? light.columns : null);
+
+export function hitList(hits, moreLike) {
+  const layout = imageColumns().length ? CARDS : ROWS;
+  const taken = [...OWN_FIELDS, ...collection.sources.map(({ name }) => `share.${name}`)];
+  const records = hits.map((hit) => recordFrom(hit.id, hit, taken));
+  const all = [...records[0]?.values.keys() ?? []];
+  const columns = all.filter((name) => !records.some(({ values }) => isVector(values.get(name))));
+  if (columns.length < all.length) light = { revision: collection.revision, columns };
+  return element("ol", { id: "hits", className: layout.className },
+    hits.map((hit, place) => item(hit, records[place], layout, moreLike)));
+}
+
+function item(hit, record, layout, moreLike) {
+  const shares = sharesOf(hit);
+  const title = headingOf(record, layout.letters);
+  const [shown, left] = chosenColumns(record, shares, layout.columns);
+  const more = () => moreLike(hit.id);
+  const pair = (name, value) => element("div", {},
+    element("dt", {}, name), " ", element("dd", {}, isolated(shortened(spelled(value), layout.letters))));
+  const named = (button) => Object.assign(button, { ariaLabel: `${button.textContent}: ${title}` });
+  const made = element("li", { className: "hit card" },
+    layout === CARDS && Object.assign(thumbnail(hit.id, imageColumns()[0]), { onclick: more }),
+    element("div", { className: "record" },
+      element("h3", { dir: "auto" }, title),
+      element("dl", {},
+        shown.map((column) => pair(column, record.values.get(column))),
+        titleOf(record).text && pair(collection.id_column ?? "id", hit.id)),
+    ),
+    element("div", { className: "verdict" },
+      element("p", { className: "score" }, element("span", { className: "quiet" }, "Score "), hit.score.toFixed(2)),
+      shareList(shares, layout.shares),
+    ),
+    element("div", { className: "actions" },
+      named(link(more, "More like this")),
+      named(link(() => openDetails(record, { hit, shares }),
+        left && layout === ROWS ? `In full (${counted(left, "more column")})` : "In full")),
+    ),
   );
-  byId("hits").className = imageColumn === undefined ? "rows" : "cards";
-  byId("hits").replaceChildren(...hits.map((hit, place) => {
-    const more = () => moreLike(hit.id);
-    const item = element("li", { className: "hit" },
-      imageColumn === undefined ? null : picture(hit, thumbnail, more),
-      record(hit, sources, imageColumn),
-      element("div", { className: "verdict" },
-        element("span", { className: "score", title: `Hamming distance ${hit.distance}` }, hit.score.toFixed(2)),
-        shareBar(shares[place]),
-        element("button", { className: "more", onclick: more }, "More like this"),
-      ),
-    );
-    item.dataset.id = hit.id;
-    return item;
-  }));
+  made.dataset.id = hit.id;
+  return made;
 }
 
-const colourOf = (source) => `colour-${source.place % COLOURS}`;
-
-function sharesOf(hit, sources) {
-  const parts = sources
-    .map((source) => ({ source, part: hit[`share.${source.name}`] }))
-    .filter(({ part }) => part > 0);
-  const total = parts.reduce((sum, { part }) => sum + part, 0);
-  return parts.map(({ source, part }) => ({ source, percent: (100 * part) / total }));
-}
-
-function shareBar(shares) {
-  if (!shares.length) {
-    const title = "No source agrees with the query directly: the codes alone are close.";
-    return element("span", { className: "by-code", title }, "by its code alone");
-  }
-  const title = shares.map(({ source, percent }) => `${source.name} ${percent.toFixed(0)}%`).join(", ");
-  const pieces = shares.map(({ source, percent }) => {
-    const piece = element("i", { className: colourOf(source) });
-    piece.style.flexGrow = percent;
-    return piece;
-  });
-  return element("span", { className: "shares", role: "img", title, ariaLabel: title }, ...pieces);
-}
-
-function record(hit, sources, imageColumn) {
-  const hidden = new Set([...OWN_FIELDS, imageColumn, ...sources.map(({ name }) => `share.${name}`)]);
-  const filled = Object.entries(hit).filter(([name, value]) => !hidden.has(name) && value !== null && value !== "");
-  const isText = ([name]) => sources.some(({ columns, takes }) => columns.includes(name) && takes === "prose");
-  const title = filled.find(isText);
-  const others = filled.filter((entry) => entry !== title);
-  if (title) others.push(["id", hit.id]);
-  return element("div", { className: "record" },
-    element("h3", { dir: "auto" }, spelled(title ? title[1] : hit.id)),
-    element("dl", {}, ...others.map(([name, value]) =>
-      element("div", { title: spelled(value) }, element("dt", {}, name), element("dd", { dir: "auto" }, spelled(value))))),
-  );
-}
-
-function spelled(value) {
-  const isVector = Array.isArray(value) && value.length > 8 && typeof value[0] === "number";
-  const text = isVector ? `${value.length} numbers` : [value].flat().join(", ");
-  return text.length > LONGEST_VALUE ? `${text.slice(0, LONGEST_VALUE)}…` : text;
-}
-
-// A picture is fetched once it scrolls into view, and by script, so that it can carry the token.
-const whenSeen = new IntersectionObserver((entries) => {
-  for (const { target } of entries.filter((entry) => entry.isIntersecting)) {
-    whenSeen.unobserve(target);
-    target.dispatchEvent(new Event("seen"));
-  }
-}, { rootMargin: "400px" });
-
-function picture(hit, thumbnail, more) {
-  const frame = element("div", { className: "picture", onclick: more });
-  frame.addEventListener("seen", () => thumbnail(hit.id).then(
-    (content) => frame.append(imageOf(content, `The picture of ${hit.id}`)),
-    () => frame.append("No picture"),
-  ));
-  whenSeen.observe(frame);
-  return frame;
-}
-
-export function imageOf(content, alt) {
-  const src = URL.createObjectURL(content);
-  const release = () => URL.revokeObjectURL(src);
-  return element("img", { src, alt, onload: release, onerror: release });
+// Where not all fit, those that count most in the match. They keep the table's order.
+function chosenColumns(record, shares, most) {
+  const elsewhere = [...titleOf(record).columns, ...imageColumns()];
+  const filled = [...record.values]
+    .filter(([name, value]) => !elsewhere.includes(name) && !isVector(value) && spelled(value))
+    .map(([name]) => name);
+  const telling = shares.flatMap(({ columns }) => columns).filter((name) => filled.includes(name));
+  const chosen = [...new Set([...telling, ...filled])].slice(0, most);
+  return [filled.filter((name) => chosen.includes(name)), filled.length - chosen.length];
 }

@@ -11,6 +11,7 @@ static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "hashweave needs a litt
 
 #define HASHWEAVE_LIKELY(condition) __builtin_expect(condition, 1)
 #define HASHWEAVE_UNLIKELY(condition) __builtin_expect(condition, 0)
+#define HASHWEAVE_COPY(to, from, n_bytes) __builtin_memcpy(to, from, n_bytes)
 #define HASHWEAVE_CONVERT(vector, Type) __builtin_convertvector(vector, Type)
 
 // For x86-64. The compiler's test also asks whether the operating system saves the wide registers.
@@ -26,10 +27,6 @@ namespace hashweave {
 }
 [[gnu::always_inline]] inline std::uint32_t bit_width(std::uint64_t word) {
     return word ? 64 - __builtin_clzll(word) : 0;
-}
-
-[[gnu::always_inline]] inline void copy_bytes(void* to, const void* from, std::size_t n_bytes) {
-    __builtin_memcpy(to, from, n_bytes);
 }
 
 [[gnu::always_inline]] inline void prefetch(const void* at) { __builtin_prefetch(at); }

@@ -13,14 +13,14 @@ struct Words {
 
     static Words load(const uint8_t* from) {
         Words words;
-        copy_bytes(&words.bits, from, kBytes);
+        HASHWEAVE_COPY(&words.bits, from, kBytes);
         return words;
     }
     static Words fill(uint32_t half) {
         const uint64_t word = uint64_t{half} << 32 | half;
         return {Bits{word, word}};
     }
-    void store(uint64_t* to) const { copy_bytes(to, &bits, kBytes); }
+    void store(uint64_t* to) const { HASHWEAVE_COPY(to, &bits, kBytes); }
     bool any() const { return (bits[0] | bits[1]) != 0; }
     Words operator&(Words b) const { return {bits & b.bits}; }
     Words operator|(Words b) const { return {bits | b.bits}; }

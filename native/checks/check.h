@@ -12,7 +12,7 @@
 namespace hashweave {
 
 inline std::mt19937_64 random_bits(1);
-inline thread_local std::string context;
+inline std::string context;
 
 [[noreturn]] inline void fail(const char* condition, const char* file, int line) {
     std::fprintf(stderr, "%s:%d: %s fails for %s\n", file, line, condition, context.c_str());

@@ -62,11 +62,13 @@ def test_only_what_differs_is_marked_and_nothing_is_out_of_reach(page, expect, s
     usual = {"name": "Jasmine Okonkwo", "street": "12 Mill Road", "town": "Kessock"}
     usual |= {"born": "1970-01-02", "phone": "201-555-0100"}
     slips = [{"name": "Yasmine Okonkwo"}, {"street": "Mill Road 12 rear"}, {"town": None}]
-    rows = [usual | slip | {"id": f"j{n}"} for n, slip in enumerate(slips + [{}] * 7)]
+    slips.append({"phone": "n/a"})
+    rows = [usual | slip | {"id": f"j{n}"} for n, slip in enumerate(slips + [{}] * 6)]
     page.goto(f"{serve([*customers.to_dicts(), *rows])}#screen=clusters&id=j0")
     expect(page.locator("mark")).to_have_text(["Y", "rear"])
     expect(page.locator(".differs .value")).to_have_text(["Yasmine Okonkwo", "Mill Road 12 rear"])
-    expect(page.locator(".cluster .missing")).to_have_count(1)
+    expect(page.locator(".cluster .missing")).to_have_text(["empty", "n/a"])
+    expect(page.locator(".cluster h3 bdi")).to_have_text("Jasmine Okonkwo")
     page.get_by_role("button", name="Show 2 more records").click()
     expect(page.locator(".cluster tbody th")).to_have_text([row["id"] for row in rows])
 

@@ -2,11 +2,11 @@
 import { unsaved } from "./answers.js";
 import { get } from "./api.js";
 import { collection, refresh } from "./collection.js";
-import { comparison } from "./comparison.js";
+import { comparison, tallied } from "./comparison.js";
 import { byId, element, isolated, on } from "./dom.js";
 import { address, go } from "./entries.js";
 import { notes, report } from "./notices.js";
-import { headingOf, recordFrom } from "./records.js";
+import { clustered, headingOf } from "./records.js";
 import { chance, counted, number } from "./wording.js";
 
 const PER_PAGE = 20;
@@ -30,25 +30,31 @@ export async function load({ asked }, signal) {
   await refresh();
 
   const { summary, total, clusters } = found;
-  const status = id !== null ? (clusters[0].size > 1 ? `The cluster of ${id}` : `No other record is the same as ${id}`)
-    : clusters.length ? `${number(offset + 1)} to ${number(offset + clusters.length)} of ${counted(total, "cluster")} with duplicates`
-      : total ? `There are only ${counted(total, "cluster")} with duplicates` : "No duplicates were found";
+  const status = id === null ? extentOf(offset, clusters.length, total)
+    : clusters[0].size > 1 ? `The cluster of ${id}` : `No other record is the same as ${id}`;
   const pages = Math.ceil(total / PER_PAGE);
   const turn = (to, text) => element("a", { href: address({ ...Object.fromEntries(asked), page: to }) }, text);
-  const pager = () => id === null && (pages > 1 || page > 1) && element("nav", { className: "pages", ariaLabel: "Pages" },
+  const pager = (ariaLabel) => id === null && (pages > 1 || page > 1) && element("nav", { className: "pages", ariaLabel },
     page > 1 && turn(Math.max(Math.min(page - 1, pages), 1), "Previous"), page < pages && turn(page + 1, "Next"));
   return {
     content: [
       figures(summary),
       notes([...warnings(summary), ...found.notes ?? []]),
-      element("div", { className: "bar" }, element("h2", {}, status), pager()),
+      element("div", { className: "bar" }, element("h2", {}, status), pager("Pages")),
       element("ol", { id: "listed" }, clusters.map(card)),
-      pager(),
+      clusters.length && pager("More pages"),
     ],
     status,
     title: "Clusters",
     revision: collection.revision,
   };
+}
+
+function extentOf(offset, count, total) {
+  const all = `${counted(total, "cluster")} with duplicates`;
+  if (!total) return "No duplicates were found";
+  if (!count) return `This page lies beyond the ${all}`;
+  return count === total ? all : `${number(offset + 1)} to ${number(offset + count)} of ${all}`;
 }
 
 function figures(summary) {
@@ -74,10 +80,11 @@ function warnings({ doubts }) {
 }
 
 function card({ cluster, size, probability, records: members }) {
-  const records = members.map((member) => ({ ...recordFrom(member.id, member.record), probability: member.probability }));
+  const records = members.map((member) => ({ ...clustered(member.id, member.record), probability: member.probability }));
+  const [title] = tallied(records.map((record) => headingOf(record, LONGEST_TITLE))).keys();
   const shown = size > records.length ? `, of which ${number(records.length)} are listed` : "";
   return element("li", { className: "cluster card" },
-    element("h3", {}, isolated(headingOf(records[0], LONGEST_TITLE)), " ", element("small", {},
+    element("h3", {}, isolated(title), " ", element("small", {},
       `Cluster ${cluster} · ${counted(size, "record")}${shown} · ${chance(probability)} sure`)),
     comparison(records, { label: `Cluster ${cluster}` }));
 }

@@ -9,18 +9,24 @@ import { chance, counted, inFull, isVector, shortened, spelled } from "./wording
 const MOST_COLUMNS = 12;
 const MOST_RECORDS = 8;
 const LONGEST_ID = 40;
+const BLANK = /^\s*(?:(?:n\/a|[-?]+)\s*)?$/i;
+
+// The distinct texts with their counts, the commonest first.
+export function tallied(texts) {
+  const counts = new Map();
+  for (const text of texts) counts.set(text, (counts.get(text) ?? 0) + 1);
+  return new Map([...counts].sort((a, b) => b[1] - a[1]));
+}
 
 // A value is held against the commonest other one, unless it is itself the commonest.
 function cellsOf(column, records, longest) {
   if (imageColumns().includes(column)) return records.map(({ id }) => element("td", {}, thumbnail(id, column)));
   const texts = records.map(({ values }) => inFull(values.get(column)));
-  const counts = new Map();
-  for (const text of texts.filter(Boolean)) counts.set(text, (counts.get(text) ?? 0) + 1);
-  const ranked = [...counts.keys()].sort((a, b) => counts.get(b) - counts.get(a));
+  const counts = tallied(texts.filter((text) => !BLANK.test(text)));
   return texts.map((text, place) => {
-    if (!text) return element("td", {}, element("span", { className: "missing" }, "empty"));
+    if (BLANK.test(text)) return element("td", {}, element("span", { className: "missing" }, text.trim() || "empty"));
     const value = records[place].values.get(column);
-    const rival = ranked.find((other) => other !== text);
+    const rival = [...counts.keys()].find((other) => other !== text);
     const differs = rival !== undefined && counts.get(rival) >= counts.get(text);
     const shown = shortened(spelled(value), longest);
     return element("td", { className: differs ? "differs" : "agrees" },

@@ -1,5 +1,5 @@
 // One record in full, in a dialog.
-import { get } from "./api.js";
+import { get, refusals } from "./api.js";
 import { collection, imageColumns } from "./collection.js";
 import { byId, element, fill } from "./dom.js";
 import { address } from "./entries.js";
@@ -50,3 +50,4 @@ dialog.onclick = ({ target }) => {
   if (target === dialog || target.closest("a")) dialog.close();
 };
 addEventListener("popstate", () => dialog.close());
+refusals.addEventListener("token", () => dialog.close());

@@ -127,7 +127,7 @@ function filterExample() {
 
 changes.addEventListener("change", () => {
   const hasWords = !collection.sources.length || collection.sources.some(({ takes }) => takes !== "image");
-  byId("text").placeholder = hasWords ? "Search in any words" : "This collection has only pictures";
+  byId("text").placeholder = hasWords ? "Search in any words" : "Pictures only";
   byId("text").disabled = !hasWords && !byId("text").value;
   byId("where").placeholder = `SQL, such as ${filterExample()}`;
   byId("k").max = collection.limits.k;

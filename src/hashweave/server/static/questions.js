@@ -7,7 +7,7 @@ import { comparison } from "./comparison.js";
 import { byId, element, fill, link } from "./dom.js";
 import { showLedger, verdictOf } from "./ledger.js";
 import { announce, complain, notes, report } from "./notices.js";
-import { nameOf, recordFrom } from "./records.js";
+import { clustered, nameOf, recordFrom } from "./records.js";
 import { chance, counted } from "./wording.js";
 
 const ROUND = 10;
@@ -21,8 +21,8 @@ let ending = null;
 let isBusy = false;
 let visit = null;
 
-function questionOf({ left_id, right_id, left, right, probability }) {
-  const records = [recordFrom(left_id, left), recordFrom(right_id, right)];
+function questionOf({ left_id, right_id, left, right, probability }, read) {
+  const records = [read(left_id, left), read(right_id, right)];
   return { left_id, right_id, probability, records, name: records.map(nameOf).join(" and ") };
 }
 
@@ -62,7 +62,8 @@ async function nextRound(signal) {
   const asked = new Set(found.questions.map(answers.keyOf));
   answers.forget((answer) => answers.isSaved(answer) && asked.has(answers.keyOf(answer)));
   answered = answers.unsaved().length % ROUND;
-  queue = found.questions.filter((pair) => !answers.answerTo(pair)).slice(0, ROUND - answered).map(questionOf);
+  queue = found.questions.filter((pair) => !answers.answerTo(pair)).slice(0, ROUND - answered)
+    .map((pair) => questionOf(pair, clustered));
   ending = [
     found.questions.length < listed ? "There are no more questions. " : "The server has no more questions until it learns from some answers. ",
     answers.given().some(({ same }) => same === null) && link(askSkipped, "Ask the skipped ones again"),
@@ -117,7 +118,8 @@ function reopen(answer) {
     const [left, right] = await Promise.all([answer.left_id, answer.right_id].map((id) =>
       get("record", { id }, { signal }).catch((error) => { if (error.status === 404) return {}; throw error; })));
     answers.takeBack(answer);
-    queue = [questionOf({ ...answer, left, right }), ...queue.filter((pair) => answers.keyOf(pair) !== answers.keyOf(answer))];
+    const others = queue.filter((pair) => answers.keyOf(pair) !== answers.keyOf(answer));
+    queue = [questionOf({ ...answer, left, right }, recordFrom), ...others];
     answered = Math.max(answered - 1, 0);
     scrollTo(0, 0);
   });

@@ -14,6 +14,8 @@ export function recordFrom(id, values, taken = []) {
   return { id, values: own };
 }
 
+export const clustered = (id, values) => recordFrom(id, values, ["cluster", "probability"]);
+
 // The first text with a word in it. A lone word is joined to one beside it, as a name to a surname.
 export function titleOf({ values }) {
   const names = [...values.keys()];
@@ -27,7 +29,9 @@ export function titleOf({ values }) {
   return { text: parts.map(([, text]) => text).join(" "), columns: parts.map(([column]) => column) };
 }
 
-export const headingOf = (record, most) => shortened(titleOf(record).text || `Record ${record.id}`, most);
+// Failing that the id, which stands alone if it has a word in it, as a file's name has.
+export const headingOf = (record, most) =>
+  shortened(titleOf(record).text || (/\p{L}{3}/u.test(record.id) ? record.id : `Record ${record.id}`), most);
 
 export function nameOf(record) {
   const [{ text }, id] = [titleOf(record), shortened(record.id, LONGEST_NAME)];

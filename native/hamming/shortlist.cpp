@@ -58,7 +58,7 @@ void Shortlist::raise_floor(Weighed& weighed, const uint64_t* kept) {
         for (size_t part = 0; part < kParts; ++part) {
             const Floats some = scores(group, part);
             tops[part] =
-                ((lanes[part] & 1U << group) != 0) & (some > tops[part]) ? some : tops[part];
+                (((lanes[part] & 1U << group) != 0) & (some > tops[part])) ? some : tops[part];
         }
     }
     Rank best[kGroupRows];

@@ -1,5 +1,6 @@
 """What must hold on every system. Each wheel runs these, so they use nothing of POSIX's alone."""
 
+import gc
 import os
 import shutil
 import sqlite3
@@ -97,6 +98,9 @@ def test_an_index_is_saved_over_the_file_that_it_is_read_from(tmp_path):
     for index, n_rows in [(old, 2000), (hw.HammingIndex.open(tmp_path / "index"), 3000)]:
         distances = np.bitwise_count(codes[:n_rows] ^ codes[-1]).sum(axis=1)
         assert index.search(codes[-1:], k=9).distances.tolist() == [sorted(distances)[:9]]
+    del old, growing, index
+    gc.collect()
+    assert names(tmp_path) == ["index"]
 
 
 def test_a_collection_may_have_any_name(tmp_path):

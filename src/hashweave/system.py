@@ -19,8 +19,9 @@ if sys.platform == "win32":
     OPEN_FILES_CAN_MOVE = False
     NO_LINKS = NO_WAITING = 0
 
-    _READ, _WRITE, _WRITE_DATA, _SHARE_ALL = 0x80000000, 0x40000000, 2, 7
-    _CREATE_NEW, _OPEN_EXISTING, _OPEN_ALWAYS, _FOLDERS_TOO = 1, 3, 4, 0x02000000
+    _READ, _WRITE, _DELETE, _WRITE_DATA = 0x80000000, 0x40000000, 0x10000, 2
+    _CREATE_NEW, _OPEN_EXISTING, _OPEN_ALWAYS = 1, 3, 4
+    _SHARE_ALL, _FOLDERS_TOO, _DELETE_ON_CLOSE = 7, 0x02000000, 0x04000000
     _EXCLUSIVE, _AT_ONCE = 2, 1
     _ERROR_SHARING_VIOLATION, _ERROR_LOCK_VIOLATION = 32, 33
     _PAUSES = (0.001, 0.002, 0.005, 0.02, 0.05, 0.1, 0.3, 0.5)
@@ -98,8 +99,8 @@ if sys.platform == "win32":
         except BaseException:
             old.rename(destination)
             raise
-        with suppress(OSError):
-            old.unlink()
+        with suppress(OSError):  # While it is mapped it cannot be deleted, so its last user does.
+            os.close(_create(old, _DELETE, _OPEN_EXISTING, _DELETE_ON_CLOSE))
 
     def _aside(path: Path) -> Path:
         return path.with_name(f"{path.name}-{os.urandom(4).hex()}")

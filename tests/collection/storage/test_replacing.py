@@ -1,7 +1,6 @@
 """A file that is renamed, copied or restored while it is open, or after its writer was killed."""
 
 import shutil
-import signal
 import sqlite3
 import subprocess
 import sys
@@ -10,20 +9,22 @@ from contextlib import closing
 
 import pytest
 
+from hashweave import system
 from hashweave.collection import Collection
 from hashweave.collection.storage import connections, database
 from hashweave.collection.storage.log import Log
 from hashweave.errors import FileError, HashweaveError
 
 KILLED_AFTER_COMMIT = """
-import os, signal, sys
+import os, sys
 from hashweave.collection import Collection
 from hashweave.collection.storage.log import Log
 
-Log.checkpoint = lambda *_: os.kill(os.getpid(), signal.SIGKILL)
+Log.checkpoint = lambda *_: os.kill(os.getpid(), 9)
 Collection.open(sys.argv[1]).upsert([{"id": "in the log", "name": "zebra"}])
 """
 WAYS = pytest.mark.parametrize("put", [shutil.move, shutil.copyfile])
+NOT_ON_WINDOWS = pytest.mark.skipif(not system.OPEN_FILES_CAN_MOVE, reason="it cannot happen here")
 
 
 def names(folder):
@@ -32,7 +33,7 @@ def names(folder):
 
 def kill_after_commit(path):
     child = subprocess.run([sys.executable, "-c", KILLED_AFTER_COMMIT, path])
-    assert child.returncode == -signal.SIGKILL
+    assert abs(child.returncode) == 9
     assert path.with_name(f"{path.name}-wal").stat().st_size
 
 
@@ -92,6 +93,7 @@ def test_another_programs_log_is_applied(shop):
     assert "edited" in shop
 
 
+@NOT_ON_WINDOWS
 def test_a_long_read_keeps_the_file_that_it_began_on(shop, other):
     whole = other.read_bytes()
     with shop.codes() as coded:
@@ -153,6 +155,7 @@ def test_what_was_loaded_does_not_outlive_a_restored_backup(shop, products, tmp_
     assert shop.search("bada", k=99, where="brand = 'Undone'").is_empty()
 
 
+@NOT_ON_WINDOWS
 def test_a_read_without_locks_starts_again_if_the_file_changes_under_it(shop, monkeypatch):
     monkeypatch.setattr(database, "_TICK_SECONDS", 0)
     monkeypatch.setattr(database, "_COARSE_TICK_SECONDS", 0)

@@ -12,7 +12,7 @@ import typer
 
 from hashweave.cli import options
 from hashweave.cli.layout import Layout, cell_text
-from hashweave.cli.output import note
+from hashweave.cli.output import guarded, note
 from hashweave.errors import InputError, visible
 from hashweave.files import replacing
 
@@ -131,6 +131,8 @@ def checked(
 
 def reviewed(found: Found, path: Path | None) -> Found:
     """Ask until the user has had enough. Each answer is in the file before the next question."""
+    import polars as pl
+
     lines, skipped = _lines_of(path), set[tuple[Any, Any]]()
     note("Is each pair the same thing? Type y, n, s to skip or q to finish, and press Enter.")
     while True:
@@ -143,8 +145,10 @@ def reviewed(found: Found, path: Path | None) -> Found:
             if reply == "skip":
                 skipped.add((pair["left_id"], pair["right_id"]))
                 continue
-            given.append({"left_id": pair["left_id"], "right_id": pair["right_id"], "same": reply})
-            _write(path, lines := [*lines, given[-1]])
+            ids = {side: pair[side] for side in ("left_id", "right_id")}
+            given.append(ids | {"same": reply})
+            spelt = guarded(pl.Series(list(map(str, ids.values()))))
+            _write(path, lines := [*lines, given[-1] | dict(zip(ids, spelt, strict=True))])
         found = found.answer(given) if given else found
         if reply == "quit":
             return found

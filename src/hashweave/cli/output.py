@@ -113,7 +113,7 @@ def _as_csv(frames: Iterator[pl.DataFrame], raw: bool) -> Iterator[str]:
     for order, frame in enumerate(frames):
         if order == 0:
             names = pl.Series(frame.columns, dtype=pl.String)
-            header = [pl.Series(str(i), [x]) for i, x in enumerate(names if raw else _guard(names))]
+            header = [pl.Series(str(i), [x]) for i, x in enumerate(names if raw else guarded(names))]
             yield _csv_rows(pl.DataFrame(header), raw)
         columns = [_csv_column(column.alias(str(i)), raw) for i, column in enumerate(frame)]
         yield _csv_rows(pl.DataFrame(columns), raw)
@@ -138,10 +138,10 @@ def _csv_column(column: pl.Series, raw: bool) -> pl.Series:
         cells = [line.removeprefix('{"value":').removesuffix("}") for line in lines]
         return pl.Series(column.name, [None if x == "null" else x for x in cells], dtype=pl.String)
     text = column.cast(pl.String)
-    return text if raw else _guard(text)
+    return text if raw else guarded(text)
 
 
-def _guard(text: pl.Series) -> pl.Series:
+def guarded(text: pl.Series) -> pl.Series:
     """Put an apostrophe before what a spreadsheet would run as a formula."""
     risky = (text.str.contains(_FORMULA) & ~text.str.contains(_HARMLESS)).fill_null(False)
     return ("'" + text).zip_with(risky, text).alias(text.name) if risky.any() else text

@@ -47,6 +47,17 @@ def test_a_review_keeps_its_answers_for_the_next_run(cli, monkeypatch):
         assert all((clusters[a] == clusters[b]) == (same == "yes") for a, b, same in said.rows())
 
 
+def test_a_review_writes_no_id_as_a_formula(cli, monkeypatch):
+    TABLE.with_columns(id=pl.format("={}", "id")).write_csv("people.csv")
+    monkeypatch.setattr("sys.stdin", io.StringIO("n\ny\nq\n"))
+    cli("dedupe", "people.csv", "--review", "--answers", "said.csv")
+    said = pl.read_csv("said.csv")
+    assert {id[:2] for id in [*said["left_id"], *said["right_id"]]} == {"'="}
+    later = frame(cli("dedupe", "people.csv", "--answers", "said.csv", "--format", "csv"))
+    clusters = dict(later.select("id", "cluster").rows())
+    assert [clusters[a] == clusters[b] for a, b, _ in said.rows()] == [False, True]
+
+
 def test_link_prints_the_alignment_and_takes_a_collection(cli):
     outcome = cli("link", "ours.csv", "theirs.csv", "--format", "csv")
     assert "town = city" in outcome.err

@@ -3,13 +3,13 @@
 A part lies between `<!-- generated: NAME -->` and `<!-- end -->`, and the function NAME makes it.
 """
 
-import dataclasses
 import inspect
 import re
 from enum import Enum
 from functools import cached_property
 from importlib import import_module
 from pathlib import Path
+from types import FunctionType
 
 import typer
 
@@ -71,7 +71,10 @@ def members(kind):
     for base in kind.__mro__:
         for name, member in vars(base).items() if base.__module__.startswith("hashweave") else ():
             is_property = isinstance(member, property | cached_property)
-            if name[0] == "_" or not (is_property or inspect.isroutine(getattr(kind, name))):
+            # scikit-learn puts descriptors of its own into a subclass.
+            if name[0] == "_" or not (
+                is_property or isinstance(member, FunctionType | classmethod)
+            ):
                 continue
             if text := inspect.getdoc(getattr(kind, name)):
                 heading = name if is_property else call(name, getattr(kind, name))
@@ -81,8 +84,7 @@ def members(kind):
 
 def entry(name, thing):
     parts = [f"### {name}"]
-    is_result = dataclasses.is_dataclass(thing) and dataclasses.fields(thing)[0].name[0] == "_"
-    is_made_for_you = is_result or thing in (hw.Collection, hw.Encoder, Hasher)
+    is_made_for_you = name in ("Clusters", "Collection", "Comparison", "Encoder", "Hasher", "Links")
     if not (is_made_for_you or (inspect.isclass(thing) and issubclass(thing, Exception))):
         parts.append(f"`{call(name, thing)}`")
     parts.append(prose(inspect.getdoc(thing)))

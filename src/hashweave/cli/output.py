@@ -113,7 +113,9 @@ def _as_csv(frames: Iterator[pl.DataFrame], raw: bool) -> Iterator[str]:
     for order, frame in enumerate(frames):
         if order == 0:
             names = pl.Series(frame.columns, dtype=pl.String)
-            header = [pl.Series(str(i), [x]) for i, x in enumerate(names if raw else guarded(names))]
+            header = [
+                pl.Series(str(i), [x]) for i, x in enumerate(names if raw else guarded(names))
+            ]
             yield _csv_rows(pl.DataFrame(header), raw)
         columns = [_csv_column(column.alias(str(i)), raw) for i, column in enumerate(frame)]
         yield _csv_rows(pl.DataFrame(columns), raw)

@@ -127,7 +127,12 @@ def commands():
 
 
 def kinds():
-    rows = [[f"`{name}`", one.inferred_for, one.alike_by] for name, one in newest_kinds().items()]
+    rows = [
+        [f"`{name}`", one.inferred_for, one.alike_by]
+        for name, one in newest_kinds().items()
+        # Any module can register a kind, as some tests do.
+        if one.__module__.startswith("hashweave.")
+    ]
     return table(["Kind", "Inferred for", "Two values are alike by"], rows)
 
 

@@ -80,6 +80,11 @@ def _start(workers: int, stack: ExitStack) -> Any:
         # Dask's own setting makes every large array cost a system call and fresh pages.
         "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": None,
     }
+    # Each time that Dask starts a worker, it puts the worker's limit of one thread in this
+    # process's own environment, and leaves it there.
+    unset = {*dask.config.get("distributed.nanny.pre-spawn-environ"), "PYTHONHASHSEED"}
+    unset -= os.environ.keys()
+    stack.callback(_unset, unset)
     with dask.config.set(settings):
         local = LocalCluster(
             n_workers=workers,
@@ -96,7 +101,13 @@ def _start(workers: int, stack: ExitStack) -> Any:
             preload="hashweave.cluster.preload",
             silence_logs=logging.CRITICAL,
         )
+    _unset(unset)
     return stack.enter_context(local)
+
+
+def _unset(names: set[str]) -> None:
+    for name in names:
+        os.environ.pop(name, None)
 
 
 def _join(address: Any) -> Any:

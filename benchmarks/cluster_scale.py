@@ -28,7 +28,7 @@ from hashweave.cluster import Cluster
 from hashweave.collection.candidates.hamming import NearestCodes
 
 N_FILES = 20
-N_QUERIES = 10_000
+N_QUERIES, N_ROUNDS = 10_000, 7
 BILLION = 10**9
 
 
@@ -94,30 +94,48 @@ def search(files: Path, target: Path) -> tuple[float, float]:
     """Print what searches cost, and return the bytes and the scanning seconds of a warm row."""
     queries = pl.read_parquet(files / "part-00.parquet").sample(N_QUERIES, seed=0)
     records = queries.drop("id").to_dicts()[:50]
-    print("\n| Searching | First call, s | Warm `search`, ms | `match`, ms a query |")
-    print("|---|---|---|---|")
-
-    def report(label: str, shop: Collection) -> pl.DataFrame:
-        cold = median_seconds(shop.search, records[:1])
-        warm, start = median_seconds(shop.search, records), time.perf_counter()
-        hits = shop.match(queries, 10)
-        each = (time.perf_counter() - start) / N_QUERIES
-        print(f"| {label} | {cold:.2f} | {1e3 * warm:.1f} | {1e3 * each:.2f} |")
-        return hits
-
-    with Collection.open(target) as shop:
-        alone, n_rows = report("No cluster", shop), len(shop)
+    with (
+        Collection.open(target) as shop,
+        Cluster(workers=2) as cluster,
+        Collection.open(target, cluster=cluster) as spread,
+    ):
+        n_rows, empty = len(shop), sum(memory(cluster, "VmRSS"))
+        cold = [median_seconds(one.search, records[:1]) for one in (shop, spread)]
+        resident = (sum(memory(cluster, "VmRSS")) - empty) / n_rows
+        print(f"\nThe first call takes {cold[0]:.2f} s alone, and {cold[1]:.2f} s on 2 workers.")
+        compare(shop, spread, queries, records)
         with shop._backend.reading() as shards:
             loaded = shards.each(lambda snapshot: snapshot.segments.parts[0].indexes[NearestCodes])
             codes = shards.codes_at(np.arange(0, n_rows, n_rows // 20))
-        scan = median_seconds(
-            lambda code: [part.search(code, k=100, threads=1) for part in loaded], codes
-        )
-    with Cluster(workers=2) as cluster, Collection.open(target, cluster=cluster) as shop:
-        empty = sum(memory(cluster, "VmRSS"))
-        if not report("2 workers", shop).equals(alone):
-            sys.exit("The workers' hits differ from those of one process.")
-        return (sum(memory(cluster, "VmRSS")) - empty) / n_rows, scan / n_rows
+    scan = median_seconds(
+        lambda code: [part.search(code, k=100, threads=1) for part in loaded], codes
+    )
+    return resident, scan / n_rows
+
+
+def compare(shop: Collection, spread: Collection, queries: pl.DataFrame, records: list) -> None:
+    """The ways take turns, and each figure is the median of the rounds."""
+    cores = sorted(os.sched_getaffinity(0))
+    ways = {
+        "No cluster, one core": (shop, cores[:1]),
+        "No cluster, two cores": (shop, cores[:2]),
+        "2 workers": (spread, cores),
+    }
+    expected, times = shop.match(queries, 10), np.empty((len(ways), N_ROUNDS, 2))
+    spread.match(queries, 10)
+    for turn in range(N_ROUNDS):
+        for place, (label, (asked, allowed)) in enumerate(ways.items()):
+            os.sched_setaffinity(0, allowed)
+            lone, start = median_seconds(asked.search, records), time.perf_counter()
+            hits = asked.match(queries, 10)
+            times[place, turn] = lone, (time.perf_counter() - start) / N_QUERIES
+            if not hits.equals(expected):
+                sys.exit(f"{label}: the hits differ from those of one process.")
+    print("\n| Searching | Warm `search`, ms | `match`, ms a query | Speed-up of `match` |")
+    print("|---|---|---|---|")
+    for label, own in zip(ways, times, strict=True):
+        lone, each = 1e3 * np.median(own, axis=0)
+        print(f"| {label} | {lone:.1f} | {each:.2f} | {np.median(times[0] / own, axis=0)[1]:.2f} |")
 
 
 def main() -> None:

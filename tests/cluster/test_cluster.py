@@ -21,7 +21,8 @@ from polars.testing import assert_frame_equal
 import hashweave
 from hashweave import Collection, HashweaveError
 from hashweave.cluster import Cluster, ClusterError
-from hashweave.collection.shards import warm
+from hashweave.collection.search.request import Request
+from hashweave.collection.shards import shard_set, warm
 from hashweave.errors import FileError, InputError
 from tests.products import contents, products, write_parts
 
@@ -62,6 +63,15 @@ def client(cluster):
     return cluster._runner.client
 
 
+@pytest.fixture(params=[3, 6], ids=["too large for one worker", "small"])
+def n_held(request, monkeypatch):
+    """How many of the six shards a worker holds, once it has had a part in a `match`."""
+    if request.param == 3:
+        monkeypatch.setattr(shard_set, "_BYTES_FOR_ONE_WORKER", 0)
+    monkeypatch.setattr(Request, "batch_size", lambda self, target: 7)
+    return request.param
+
+
 @contextmanager
 def losing_a_busy_worker(client):
     """Freeze a worker, and kill it once the scheduler has given it work that it cannot finish."""
@@ -96,21 +106,44 @@ def test_ctrl_c_is_left_to_the_parent(client):
     assert set(client.run(signal.getsignal, signal.SIGINT).values()) == {signal.SIG_IGN}
 
 
-def test_workers_answer_as_one_process_does_and_stay_warm_between_clients(plain, client):
+def test_workers_answer_as_one_process_does_and_stay_warm_between_clients(
+    plain, client, n_held, tmp_path
+):
     def indexes():
         shards = [shard for shard in warm._kept.values() if shard.path.parent == folder]
         return {shard.path.name: id(shard.warm.loaded) for shard in shards if shard.warm.loaded}
 
-    folder, seen = plain.path.resolve(), []
-    for options in ({"where": "stock > 6"}, {"rerank": False}):
+    folder, seen = shutil.copytree(plain.path, tmp_path / "shop.hw").resolve(), []
+    for options in ({"where": "stock > 6", "explain": True}, {"rerank": False}):
         with Cluster(client.scheduler.address) as joined:
-            shop = Collection.open(plain.path, cluster=joined)
+            shop = Collection.open(folder, cluster=joined)
             assert_frame_equal(
                 shop.match(QUERIES, 9, **options), plain.match(QUERIES, 9, **options)
             )
         seen.append(client.run(indexes))
-    assert [len(held) for held in seen[0].values()] == [3, 3]
+    assert [len(held) for held in seen[0].values()] == [n_held, n_held]
     assert seen[0] == seen[1]
+
+
+@pytest.mark.usefixtures("n_held")
+def test_doubts_and_mistakes_of_a_match_reach_its_caller(plain, cluster):
+    shop = Collection.open(plain.path, cluster=cluster)
+    queries = [*QUERIES["name", "price"][:20].to_dicts(), {"name": None, "price": 20.0}]
+    with pytest.warns(UserWarning, match="too little to tell records apart.*: row 21"):
+        shop.match(queries)
+    with pytest.raises(HashweaveError, match="Did you mean 'price'"):
+        shop.match(QUERIES, where="prise < 1")
+
+
+def test_starting_workers_does_not_limit_this_process_to_one_thread(monkeypatch):
+    for name in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "PYTHONHASHSEED"):
+        monkeypatch.delenv(name, raising=False)
+    before = dict(os.environ)
+    with Cluster(workers=1) as cluster:
+        assert dict(os.environ) == before
+        (client := cluster._runner.client).restart()
+        assert [*client.run(os.getenv, "OMP_NUM_THREADS").values()] == ["1"]
+    assert dict(os.environ) == before
 
 
 def test_a_worker_killed_in_mid_build_changes_no_byte(parts, plain, cluster, client, tmp_path):
@@ -128,6 +161,7 @@ def test_a_worker_killed_in_mid_build_changes_no_byte(parts, plain, cluster, cli
     assert contents(tmp_path / "shop.hw") == contents(plain.path)
 
 
+@pytest.mark.usefixtures("n_held")
 def test_a_worker_killed_in_mid_search_loses_no_hit(plain, cluster, client):
     shop = Collection.open(plain.path, cluster=cluster)
     shop.search("bara")

@@ -5,10 +5,9 @@ from itertools import compress
 import numpy as np
 
 from hashweave.collection.model.model import Model, Queries
-from hashweave.collection.reports import Remarks
 from hashweave.collection.search.queries import ARBITRARY
 from hashweave.collection.search.ranking import Hits
-from hashweave.views import Array, Mask
+from hashweave.views import Mask
 
 _CHANCE = 0.08
 """Unrelated texts reach this cosine by a few runs of letters that they have in common."""
@@ -38,11 +37,9 @@ def doubts(model: Model, queries: Queries, hits: Hits) -> dict[int, str]:
     return found
 
 
-def remark_on_doubts(
-    model: Model, queries: Queries, hits: Hits, remarks: Remarks, positions: Array
-) -> None:
-    """For a table of queries."""
-    problems = {
+def doubts_of_table(model: Model, queries: Queries, hits: Hits) -> dict[str, Mask]:
+    """What to tell of a table of queries, and of which of them."""
+    return {
         "queries with no usable source have no hits": ~queries.usable,
         "queries that no record has anything in common with have arbitrary hits": (
             _shares_nothing(model, queries, hits)
@@ -51,8 +48,6 @@ def remark_on_doubts(
             _says_too_little(model, queries)
         ),
     }
-    for problem, rows in problems.items():
-        remarks.add_all(problem, positions[rows])
 
 
 def _shares_nothing(model: Model, queries: Queries, hits: Hits) -> Mask:

@@ -2,31 +2,39 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from difflib import get_close_matches
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
 from hashweave.codes import Codes
-from hashweave.collection.model.model import Model, Queries
+from hashweave.collection.model.model import Model
 from hashweave.collection.records.alignment import SAMPLED_ROWS, align, aligned, described
 from hashweave.collection.records.ids import id_texts
 from hashweave.collection.records.intake import Intake
 from hashweave.collection.records.rows import Records
 from hashweave.collection.records.schema import Column, find_column, named_column
 from hashweave.collection.reports import Progress, no_progress
-from hashweave.collection.search.doubts import remark_on_doubts
+from hashweave.collection.search.doubts import doubts_of_table
 from hashweave.collection.search.frames import hits_frame, no_hits
 from hashweave.collection.search.queries import vector_column
-from hashweave.collection.search.ranking import Hits, find
+from hashweave.collection.search.ranking import find
 from hashweave.collection.search.request import Request
 from hashweave.collection.search.searchable import Searchable
 from hashweave.errors import InputError, option, unknown_name
 from hashweave.readers.tables import Batch, Table, open_table
-from hashweave.threads import overlapped
-from hashweave.views import Array
+from hashweave.views import Array, Mask
 
 _SAMPLED_BYTES = 8_000_000
+
+
+class _Asked(NamedTuple):
+    """A batch of queries."""
+
+    records: Records
+    ids: list[str]
+    positions: Array
 
 
 def match(
@@ -49,24 +57,29 @@ def match(
         intake = model.intake(table := _with_our_names(target, intake, id_column, asked), decimal)
     keep_sources(intake, model, id_column)
 
-    def read(batch: Batch) -> tuple[Batch, Records, list[str]]:
+    def read(batch: Batch) -> _Asked:
         records = model.extract(intake.records(batch), intake.remarks, None, progress)
-        return batch, records, _query_ids(intake, batch, id_column)
-
-    def answer(given: tuple[Batch, Records, list[str]]) -> tuple[Queries, Hits, pl.DataFrame]:
-        hits = find(target, queries := model.queries(given[1]), request)
-        return queries, hits, hits_frame(target, queries, hits, request, given[2])
+        return _Asked(records, _query_ids(intake, batch, id_column), batch.positions)
 
     done, batches = 0, map(read, table.batches(request.batch_size(target)))
-    for (batch, *_), (queries, hits, frame) in overlapped(answer, batches, target.overlap):
-        remark_on_doubts(model, queries, hits, intake.remarks, batch.positions)
+    for batch, (frame, doubts) in target.answers(partial(_answer, request), batches):
+        for doubt, rows in doubts.items():
+            intake.remarks.add_all(doubt, batch.positions[rows])
         yield frame
-        done += len(batch)
+        done += batch.records.size
         progress("Matching", done, table.estimated_rows)
     if not done:
         queries = model.queries(Records(0, None, {}))
         yield hits_frame(target, queries, find(target, queries, request), request, [])
     intake.remarks.warn()
+
+
+def _answer(
+    request: Request, target: Searchable, batch: _Asked
+) -> tuple[pl.DataFrame, dict[str, Mask]]:
+    hits = find(target, queries := target.model.queries(batch.records), request)
+    frame = hits_frame(target, queries, hits, request, batch.ids)
+    return frame, doubts_of_table(target.model, queries, hits)
 
 
 def vectors_table(model: Model, vectors: Array) -> Table:

@@ -1,6 +1,6 @@
 """What a question needs of one state of a collection, be it one file or several."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Protocol
 
 from hashweave.codes import Codes
@@ -9,6 +9,7 @@ from hashweave.collection.candidates.ragged import Candidates
 from hashweave.collection.model.model import Model
 from hashweave.collection.records.rows import Records
 from hashweave.collection.records.schema import Column
+from hashweave.threads import Item, Result
 from hashweave.views import Array
 
 
@@ -18,6 +19,11 @@ class Searchable(Protocol):
     """How many threads to ask it from, if it spends its time waiting for other processes."""
 
     def __len__(self) -> int: ...
+
+    def answers(
+        self, function: Callable[["Searchable", Item], Result], batches: Iterable[Item]
+    ) -> Iterator[tuple[Item, Result]]:
+        """Each batch with `function` of this state and it, in order. That may run on a worker."""
 
     def candidates(self, generator: Generator, depths: Array, where: str | None) -> Candidates:
         """The generator's best rows for each query, among those that pass `where`."""

@@ -4,10 +4,11 @@ Rows are numbered through the shards in order, and candidates are merged by thei
 number. So ranking sees the very candidates that one file of the same records would give it.
 """
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import replace
 from functools import partial
+from itertools import count
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -21,9 +22,12 @@ from hashweave.collection.shards import warm
 from hashweave.collection.shards.manifest import Entry, Manifest
 from hashweave.collection.shards.runner import InProcess, Result, Runner
 from hashweave.collection.storage.snapshot import Snapshot
+from hashweave.threads import Item, overlapped
 from hashweave.views import Array
 
 _BATCHES_AT_ONCE = 3
+_BYTES_FOR_ONE_WORKER = 256_000_000
+"""To keep so much warm takes about the memory that a worker needs for building."""
 
 
 class Part(NamedTuple):
@@ -41,6 +45,7 @@ class ShardSet:
         self.whole, self.manifest, self.runner = whole, manifest, runner
         self.starts = np.cumsum([0, *(entry.rows for entry in manifest.shards)])
         self.parts = [Part(n, int(self.starts[n]), e) for n, e in enumerate(manifest.shards)]
+        self._bytes = sum(entry.size for entry in manifest.shards)
         self._width = runner.width()
         self.overlap = 0 if isinstance(runner, InProcess) else _BATCHES_AT_ONCE
         here = manifest.shards if isinstance(runner, InProcess) else manifest.shards[:1]
@@ -54,6 +59,22 @@ class ShardSet:
 
     def __len__(self) -> int:
         return sum(entry.records for entry in self.manifest.shards)
+
+    def answers(
+        self, function: Callable[["ShardSet", Item], Result], batches: Iterable[Item]
+    ) -> Iterator[tuple[Item, Result]]:
+        """Workers that can each hold every shard take batches in turn, and so share the scoring."""
+        if not self.overlap or self._bytes > _BYTES_FOR_ONE_WORKER:
+            return overlapped(partial(function, self), batches, self.overlap)
+        turns = count()
+
+        def dealt(batch: Item) -> Result:
+            task = (self.whole, self.manifest, function, batch)
+            ((_, found),) = self.runner.run(_answered_alone, [task], [next(turns)])
+            return found
+
+        # Two batches a worker, so that none waits for its next.
+        return overlapped(dealt, batches, 2 * self.runner.width())
 
     def candidates(self, generator: Generator, depths: Array, where: str | None) -> Candidates:
         # Asked afresh for each batch, so that the shards spread over the workers that are left.
@@ -75,7 +96,7 @@ class ShardSet:
         return _joined(*self._at(Snapshot.records_at, rows, columns))
 
     def bytes_a_record(self) -> float:
-        return sum(entry.size for entry in self.manifest.shards) / max(len(self), 1)
+        return self._bytes / max(len(self), 1)
 
     def row_of(self, id: str) -> int | None:
         found = zip(self.parts, self.each(Snapshot.row_of, id), strict=True)
@@ -118,7 +139,7 @@ class ShardSet:
             for group in groups.values()
         ]
         answers: dict[int, Result] = {}
-        for _, found in self.runner.run(_answers, tasks, list(groups)):
+        for _, found in self.runner.run(_from_shards, tasks, list(groups)):
             answers |= found
         return [answers[number] for number in wanted]
 
@@ -133,7 +154,13 @@ def _format_version(snapshot: Snapshot) -> int:
     return snapshot.store.version
 
 
-def _answers(
+def _answered_alone(
+    whole: warm.Whole, manifest: Manifest, function: Callable[[ShardSet, Item], Result], batch: Item
+) -> Result:
+    return function(ShardSet(whole, manifest, InProcess()), batch)
+
+
+def _from_shards(
     whole: warm.Whole, function: Callable[..., Result], calls: Sequence[tuple[Part, tuple]]
 ) -> dict[int, Result]:
     warm.allow_open_files(len(calls))

@@ -1,6 +1,6 @@
 """One consistent state of a file, and what is kept warm from one state to the next."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 
@@ -19,6 +19,7 @@ from hashweave.collection.storage.filters.indexed import Indexed
 from hashweave.collection.storage.state import State
 from hashweave.collection.storage.store import Store
 from hashweave.formats import parsing
+from hashweave.threads import Item, Result
 from hashweave.views import Array, Mask
 
 _REMEMBERED_FILTERS = 16
@@ -55,6 +56,11 @@ class Snapshot:
             with self.warm.lock:
                 self._segments = self._load()
         return self._segments
+
+    def answers(
+        self, function: Callable[["Snapshot", Item], Result], batches: Iterable[Item]
+    ) -> Iterator[tuple[Item, Result]]:
+        return ((batch, function(self, batch)) for batch in batches)
 
     def candidates(self, generator: Generator, depths: Array, where: str | None) -> Candidates:
         passing = None if where is None else self._passing(where)

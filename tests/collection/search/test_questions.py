@@ -136,3 +136,13 @@ def test_public_tables_match(public_data, tmp_path, name, stored, asked, truth, 
     for k, floor in zip((1, 10), floors, strict=True):
         found = pairs.intersection(hits.filter(pl.col("rank") <= k)["query_id", "id"].rows())
         assert len(dict(found)) / len(dict(pairs)) >= floor
+
+
+@pytest.mark.filterwarnings("ignore:.*no usable source")
+@pytest.mark.parametrize("options", [{}, {"goal": "topics"}, {"method": "itq"}], ids=str)
+def test_a_table_with_nothing_to_ask_has_no_hits_and_the_usual_columns(build, products, options):
+    table = pl.DataFrame(products[:300])
+    shop = build(table, **options)
+    usual = shop.match(table[:2], explain=True)
+    for empty in (table[:0], table[:2].with_columns(name=None, brand=None, price=None)):
+        assert_frame_equal(shop.match(empty, explain=True), usual[:0])

@@ -59,8 +59,6 @@ class Coder(ABC):
     def encode(self, rows: Featurised) -> tuple[Codes, Mask]:
         """The rows' codes, and which rows have one. The others' bytes are zero."""
         (views, present), usable = self.usable_inputs(rows.vectors)
-        if usable.all():
-            return self.encoder.encode(views, present=present), usable
         codes = np.zeros((len(usable), (self.encoder.n_bits + 7) // 8), np.uint8)
         if usable.any():
             codes[usable] = self.encoder.encode(views, present=present)

@@ -99,8 +99,10 @@ def fitting(
 
 
 def is_collection(path: Path) -> bool:
+    from hashweave.collection import MANIFEST
+
     if path.is_dir():
-        return (path / "manifest.json").exists()
+        return (path / MANIFEST).exists()
     if not path.is_file():
         return False
     with path.open("rb") as file:

@@ -18,7 +18,7 @@ from hashweave.collection.search.matching import encode_table
 from hashweave.collection.search.queries import as_queries, with_text
 from hashweave.collection.search.replies import Reply
 from hashweave.collection.search.request import Request
-from hashweave.collection.shards.manifest import manifest_bytes
+from hashweave.collection.shards.manifest import MANIFEST, manifest_bytes
 from hashweave.collection.shards.runner import scratch_root
 from hashweave.collection.storage.log import side_files
 from hashweave.collection.storage.memory import MEMORY

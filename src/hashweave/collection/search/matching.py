@@ -34,7 +34,6 @@ class _Asked(NamedTuple):
 
     records: Records
     ids: list[str]
-    positions: Array
 
 
 def match(
@@ -59,12 +58,12 @@ def match(
 
     def read(batch: Batch) -> _Asked:
         records = model.extract(intake.records(batch), intake.remarks, None, progress)
-        return _Asked(records, _query_ids(intake, batch, id_column), batch.positions)
+        return _Asked(records, _query_ids(intake, batch, id_column))
 
     done, batches = 0, map(read, table.batches(request.batch_size(target)))
     for batch, (frame, doubts) in target.answers(partial(_answer, request), batches):
         for doubt, rows in doubts.items():
-            intake.remarks.add_all(doubt, batch.positions[rows])
+            intake.remarks.add_all(doubt, np.asarray(batch.records.positions)[rows])
         yield frame
         done += batch.records.size
         progress("Matching", done, table.estimated_rows)

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 
@@ -19,7 +20,7 @@ from hashweave.collection.storage.filters.indexed import Indexed
 from hashweave.collection.storage.state import State
 from hashweave.collection.storage.store import Store
 from hashweave.formats import parsing
-from hashweave.threads import Item, Result
+from hashweave.threads import Item, Result, overlapped
 from hashweave.views import Array, Mask
 
 _REMEMBERED_FILTERS = 16
@@ -60,7 +61,7 @@ class Snapshot:
     def answers(
         self, function: Callable[["Snapshot", Item], Result], batches: Iterable[Item]
     ) -> Iterator[tuple[Item, Result]]:
-        return ((batch, function(self, batch)) for batch in batches)
+        return overlapped(partial(function, self), batches, self.overlap)
 
     def candidates(self, generator: Generator, depths: Array, where: str | None) -> Candidates:
         passing = None if where is None else self._passing(where)

@@ -1,6 +1,5 @@
-"""How well `dedupe` and `link` do with no option but the id, and how long they take.
+"""How long `dedupe` takes. linkage_quality.py says how right it is.
 
-python benchmarks/linkage.py quality    F1 on the public sets; --answers adds 50 from the truth
 python benchmarks/linkage.py splink     three sets of people, beside Splink (pip install splink)
 python benchmarks/linkage.py scale      generated people: a tenth of --rows, then all
 
@@ -18,106 +17,12 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
+from linkage_sets import read
 from tables_scale import MEASURED
 
 import hashweave as hw
 from hashweave.collection import CollectionWarning
 from hashweave.evaluation import score_linkage
-
-DEDUPED = [
-    "febrl3", "splink_fake_1000", "splink_historical_50k", "musicbrainz_20k", "geo_settlements",
-    "cora_citations", "census",
-]  # fmt: skip
-LINKED = {
-    "abt_buy": ("Abt", "Buy"),
-    "dblp_acm": ("DBLP", "ACM"),
-    **dict.fromkeys(
-        ["fodors_zagat", "febrl4", "walmart_amazon", "splink_transactions"], ("left", "right")
-    ),
-}
-
-
-def file(folder, name):
-    return next(folder.glob(f"{name}*"))
-
-
-def read(folder, name):
-    return pl.read_csv(file(folder, name), infer_schema=False)
-
-
-def halved(folder):
-    """febrl4 with half of each side gone, other names for the columns, and the names joined."""
-    left, right, truth = (read(folder, name) for name in ("left", "right", "truth"))
-    left, right = left.sample(fraction=0.5, seed=0), right.sample(fraction=0.5, seed=1)
-    name = pl.concat_str("given_name", "surname", separator=" ", ignore_nulls=True)
-    right = right.select("id", name, pl.exclude("id", "given_name", "surname"))
-    right.columns = ["id", *(f"c{number}" for number in range(1, right.width))]
-    kept = pl.col("left_id").is_in(left["id"].to_list()) & pl.col("right_id").is_in(
-        right["id"].to_list()
-    )
-    return left, right, truth.filter(kept)
-
-
-def jobs(data):
-    """Each set's name, the call that solves it, and its truth."""
-    for name in DEDUPED:
-        yield name, (hw.dedupe, [file(data / name, "records")], {}), read(data / name, "truth")
-    for name, sides in LINKED.items():
-        yield (
-            name,
-            (hw.link, [file(data / name, side) for side in sides], {}),
-            read(data / name, "truth"),
-        )
-    *tables, truth = halved(data / "febrl4")
-    yield "febrl4, halved and renamed", (hw.link, tables, {}), truth
-    for task in sorted((data / "autofj").iterdir()):
-        truth = read(task, "truth").select(left_id="right_id", right_id="left_id")
-        tables = [file(task, "right"), file(task, "left")]
-        yield f"autofj/{task.name}", (hw.link, tables, {"many_to_one": True}), truth
-
-
-def answered(found, truth):
-    """After five rounds of ten questions."""
-    is_clustered, known = "cluster" in truth.columns, truth.rows()
-    clusters, pairs = dict(known), set(known)
-    for _ in range(5):
-        asked = found.questions(10).select("left_id", "right_id")
-        same = [
-            clusters[a] == clusters[b] if is_clustered else (a, b) in pairs for a, b in asked.rows()
-        ]
-        found = found.answer(asked.with_columns(same=pl.Series(same, dtype=pl.Boolean)))
-    return found
-
-
-def quality(arguments):
-    print(
-        "| Set | F1 | Precision / expected | Recall / expected | Warns | After 50 answers | CPU s |"
-    )
-    print("|---|---|---|---|---|---|---|")
-    for name, (call, tables, options), truth in jobs(arguments.data):
-        start = time.process_time()
-        found = call(*tables, id="id", **options)
-        seconds, scores, summary = (
-            time.process_time() - start,
-            score_linkage(found, truth),
-            found.summary,
-        )
-        later = (
-            f"{score_linkage(answered(found, truth), truth)['f1']:.3f}" if arguments.answers else ""
-        )
-        both = (
-            f"{scores[one]:.2f} / {summary[f'expected_{one}']:.2f}"
-            for one in ("precision", "recall")
-        )
-        cells = [
-            name,
-            f"{scores['f1']:.3f}",
-            *both,
-            "yes" * bool(found.warning),
-            later,
-            f"{seconds:.1f}",
-        ]
-        print(f"| {' | '.join(cells)} |", flush=True)
 
 
 def splink(arguments):
@@ -129,7 +34,8 @@ def splink(arguments):
     print("| Set | Splink's F1 at 0.5 / 0.95 | Ours | Splink, s | Ours, s |\n|---|---|---|---|---|")
     hw.dedupe([{"name": "warm"}, {"name": "up"}])
     for name, (comparisons, *rules) in setups().items():
-        path, truth = file(arguments.data / name, "records"), read(arguments.data / name, "truth")
+        path = next((arguments.data / name).glob("records*"))
+        truth = read(arguments.data / name / "truth.csv")
         predicting, training, sure = ([block_on(*rule) for rule in own] for own in rules)
         start = time.perf_counter()
         settings = SettingsCreator(
@@ -219,9 +125,8 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
-    parts = {job.__name__: job for job in (quality, splink, scale)}
+    parts = {job.__name__: job for job in (splink, scale)}
     parser.add_argument("job", choices=parts)
-    parser.add_argument("--answers", action="store_true")
     parser.add_argument("--rows", type=int, default=1_000_000)
     parser.add_argument("--data", type=Path, default=os.environ.get("HASHWEAVE_DATA"))
     warnings.simplefilter("ignore", CollectionWarning)

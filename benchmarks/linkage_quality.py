@@ -1,8 +1,12 @@
 """How right `dedupe` and `link` are on public tables, with no option but the id.
 
-python -m benchmarks.linkage_quality [--answers] [--only WORD ...]
+python -m benchmarks.linkage_quality [--answers] [--judges FOLDER] [--only WORD ...]
 
 It scores every labelled set, every clean table, and every clean table with planted copies.
+The shipped judge was trained on these. For fair figures, give the folder that
+`python -m tools.judge.train FOLDER --folds` fills: each set is then scored by a judge that never
+saw its family.
+
 HASHWEAVE_DATA names the folder of public data sets.
 """
 
@@ -18,8 +22,9 @@ from pathlib import Path
 import polars as pl
 
 import hashweave as hw
-from benchmarks.linkage_sets import Task, tasks
+from benchmarks.linkage_sets import Task, fold_of, tasks
 from hashweave.collection import CollectionWarning
+from hashweave.entities.judge import rounds
 from hashweave.evaluation import score_linkage
 
 OVERSTATED = 0.15
@@ -36,9 +41,11 @@ def answered(found, truth: pl.DataFrame, count: int = 10):
     return found.answer(asked.with_columns(same=pl.Series(same, dtype=pl.Boolean)))
 
 
-def scored(task: Task, answers: bool = False) -> dict:
+def scored(task: Task, answers: bool = False, judges: Path | None = None) -> dict:
     """One row of the benchmark."""
     warnings.simplefilter("ignore", CollectionWarning)
+    if judges:
+        rounds.WEIGHTS = judges / f"fold-{fold_of(task.family)}.safetensors"
     start = time.process_time()
     found = (hw.dedupe if len(task.tables) == 1 else hw.link)(*task.tables, id="id")
     seconds, summary = time.process_time() - start, found.summary
@@ -82,6 +89,7 @@ def main() -> None:
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
     parser.add_argument("--answers", action="store_true", help="Also answer 50 questions.")
+    parser.add_argument("--judges", type=Path, help="The folder with a judge for each fold.")
     parser.add_argument("--only", nargs="+", default=[""], help="Parts of sets' or groups' names.")
     parser.add_argument("--data", type=Path, default=os.environ.get("HASHWEAVE_DATA"))
     given = parser.parse_args()
@@ -91,11 +99,13 @@ def main() -> None:
         if any(word in f"{task.group} {task.name}" for word in given.only)
     ]
     with ProcessPoolExecutor(mp_context=get_context("spawn")) as pool:
-        rows = list(pool.map(partial(scored, answers=given.answers), chosen))
+        rows = list(pool.map(partial(scored, answers=given.answers, judges=given.judges), chosen))
     figures = ["lost", "f1", "precision", "expected", "recall", "after_10", "after_50", "cpu_s"]
     schema = {"group": pl.String, "set": pl.String} | dict.fromkeys(figures, pl.Float64)
     frame = pl.DataFrame(rows, schema=schema).sort("group", "set")
-    with pl.Config(tbl_rows=-1, tbl_cols=-1, tbl_width_chars=200, float_precision=3):
+    with pl.Config(
+        tbl_rows=-1, tbl_cols=-1, tbl_width_chars=200, float_precision=3, fmt_str_lengths=40
+    ):
         pl.Config.set_tbl_formatting("MARKDOWN").set_tbl_hide_column_data_types()
         print(frame)
     for name, figure in totals(frame).items():

@@ -26,6 +26,13 @@ _FAMILIES = {
     "aviation": ("planes", "flights"),
     "us_places": ("counties", "zip_codes"),
 }
+FOLDS = [
+    "products households foreigners autofj aviation billboard cars dc_characters legislators",
+    "literature leipzig shops japanese_firms us_places cannes_films cpus football_matches titanic",
+    "splink fodors_zagat mexican_tariffs nyc_funding colleges fast_food nba_players",
+    "febrl citations cohen forbes2000 nuclides paris_metro",
+]
+"""The families that are left out of training together."""
 _TWO_FILES = {"abt_buy": ("Abt", "Buy"), "dblp_acm": ("DBLP", "ACM")}
 
 
@@ -44,6 +51,10 @@ class Task:
     def family(self) -> str:
         owners = (name for name, starts in _FAMILIES.items() if self.name.startswith(starts))
         return next(owners, self.name)
+
+
+def fold_of(family: str) -> int:
+    return next(number for number, families in enumerate(FOLDS) if family in families.split())
 
 
 def tasks(data: Path) -> Iterator[Task]:

@@ -13,28 +13,6 @@ constexpr float kShortForm = 0.9f, kInitial = 0.8f, kPetName = 0.8f, kPartOfCode
 bool is_digit(char c) { return c >= '0' && c <= '9'; }
 bool is_vowel(char c) { return std::string_view("aeiou").find(c) != std::string_view::npos; }
 
-// Hyyrö's bit-parallel form of the distance with swaps.
-size_t edits(std::string_view first, std::string_view second) {
-    if (first.empty()) return second.size();
-    thread_local uint64_t places_of[256];
-    uint64_t* const places = places_of;
-    for (size_t at = 0; at < first.size(); ++at) places[uint8_t(first[at])] |= uint64_t{1} << at;
-    const uint64_t last = uint64_t{1} << (first.size() - 1);
-    uint64_t up = ~uint64_t{0}, down = 0, level = 0, before = 0;
-    size_t distance = first.size();
-    for (const uint8_t letter : second) {
-        const uint64_t same = places[letter], swapped = (~level & same) << 1 & before;
-        level = (((same & up) + up) ^ up) | same | down | swapped;
-        const uint64_t rises = down | ~(level | up), falls = level & up;
-        distance += size_t((rises & last) != 0) - size_t((falls & last) != 0);
-        up = falls << 1 | ~(level | (rises << 1 | 1));
-        down = level & (rises << 1 | 1);
-        before = same;
-    }
-    for (const uint8_t letter : first) places[letter] = 0;
-    return distance;
-}
-
 // As Corp, St, Rd and Blvd are: its start, or some of its letters with no vowel but a first.
 bool is_short_for(std::string_view brief, std::string_view whole) {
     if (brief[0] != whole[0] || brief.size() + 2 > whole.size()) return false;
@@ -71,14 +49,33 @@ Outline::Outline(std::string_view word) : name(pet_name_group(word)) {
         letters |= uint32_t{1} << (letter & 31), n_digits += is_digit(letter);
 }
 
-float edit_likeness(std::string_view first, std::string_view second) {
-    const size_t longer = std::max<size_t>({first.size(), second.size(), 1});
-    return 1 - float(edits(first, second)) / float(longer);
+// Hyyrö's bit-parallel form of the distance with swaps.
+size_t edits(std::string_view first, std::string_view second) {
+    if (first.empty()) return second.size();
+    thread_local uint64_t places_of[256];
+    uint64_t* const places = places_of;
+    for (size_t at = 0; at < first.size(); ++at) places[uint8_t(first[at])] |= uint64_t{1} << at;
+    const uint64_t last = uint64_t{1} << (first.size() - 1);
+    uint64_t up = ~uint64_t{0}, down = 0, level = 0, before = 0;
+    size_t distance = first.size();
+    for (const uint8_t letter : second) {
+        const uint64_t same = places[letter], swapped = (~level & same) << 1 & before;
+        level = (((same & up) + up) ^ up) | same | down | swapped;
+        const uint64_t rises = down | ~(level | up), falls = level & up;
+        distance += size_t((rises & last) != 0) - size_t((falls & last) != 0);
+        up = falls << 1 | ~(level | (rises << 1 | 1));
+        down = level & (rises << 1 | 1);
+        before = same;
+    }
+    for (const uint8_t letter : first) places[letter] = 0;
+    return distance;
 }
 
-float word_likeness(Word brief, Word whole) {
-    if (brief.text.size() > whole.text.size()) std::swap(brief, whole);
-    if (brief.outline.name && brief.outline.name == whole.outline.name) return kPetName;
+Likeness word_likeness(Word brief, Word whole) {
+    if (std::pair(brief.text.size(), brief.text) > std::pair(whole.text.size(), whole.text)) {
+        std::swap(brief, whole);
+    }
+    if (brief.outline.name && brief.outline.name == whole.outline.name) return {kPetName, true};
     const size_t size = whole.text.size(), allowed = size < 3    ? 0
                                                      : size < 6  ? 1
                                                      : size < 10 ? 2
@@ -86,14 +83,14 @@ float word_likeness(Word brief, Word whole) {
     const uint32_t lacking = brief.outline.letters & ~whole.outline.letters;
     // One digit among letters is more often a slip of the finger than a number.
     const auto is_number = [](Word word) { return word.outline.n_digits > (word.text.size() > 5); };
-    if (is_number(brief) || is_number(whole)) return lacking ? 0 : number_likeness(brief, whole);
+    if (is_number(brief) || is_number(whole)) return {lacking ? 0 : number_likeness(brief, whole)};
     if (!lacking && is_short_for(brief.text, whole.text)) {
-        return brief.text.size() == 1 ? kInitial : kShortForm;
+        return {brief.text.size() == 1 ? kInitial : kShortForm, true};
     }
-    if (size - brief.text.size() > allowed || std::bitset<32>(lacking).count() > allowed) return 0;
-    if (brief.outline.n_digits && whole.outline.n_digits) return 0;
+    if (size - brief.text.size() > allowed || std::bitset<32>(lacking).count() > allowed) return {};
+    if (brief.outline.n_digits && whole.outline.n_digits) return {};
     const size_t count = edits(brief.text, whole.text);
-    return count <= allowed ? 1 - 0.8f * float(count) / float(size) : 0;
+    return {count <= allowed ? 1 - 0.8f * float(count) / float(size) : 0};
 }
 
 }  // namespace hashweave

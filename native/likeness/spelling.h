@@ -21,11 +21,16 @@ struct Word {
     Outline outline;
 };
 
-// From 0 to 1, and the same in either order. Two different numbers are not alike at all.
-float word_likeness(Word first, Word second);
+struct Likeness {
+    float degree = 0;            // from 0 to 1
+    bool is_short_form = false;  // an initial, an abbreviation or a pet name, rather than a slip
+};
 
-// 1 less the edits that one needs to become the other, as a share of the longer. To swap two
-// neighbours is one edit. Both have at most 64 bytes.
-float edit_likeness(std::string_view first, std::string_view second);
+// The same in either order. Two different numbers are not alike at all.
+Likeness word_likeness(Word first, Word second);
+
+// The edits that one needs to become the other. To swap two neighbours is one edit. The first has
+// at most 64 bytes.
+size_t edits(std::string_view first, std::string_view second);
 
 }  // namespace hashweave

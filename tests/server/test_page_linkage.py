@@ -19,7 +19,7 @@ def pairs_asked(address, count=10):
 
 def kept_answers(path):
     with Collection.open(path) as collection:
-        return {frozenset(pair): same for pair, same in collection.dedupe()._said.items()}
+        return {frozenset(pair): same for pair, same in collection.dedupe()._answers.items()}
 
 
 @pytest.fixture

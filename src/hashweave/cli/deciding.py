@@ -17,7 +17,7 @@ from hashweave.errors import InputError, visible
 from hashweave.files import replacing
 
 if TYPE_CHECKING:
-    from hashweave.collection import Decided
+    from hashweave.entities.results import Decided
 
 Found = TypeVar("Found", bound="Decided")
 
@@ -157,7 +157,7 @@ def reviewed(found: Found, path: Path | None) -> Found:
 
 
 def _lines_of(path: Path | None) -> list[dict[str, Any]]:
-    from hashweave.collection import plain_heading
+    from hashweave.entities.answers import plain_heading
     from hashweave.readers.tables import open_table
 
     if path is None or not path.exists():

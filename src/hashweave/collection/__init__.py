@@ -6,14 +6,11 @@ package, which it imports from here and from nowhere inside.
 
 from hashweave.collection.backend import Coded, CodedRecords
 from hashweave.collection.collection import Collection, revision, search_each, search_like
-from hashweave.collection.linking.answers import plain_heading
-from hashweave.collection.linking.results import Clusters, Decided, Links
 from hashweave.collection.model.file import read_model
 from hashweave.collection.model.table_views import TableViews
-from hashweave.collection.records.ids import id_texts, no_such_id
+from hashweave.collection.records.ids import no_such_id
 from hashweave.collection.records.intake import without_missing
 from hashweave.collection.records.pictures import image_column
-from hashweave.collection.reports import CollectionWarning, Progress, gathered, no_progress, warn
 from hashweave.collection.search.matching import encode_table
 from hashweave.collection.search.queries import as_queries, with_text
 from hashweave.collection.search.replies import Reply
@@ -23,5 +20,7 @@ from hashweave.collection.shards.runner import scratch_root
 from hashweave.collection.storage.log import side_files
 from hashweave.collection.storage.memory import MEMORY
 from hashweave.collection.tables import dedupe, link
+from hashweave.entities.results import Clusters, Links
+from hashweave.reports import CollectionWarning
 
 __all__ = ["Clusters", "Collection", "CollectionWarning", "Links", "dedupe", "link"]

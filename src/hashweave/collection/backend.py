@@ -10,9 +10,9 @@ import numpy as np
 from hashweave.codes import Codes
 from hashweave.collection.model.file import model_bytes
 from hashweave.collection.records.reading import Reading
-from hashweave.collection.reports import Progress
 from hashweave.collection.search.searchable import Searchable
 from hashweave.collection.storage.snapshot import Snapshot
+from hashweave.reports import Progress
 
 _BATCH_ROWS = 200_000
 

@@ -12,33 +12,34 @@ import polars as pl
 from numpy.typing import ArrayLike
 
 from hashweave.collection.backend import Backend, CodedRecords, Job, Version
-from hashweave.collection.linking.answers import read_answers
-from hashweave.collection.linking.listing import of_table
-from hashweave.collection.linking.options import Options
-from hashweave.collection.linking.results import Clusters, Links
 from hashweave.collection.model.description import describe_model
 from hashweave.collection.model.pretrained import supply
 from hashweave.collection.records.ids import as_id, choose_id
 from hashweave.collection.records.pictures import image_column
 from hashweave.collection.records.reading import Reading
-from hashweave.collection.records.schema import find_column
-from hashweave.collection.reports import Progress, as_html, no_progress, warn
-from hashweave.collection.resolving import dedupe_stored, link_rows
+from hashweave.collection.resolving.inputs import typed_collection
+from hashweave.collection.resolving.running import dedupe_stored, linkage
 from hashweave.collection.search import matching, questions
 from hashweave.collection.search.duplicates import MIN_SCORE, duplicates
 from hashweave.collection.search.replies import Reply, replies, reply_like
 from hashweave.collection.search.request import Request
-from hashweave.collection.settings import Settings, column_names
+from hashweave.collection.settings import Settings
 from hashweave.collection.shards.build import build_shards
 from hashweave.collection.shards.folder import ShardedFolder
 from hashweave.collection.shards.inputs import names_several
 from hashweave.collection.single import Single, build_single
 from hashweave.collection.storage.filters import FILTER_SECONDS
 from hashweave.collection.storage.memory import MEMORY, Memory
+from hashweave.entities.answers import read_answers
+from hashweave.entities.listing import of_table
+from hashweave.entities.options import Options
+from hashweave.entities.results import Clusters, Links
 from hashweave.errors import HashweaveError, InputError, shown
 from hashweave.features.embed import supplied
 from hashweave.files import PathLike
 from hashweave.readers.tables import Table
+from hashweave.readers.tables.names import column_names, find_column
+from hashweave.reports import Progress, as_html, no_progress, warn
 
 
 class Collection:
@@ -279,19 +280,20 @@ class Collection:
         min_probability: float | None = None,
         same: Sequence[str] | None = None,
         different: Sequence[str] | None = None,
+        ignore: Sequence[str] | None = None,
         relearn: bool = False,
         keep: bool = True,
         progress: Progress | None = None,
     ) -> Clusters:
         """Give every record a cluster, as `hashweave.dedupe` does for a table.
 
-        The model, the answers and the cluster ids are kept in the collection, unless `keep` is
-        false, and the next call compares only new records. `relearn` compares them all again.
+        The plausible pairs, the answers and the cluster ids are kept in the collection, unless
+        `keep` is false. The next call seeks pairs only for new records, or with `relearn` for all.
         """
         options = Options.checked(min_probability, same, different)
         return dedupe_stored(
             self._backend, self.path, read_answers(answers), options, progress or no_progress,
-            relearn=relearn, keep=keep,
+            relearn=relearn, keep=keep, ignore=ignore,
         )  # fmt: skip
 
     def link(
@@ -299,7 +301,7 @@ class Collection:
         records: Any,
         *,
         id: str | None = None,
-        many_to_one: bool = False,
+        many_to_one: bool | None = None,
         align: Mapping[str, Any] | None = None,
         answers: Any = None,
         min_probability: float | None = None,
@@ -314,14 +316,15 @@ class Collection:
         """As `hashweave.link`, with the stored records as the right table."""
         options = Options.checked(min_probability, same, different)
         table = Reading(encoding, separator, sheet).open(records)
-        stored = self._backend.ask(lambda state: state.model.schema.id_column)
-        left = of_table(
-            table, choose_id(table, id or find_column(stored or "", table.columns)), records
+        labels, progress = read_answers(answers), progress or no_progress
+        right = self._backend.ask(
+            lambda state: typed_collection(state, self.path, progress), brief=False
         )
-        return link_rows(
-            self._backend, table, left, None, align, read_answers(answers), options, decimal,
-            progress or no_progress, shared=many_to_one,
-        )  # fmt: skip
+        id_column = choose_id(table, id or find_column(right.schema.id_column or "", table.columns))
+        left = of_table(table, id_column, records)
+        return linkage(table, left, right, align, many_to_one, decimal, progress).decided(
+            labels, options
+        )
 
     def get(self, id: str | int) -> dict[str, Any]:
         """The record with this id, by column."""

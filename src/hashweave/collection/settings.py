@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from numbers import Real
 from typing import Any
@@ -14,6 +14,7 @@ from hashweave.features.embed import supplied
 from hashweave.features.kinds import featuriser_class
 from hashweave.features.profile import IGNORED
 from hashweave.formats import read_fields, write_fields
+from hashweave.readers.tables.names import column_names
 
 DEFAULT_BITS = {"neighbors": 256, "topics": 128}
 
@@ -42,6 +43,8 @@ class Settings:
     """Whether no goal was asked for, so that each fit chooses one from the sources."""
     grows: bool = False
     """Whether it started empty, so that it takes any column, and is refitted as it doubles."""
+    for_entities: bool = False
+    """Whether the sources are chosen for `dedupe` or `link`. It is never stored."""
 
     @property
     def n_bits(self) -> int:
@@ -136,11 +139,6 @@ def _method(value: Any) -> str:
     if value not in list_methods():
         raise unknown_name("method", value, list_methods())
     return value
-
-
-def column_names(value: Any) -> list[str]:
-    several = isinstance(value, Iterable) and not isinstance(value, str)
-    return [str(name) for name in (value if several else [value])]
 
 
 def _by_column(option: str, value: Any) -> Mapping[str, Any]:

@@ -15,8 +15,7 @@ from hashweave.collection.records.attachments import attach
 from hashweave.collection.records.column_types import check_table
 from hashweave.collection.records.ids import choose_id
 from hashweave.collection.records.sample import draw_sample, sample_size
-from hashweave.collection.records.schema import find_column
-from hashweave.collection.reports import Progress, counted, gathered, no_progress, warn
+from hashweave.collection.reports import counted
 from hashweave.collection.settings import Settings
 from hashweave.collection.storage.creating import check_target, new_file
 from hashweave.collection.storage.database import Database, Transactions, retried
@@ -31,6 +30,8 @@ from hashweave.collection.write.compact import compact_if_due
 from hashweave.collection.write.growing import with_columns
 from hashweave.collection.write.refit import refit
 from hashweave.formats import digest_of
+from hashweave.readers.tables.names import find_column
+from hashweave.reports import Progress, gathered, no_progress, warn
 
 _OUTGROWN = 4
 

@@ -1,20 +1,19 @@
-"""`dedupe` and `link` for tables, by way of a collection in memory."""
+"""`dedupe` and `link` for tables."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from hashweave.collection.collection import Collection
-from hashweave.collection.linking.answers import read_answers
-from hashweave.collection.linking.listing import of_table
-from hashweave.collection.linking.options import Options
-from hashweave.collection.linking.results import Clusters, Links
 from hashweave.collection.records.ids import choose_id
 from hashweave.collection.records.reading import Reading
-from hashweave.collection.records.schema import find_column
-from hashweave.collection.reports import Progress, no_progress
-from hashweave.collection.resolving import dedupe_table, link_rows
-from hashweave.collection.settings import column_names
-from hashweave.collection.storage.memory import MEMORY
+from hashweave.collection.resolving.inputs import typed_table
+from hashweave.collection.resolving.running import deduplication, linkage
+from hashweave.collection.settings import Settings
+from hashweave.entities.answers import read_answers
+from hashweave.entities.listing import of_table
+from hashweave.entities.options import Options
+from hashweave.entities.results import Clusters, Links
+from hashweave.readers.tables.names import column_names, find_column
+from hashweave.reports import Progress, no_progress
 
 
 def dedupe(
@@ -43,15 +42,16 @@ def dedupe(
     `answers` are pairs that the user has judged, as for `Clusters.answer`, and `min_probability` is
     the cut for accepting a pair. The other options are those of `Collection.build`.
     """
-    options, said = Options.checked(min_probability, same, different), read_answers(answers)
+    options, labels = Options.checked(min_probability, same, different), read_answers(answers)
     table = Reading(encoding, separator, sheet).open(records)
-    id_column = choose_id(table, id, column_names(ignore or ()))
-    collection = Collection.build(
-        MEMORY, table, id=id_column, goal="neighbors", sources=sources, ignore=ignore, kinds=kinds,
-        weights=weights, embed=embed, seed=seed, decimal=decimal, progress=progress,
-    )  # fmt: skip
-    listing = of_table(table, id_column, records)
-    return dedupe_table(collection._backend, listing, said, options, progress or no_progress)
+    settings = Settings().changed(
+        sources=sources, ignore=ignore, kinds=kinds, weights=weights, embed=embed, seed=seed
+    )
+    id_column, progress = choose_id(table, id, settings.ignore), progress or no_progress
+    found = deduplication(
+        typed_table(table, records, id_column, settings, decimal, progress), progress
+    )
+    return found.decided(labels, options, None)[0]
 
 
 def link(
@@ -60,7 +60,7 @@ def link(
     *,
     id: str | None = None,
     right_id: str | None = None,
-    many_to_one: bool = False,
+    many_to_one: bool | None = None,
     align: Mapping[str, Any] | None = None,
     answers: Any = None,
     min_probability: float | None = None,
@@ -80,24 +80,25 @@ def link(
 ) -> Links:
     """Find each left row's partner in the right table, or that it has none.
 
-    A right row has at most one partner too, unless `many_to_one`. `align` maps a left column to the
-    right one that holds the same, to a list of its parts, or to None. `sources`, `kinds`, `weights`
-    and `embed` name right columns, `same` and `different` left ones, and `ignore` either.
+    It sees for itself whether left rows share partners. `many_to_one=True` tells it that they do,
+    and `False` demands that they do not. `align` maps a left column to the right one that holds the
+    same, to a list of its parts, or to None. `sources`, `kinds`, `weights` and `embed` name right
+    columns, `same` and `different` left ones, and `ignore` either.
     `id` and `right_id` name each table's column of ids. The other options are those of `dedupe`.
     """
-    options, said = Options.checked(min_probability, same, different), read_answers(answers)
+    options, labels = Options.checked(min_probability, same, different), read_answers(answers)
     ours, theirs = map(Reading(encoding, separator, sheet).open, (left, right))
     ignored = column_names(ignore or ())
     own_id = choose_id(ours, id, ignored)
     their_id = choose_id(theirs, right_id or find_column(id or "", theirs.columns), ignored)
-    collection = Collection.build(
-        MEMORY, theirs, id=their_id, goal="neighbors", sources=sources, kinds=kinds, embed=embed,
+    settings = Settings().changed(
         ignore=[name for name in ignored if name in theirs.columns or name not in ours.columns],
-        weights=weights, seed=seed, decimal=decimal, progress=progress,
+        sources=sources, kinds=kinds, weights=weights, embed=embed, seed=seed,
     )  # fmt: skip
-    idle = {name: None for name in ignored if name in ours.columns}
-    return link_rows(
-        collection._backend, ours, of_table(ours, own_id, left), of_table(theirs, their_id, right),
-        idle | dict(align or {}), said, options, decimal, progress or no_progress,
-        shared=many_to_one,
-    )  # fmt: skip
+    progress = progress or no_progress
+    typed = typed_table(theirs, right, their_id, settings, decimal, progress)
+    asked = {name: None for name in ignored if name in ours.columns} | dict(align or {})
+    found = linkage(
+        ours, of_table(ours, own_id, left), typed, asked, many_to_one, decimal, progress
+    )
+    return found.decided(labels, options)

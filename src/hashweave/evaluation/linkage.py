@@ -5,9 +5,11 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from hashweave.collection import Clusters, Decided, id_texts
+from hashweave.collection import Clusters
+from hashweave.entities.pairs import components
+from hashweave.entities.results import Decided
 from hashweave.errors import InputError, shown
-from hashweave.linkage.clustering import components
+from hashweave.features.cleaning import id_texts
 from hashweave.readers.tables import open_table
 
 

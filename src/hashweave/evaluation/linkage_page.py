@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from hashweave.collection import Clusters, Decided
+from hashweave.collection import Clusters
+from hashweave.entities.results import Decided
 from hashweave.evaluation import page
 from hashweave.evaluation.linkage import score_linkage
 from hashweave.evaluation.page import Cell

@@ -6,9 +6,9 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
-from hashweave.collection import TableViews, id_texts, without_missing
+from hashweave.collection import TableViews, without_missing
 from hashweave.errors import unknown_name
-from hashweave.features.cleaning import as_text
+from hashweave.features.cleaning import as_text, id_texts
 from hashweave.features.kinds.tags import Tags, split_tags
 from hashweave.features.profile import Profile
 from hashweave.features.text.words import as_label

@@ -77,8 +77,6 @@ class Featuriser:
     """Whether the values are counts, to be weighed by how rare each token is."""
     tokenised: ClassVar[bool] = False
     """Whether its one view is the tokens of its `words`, which the native core then counts."""
-    slips: ClassVar[bool] = False
-    """Whether a differing digit among its words is likely a slip, rather than another number."""
     shares_vocabulary: ClassVar[bool] = False
     """Whether a token here meets the same token in other columns."""
     stands_alone: ClassVar[bool] = True
@@ -133,15 +131,19 @@ class Featuriser:
         """The text by whose words the rows can be found, if the kind has any."""
         return None
 
-    def comparable(self, values: Sequence[Any]) -> Matrix | None:
-        """A few numbers for each value, NaN where it is missing, if `levels` is the kind's own.
+    def spelling(self, values: Sequence[Any]) -> Text | None:
+        """The text by which `dedupe` compares two values for slips and short forms, if any."""
+        return self.words(values)
 
-        Other kinds are compared by their words if they are `tokenised`, or else by their cosine.
+    def comparable(self, values: Sequence[Any]) -> Array | None:
+        """A few numbers for each value, NaN where it is missing, if the kind has `levels`.
+
+        A kind with neither these nor a `spelling` is compared by its cosine.
         """
         return None
 
-    def levels(self, first: Matrix, second: Matrix) -> Array:
-        """For pairs of `comparable` rows, one of `hashweave.levels`. The order must not matter."""
+    def levels(self, first: Array, second: Array) -> Array:
+        """For pairs of `comparable` rows in either order, a level of `levels.py`, or NaN."""
         raise NotImplementedError
 
     def read_free_text(self, text: str) -> Any:

@@ -2,6 +2,8 @@
 
 import re
 
+import polars as pl
+
 MISSING = frozenset({"", "?", "-", "na", "n/a", "nan", "null"})
 """What is missing in any column, where no kind decides that from the column's other values."""
 SEPARATORS = re.compile(r"[|;,、，；]")
@@ -25,3 +27,11 @@ def as_text(value: object) -> str:
 def as_written(value: object) -> str:
     """Like `as_text`, but that a text such as NA stays."""
     return value.strip() if isinstance(value, str) else as_text(value)
+
+
+def id_texts(series: pl.Series) -> pl.Series:
+    """Ids as text. Spreadsheets and pandas turn 7 into 7.0, which is undone."""
+    if series.dtype.is_nested():
+        return pl.Series([as_text(value) for value in series.to_list()], dtype=pl.String)
+    text = series.cast(pl.String)
+    return text.str.strip_suffix(".0") if series.dtype.is_float() else text

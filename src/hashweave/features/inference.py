@@ -53,9 +53,10 @@ def _doubt(column: Profile) -> Guess | None:
         )
     if len(texts) < ENOUGH:
         return None
-    if column.variety > 0.95 and mostly(_URL.fullmatch, texts):
+    if not column.for_entities and column.variety > 0.95 and mostly(_URL.fullmatch, texts):
         return Guess(IGNORED, Evidence.NOISE, "web addresses")
-    if is_named(column.name, _TIME_WORDS) and mostly(_EPOCH.fullmatch, texts):
+    is_time = is_named(column.name, _TIME_WORDS) and mostly(_EPOCH.fullmatch, texts)
+    if is_time and not column.times_tell:
         return Guess(IGNORED, Evidence.NOISE, "timestamps")
     return None
 
@@ -72,6 +73,6 @@ def _counts_rows(column: Profile, is_key: bool) -> bool:
     numbers = np.array([int(part[2]) for part in parts if part])
     density = len(numbers) / column.share / (np.ptp(numbers) + 1)
     ascending = (np.diff(numbers) > 0).mean()
-    if is_key and ascending > 0.9:
+    if is_key and (ascending > 0.9 or column.for_entities):
         return True
     return (ascending == 1 and density >= 0.01) or 0.5 <= density <= 1.1

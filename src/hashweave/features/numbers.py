@@ -1,13 +1,15 @@
 """Numbers as people write them: $1,299.00, 1.299,00 €, 15 %, (42), 2.5 kg."""
 
+import re
 import unicodedata
 from dataclasses import dataclass
+from decimal import Decimal
 
 import polars as pl
 
 from hashweave.errors import InputError
 
-__all__ = ["NumberStyle", "infer_number_style"]
+__all__ = ["NumberStyle", "infer_number_style", "written_out"]
 
 _NEEDED_SHARE = 0.9
 # Lists of codes are often nearly all digits (ICD-9 has V57 among 428 and 250.83), so a few tell.
@@ -27,6 +29,8 @@ _PARTS = (
 _CODE = r"^(?:0[0-9]+|[0-9]{17,}|\p{Lu}{1,3}-?[0-9]+(?:\.[0-9]+)?)$"
 # "1.2k" beside "900" is no 1.2 of a unit, and "5M" may be metres, so neither is read.
 _MAGNITUDES = ["k", "K", "M", "B", "bn", "mn", "Mio", "Mio.", "万", "億"]
+
+_SCIENTIFIC = re.compile(r"[1-9]\.[0-9]+[eE]\+?[01]?[0-9]")
 
 _DIGIT_ZEROS = "٠۰०০๐０"
 _RESPELLED = {
@@ -185,3 +189,8 @@ def _reading(decimal: str, grouping: str) -> pl.Expr:
     digits = pl.col("digits")
     plain = digits.str.replace_all(group, "").str.replace(decimal, ".", literal=True)
     return pl.when(digits.str.contains(valid)).then(plain.cast(pl.Float64, strict=False))
+
+
+def written_out(text: str) -> str:
+    """3125550147 for a spreadsheet's 3.125550147E+09. Any other text stays as it is."""
+    return f"{Decimal(text):f}" if _SCIENTIFIC.fullmatch(text) else text

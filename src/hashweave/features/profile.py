@@ -28,6 +28,7 @@ _CODE_WORDS = re.compile(
     r"|isbn|issn|ean|upc|gtin|barcode|sku|ssn|nino|iban|imei|vin|serial|mpn"
     r"|zip|zipcode|postcode|postal|code|pincode|plz|postleitzahl|cep|cp|postnummer|postnr|pocztowy"
 )
+_BOOKKEEPING = re.compile(r"(creat|updat|modif|insert|import|load|sync|chang|edit)[a-z]*|last")
 _FEW = 12
 
 
@@ -83,6 +84,8 @@ class Profile:
     share: float = 1.0
     """The share of the table's rows that was sampled."""
     for_topics: bool = False
+    for_entities: bool = False
+    """Whether it is read for `dedupe` or `link`, where even a value of one row tells."""
     table: Mapping[str, "Profile"] = field(default_factory=dict, repr=False)
     """Every column whose kind is to be inferred, in order, for the kinds that read several."""
 
@@ -113,6 +116,11 @@ class Profile:
         columns = list(self.table.values())
         place = columns.index(self) if self in columns else -reach - 1
         return columns[max(place - reach, 0) : place + reach + 1]
+
+    @property
+    def times_tell(self) -> bool:
+        """Whether a timestamp here would tell events apart, and not just when a row was written."""
+        return self.for_entities and not is_named(self.name, _BOOKKEEPING)
 
     @property
     def repeats(self) -> bool:

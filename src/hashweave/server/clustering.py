@@ -9,7 +9,8 @@ from typing import Any
 import polars as pl
 from fastapi import HTTPException, Response
 
-from hashweave.collection import Clusters, Collection, gathered, no_such_id, revision
+from hashweave.collection import Clusters, Collection, no_such_id, revision
+from hashweave.reports import gathered
 from hashweave.server.answers import answer, noted
 from hashweave.server.limits import MAX_LISTED
 

@@ -4,8 +4,9 @@ import numpy as np
 import polars as pl
 import pytest
 
-from hashweave.collection import Request, gathered, search_each
+from hashweave.collection import Request, search_each
 from hashweave.errors import InputError
+from hashweave.reports import gathered
 
 ODD = [
     "", "  ", "?", "xyzzy", "\ud800", "a\0b", "BrandC", "120", "東京", "x" * 2_000_000, {}, 5,

@@ -18,7 +18,7 @@ def command(
         bool, typer.Option("--merge", help="Print one best record for each cluster.")
     ] = False,
     relearn: Annotated[
-        bool, typer.Option("--relearn", help="In a collection, compare all records again.")
+        bool, typer.Option("--relearn", help="In a collection, seek pairs for all records.")
     ] = False,
     min_probability: deciding.MinProbability = None,
     same: deciding.Same = None,
@@ -57,9 +57,11 @@ def command(
     with ExitStack() as stack:
         with shared.reporting() as progress:
             if is_stored:
-                deciding.refuse_for_collection(table, fitting | {"id": id})
+                deciding.refuse_for_collection(table, fitting | {"id": id, "ignore": None})
                 collection = stack.enter_context(clusters.opened(table, workers, scheduler))
-                found = collection.dedupe(relearn=relearn, progress=progress, **options)
+                found = collection.dedupe(
+                    ignore=ignore, relearn=relearn, progress=progress, **options
+                )
             else:
                 found = dedupe(
                     table, id=id, encoding=encoding, separator=separator, sheet=sheet,

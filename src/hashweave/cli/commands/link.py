@@ -19,8 +19,13 @@ def command(
         str | None, typer.Option("--right-id", metavar="COL", help="If it has another name.")
     ] = None,
     many_to_one: Annotated[
-        bool, typer.Option("--many-to-one", help="Let left rows share a partner.")
-    ] = False,
+        bool | None,
+        typer.Option(
+            "--many-to-one/--one-to-one",
+            help="Say that left rows share partners, or demand that they do not.",
+            show_default=False,
+        ),
+    ] = None,
     align: deciding.Align = None,
     min_probability: deciding.MinProbability = None,
     same: deciding.Same = None,

@@ -8,23 +8,26 @@ from scipy import sparse
 
 from hashweave.collection.model.coder import Training
 from hashweave.collection.model.layout import has_pictures_and_words
-from hashweave.collection.model.lexicon import Lexicon
 from hashweave.collection.model.model import Model, coder_class
 from hashweave.collection.model.pretrained import with_embeddings
 from hashweave.collection.model.quantisers import Quantisers
 from hashweave.collection.model.random_signs import RANDOM_SIGNS, RandomSigns
 from hashweave.collection.model.sources import choose_sources
 from hashweave.collection.model.values import Extracted, extract, source_values
+from hashweave.collection.records.pictures import file_key
 from hashweave.collection.records.rows import Records
 from hashweave.collection.records.schema import Schema
-from hashweave.collection.reports import Progress, no_progress, warn
 from hashweave.collection.settings import Settings
 from hashweave.errors import InputError, option
 from hashweave.features.cleaning import as_text
+from hashweave.features.embed.embedding import Embedding
 from hashweave.features.featurised import Featurised
+from hashweave.features.kinds import featuriser_class
+from hashweave.features.lexicon import Lexicon
 from hashweave.features.sources import Features, Source, Values, fit_features
 from hashweave.features.text.words import as_label
 from hashweave.features.tokens import N_BUCKETS
+from hashweave.reports import Progress, no_progress, warn
 from hashweave.views import Matrix
 
 _FEWEST_TO_LEARN = 20
@@ -42,7 +45,7 @@ def fit_model(
     sources, unused, settings = settle_sources(
         schema, sample, settings, n_rows, extracted, progress
     )
-    _tell_unused(unused, settings)
+    tell_unused(unused, settings, "Stored, but not searched by")
     progress("Fitting", 0, None)
     training = fit_sources(sources, schema, sample, settings)
     method = _choose_method(settings, sources, sample.size)
@@ -86,17 +89,34 @@ def settle_sources(
 def fit_sources(
     sources: Sequence[Source], schema: Schema, sample: Records, settings: Settings
 ) -> Training:
-    values = _with_none_for_empty(source_values(sources, schema, sample))
+    values = with_none_for_empty(source_values(sources, schema, sample))
     features = fit_features(sources, values, sample.size, settings.goal)
     return Training(features, values, sample.size, settings)
 
 
-def _tell_unused(unused: dict[str, str], settings: Settings) -> None:
+def lasting_extracts(old: Model, settings: Settings) -> list[str]:
+    """The files' paths, and the work of each source that is still read in the same way."""
+
+    def lasts(source: Source) -> bool:
+        column, kind = source.column, source.featuriser
+        own = next(one for one in old.features.sources if one.column == column).featuriser.kind
+        is_pinned = settings.pins.get(column) == old.settings.pins.get(column)
+        return (
+            type(kind) is featuriser_class(kind.kind)
+            and settings.kinds.get(column, own) == old.settings.kinds.get(column, own)
+            and (is_pinned or not isinstance(kind, Embedding))
+        )
+
+    same = [s.name for s in old.features.sources if s.featuriser.costly and lasts(s)]
+    return [*same, *{file_key(source.column) for source in old.picture_sources}]
+
+
+def tell_unused(unused: dict[str, str], settings: Settings, lead: str) -> None:
     asked = {name for name in unused if settings.ignores(name) or name == settings.labels}
     left = [f"{name!r} ({reason})" for name, reason in unused.items() if name not in asked]
     if left and not settings.sources:
         listed = ", ".join(left[:10]) + (f" and {len(left) - 10:,} more" if left[10:] else "")
-        warn(f"Stored, but not searched by: {listed}. To use one, give it a weight or a kind.")
+        warn(f"{lead}: {listed}. To use one, give it a weight or a kind.")
 
 
 def _with_goal(settings: Settings, sources: Sequence[Source], n_rows: int) -> Settings:
@@ -135,7 +155,7 @@ def _extract(
             )
 
 
-def _with_none_for_empty(values: Values) -> Values:
+def with_none_for_empty(values: Values) -> Values:
     return {name: [None if v == [] else v for v in column] for name, column in values.items()}
 
 

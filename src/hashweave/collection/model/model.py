@@ -12,7 +12,6 @@ from hashweave.codes import Codes
 from hashweave.collection.model.coder import Coder
 from hashweave.collection.model.layout import has_pictures_and_words
 from hashweave.collection.model.learned import Learned
-from hashweave.collection.model.lexicon import Lexicon, Terms
 from hashweave.collection.model.quantisers import Quantisers
 from hashweave.collection.model.random_signs import RANDOM_SIGNS, RandomSigns
 from hashweave.collection.model.values import Extracted, extract, source_values
@@ -20,13 +19,15 @@ from hashweave.collection.records.intake import Intake
 from hashweave.collection.records.pictures import file_key
 from hashweave.collection.records.rows import Records
 from hashweave.collection.records.schema import Column, Schema
-from hashweave.collection.reports import Progress, Remarks, no_progress
+from hashweave.collection.reports import Remarks
 from hashweave.collection.settings import Settings
 from hashweave.encoder.encoder import from_bytes, to_bytes
 from hashweave.features.featurised import Featurised
+from hashweave.features.lexicon import Lexicon, Terms
 from hashweave.features.sources import Features, Source, Vectors
 from hashweave.formats import parsing, read_fields
 from hashweave.readers.tables import Table
+from hashweave.reports import Progress, no_progress
 from hashweave.views import Array, Mask
 
 FORMAT_VERSION = 2

@@ -5,13 +5,13 @@ from collections.abc import Mapping
 from hashweave.collection.records.pictures import file_key
 from hashweave.collection.records.rows import Records
 from hashweave.collection.records.schema import Column, Schema
-from hashweave.collection.reports import warn
 from hashweave.collection.settings import Settings
 from hashweave.errors import InputError, option
 from hashweave.features.inference import infer_kind
 from hashweave.features.kinds import featuriser_class
 from hashweave.features.profile import IGNORED, Guess, Profile
 from hashweave.features.sources import Source
+from hashweave.reports import warn
 
 _GUESSING_ROWS = 5000
 _BINARY = ("vector", "sparse")
@@ -98,5 +98,6 @@ def _profile(
         trusts_paths=file_key(column.name) in sample.extracts or column.name in settings.embed,
         share=sample.size / n_rows / step,
         for_topics=settings.goal == "topics",
+        for_entities=settings.for_entities,
         table=table,
     )

@@ -6,10 +6,10 @@ from typing import Any
 from hashweave.collection.records.pictures import files_of
 from hashweave.collection.records.rows import Records
 from hashweave.collection.records.schema import Schema
-from hashweave.collection.reports import Progress, no_progress
 from hashweave.features.base import Unreadable
 from hashweave.features.cleaning import as_text
 from hashweave.features.sources import Source, Values
+from hashweave.reports import Progress, no_progress
 
 Extracted = MutableMapping[tuple[str, Any], bytes | Unreadable]
 """The costly sources' results so far, by source and value."""

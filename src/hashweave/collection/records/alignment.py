@@ -5,21 +5,21 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from copy import copy
 from dataclasses import replace
+from statistics import fmean
 from typing import Any
 
 import polars as pl
 
-from hashweave.collection.records.ids import id_texts
-from hashweave.collection.records.schema import find_column
-from hashweave.collection.settings import column_names
 from hashweave.errors import InputError, unknown_name
+from hashweave.features.cleaning import id_texts
 from hashweave.features.dates import infer_date_style
+from hashweave.features.kinds.place import LATITUDE, LONGITUDE
+from hashweave.features.numbers import written_out
+from hashweave.features.profile import is_named, name_words
 from hashweave.features.text.alphabet import fold
 from hashweave.features.text.placeholders import is_placeholder
 from hashweave.readers.tables import Batch, Table
-
-Alignment = dict[str, list[str]]
-"""For each column of one table, those of the other that hold the same: none, one, or its parts."""
+from hashweave.readers.tables.names import Alignment, column_names, find_column
 
 SAMPLED_ROWS = 5000
 
@@ -36,8 +36,8 @@ def align(
 ) -> Alignment:
     """From samples of both tables' rows. `asked` settles some of the columns of `own`."""
     found = _checked(asked or {}, own.columns, other.columns)
-    lefts = [name for name in own.columns if name not in found]
-    rights = [name for name in other.columns if not any(name in parts for parts in found.values())]
+    lefts = sorted(set(own.columns).difference(found))
+    rights = sorted(set(other.columns).difference(*found.values()))
     bags = [
         {name: _bag(frame[name].alias("")) for name in names}
         for frame, names in ((own, lefts), (other, rights))
@@ -86,19 +86,20 @@ def align(
             ]
             if gains and max(gains) >= _GAIN:
                 open_groups[gains.index(max(gains))][side].append(name)
-    found |= {left: sorted(theirs, key=rights.index) for ours, theirs in groups for left in ours}
-    return {name: found.get(name, []) for name in own.columns}
+    places = {name: (place, 0) for place, name in enumerate(own.columns)}
+    for ours, theirs in groups:
+        ours = _in_order(ours, bags[0], other[theirs[0]])
+        places |= {name: (places[ours[0]][0], rank) for rank, name in enumerate(ours)}
+        found |= dict.fromkeys(ours, _in_order(theirs, bags[1], own[ours[0]]))
+    return {name: found.get(name, []) for name in sorted(places, key=places.__getitem__)}
 
 
-def described(alignment: Alignment, *, with_equal: bool = True) -> str:
-    """Such as `name = first + last, town = city`."""
-    groups: dict[tuple[str, ...], list[str]] = {}
-    for name, others in alignment.items():
-        if others and (with_equal or others != [name]):
-            groups.setdefault(tuple(others), []).append(name)
-    return ", ".join(
-        f"{' + '.join(ours)} = {' + '.join(theirs)}" for theirs, ours in groups.items()
-    )
+def scrambled(frame: pl.DataFrame, size: int) -> pl.DataFrame:
+    """At most `size` values of each column, which are the same for any order of the rows."""
+    step = frame.height // size + 1
+    columns = (column.alias("") for column in frame)
+    some = (c.gather(c.to_physical().hash().arg_sort()[::step]) for c in columns)
+    return pl.DataFrame([c.alias(name) for c, name in zip(some, frame.columns, strict=True)])
 
 
 def aligned(table: Table, alignment: Alignment, kept: Sequence[str] = ()) -> Table:
@@ -144,8 +145,27 @@ def _checked(asked: Mapping[str, Any], own: Sequence[str], other: Sequence[str])
     }
 
 
+def _in_order(parts: list[str], bags: Mapping[str, Counter[str]], whole: pl.Series) -> list[str]:
+    """The parts, by where their words stand in the values of the whole."""
+    if len(parts) == 1:
+        return parts
+    texts = id_texts(whole.alias("")).drop_nulls()
+    values = [_WORD.findall(fold(text[:300])) for text in texts.gather_every(len(texts) // 500 + 1)]
+
+    def place(part: str) -> float:
+        words = ((at / len(value), word) for value in values for at, word in enumerate(value))
+        return fmean([at for at, word in words if word in bags[part]] or [1])
+
+    return sorted(parts, key=place)
+
+
 def _plain(name: str) -> str:
-    return "".join(_WORD.findall(fold(name))) or name
+    """The name's letters, with one word for each of the two coordinates however it is called."""
+    words = (
+        "lat" if is_named(word, LATITUDE) else "lon" if is_named(word, LONGITUDE) else word
+        for word in name_words(name)
+    )
+    return fold("".join(words)) or name
 
 
 def _bag(column: pl.Series) -> Counter[str]:
@@ -156,7 +176,7 @@ def _bag(column: pl.Series) -> Counter[str]:
     if style := infer_date_style(texts[:500]):
         return Counter(str(day) for day in map(style.day, texts) if day)
     bag = Counter[str]()
-    for text in texts:
+    for text in map(written_out, texts):
         words = _WORD.findall(fold(text))
         if numeral := _NUMERAL.fullmatch(text):
             words = [f"{float(numeral[1].replace(',', '')):.15g}"]

@@ -11,9 +11,9 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
-from hashweave.collection.records.ids import id_texts
 from hashweave.collection.reports import Remarks
 from hashweave.errors import FileError, InputError, option, shown
+from hashweave.features.cleaning import id_texts
 from hashweave.features.kinds.sparse_vector import SPARSE_ENTRY
 from hashweave.readers.matrices.arrays import read_array
 from hashweave.readers.tables import Batch, Table, read_links

@@ -7,18 +7,18 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from hashweave.collection.records.ids import id_texts
 from hashweave.collection.records.intake import Intake, parse_vector, without_missing
 from hashweave.collection.records.schema import Column, Schema
-from hashweave.collection.reports import warn
 from hashweave.collection.settings import Settings
 from hashweave.errors import InputError, option, shown
+from hashweave.features.cleaning import id_texts
 from hashweave.features.dates import DateStyle, infer_date_style, readings
 from hashweave.features.images.files import name_images
 from hashweave.features.numbers import NumberStyle, infer_number_style
 from hashweave.features.profile import looks_like_code
 from hashweave.features.text.placeholders import USUAL
 from hashweave.readers.tables import Table
+from hashweave.reports import warn
 
 MAX_STORED_COLUMNS = 990
 """SQLite takes 2,000 columns, and a column of numbers needs two."""

@@ -5,9 +5,9 @@ from itertools import islice
 
 import polars as pl
 
-from hashweave.collection.records.ids import id_texts
 from hashweave.collection.reports import Remarks
 from hashweave.errors import shown
+from hashweave.features.cleaning import id_texts
 from hashweave.features.dates import DateStyle, is_ambiguous
 from hashweave.features.text.placeholders import is_placeholder
 from hashweave.readers.tables import Batch, Table

@@ -3,14 +3,12 @@
 from collections.abc import Container
 from numbers import Integral, Real
 
-import polars as pl
-
 from hashweave.collection.records.folders import FOLDER_COLUMN
-from hashweave.collection.records.schema import named_column
 from hashweave.errors import InputError, shown
-from hashweave.features.cleaning import as_text
+from hashweave.features.cleaning import id_texts
 from hashweave.features.profile import name_words
 from hashweave.readers.tables import Table
+from hashweave.readers.tables.names import named_column
 
 _ID_WORDS = {"id", "uuid", "guid", "key", "pk", "sku"}
 
@@ -28,14 +26,6 @@ def as_id(value: object) -> str:
 
 def no_such_id(id: str) -> InputError:
     return InputError(f"No record has the id {shown(id)}. Ids are compared exactly, as text.")
-
-
-def id_texts(series: pl.Series) -> pl.Series:
-    """Ids as text. Spreadsheets and pandas turn 7 into 7.0, which is undone."""
-    if series.dtype.is_nested():
-        return pl.Series([as_text(value) for value in series.to_list()], dtype=pl.String)
-    text = series.cast(pl.String)
-    return text.str.strip_suffix(".0") if series.dtype.is_float() else text
 
 
 def choose_id(table: Table, wanted: object, ignore: Container[str] = ()) -> str | None:

@@ -10,15 +10,15 @@ import numpy as np
 import polars as pl
 
 from hashweave.collection.records.date_reading import DateReader
-from hashweave.collection.records.ids import id_texts
 from hashweave.collection.records.rows import Records
-from hashweave.collection.records.schema import Cells, Column, Schema, find_column
+from hashweave.collection.records.schema import Cells, Column, Schema
 from hashweave.collection.reports import Remarks
 from hashweave.errors import InputError, shown
-from hashweave.features.cleaning import MISSING, as_text
+from hashweave.features.cleaning import MISSING, as_text, id_texts
 from hashweave.features.numbers import NumberStyle, infer_number_style
 from hashweave.features.text.placeholders import is_placeholder
 from hashweave.readers.tables import Batch, Table
+from hashweave.readers.tables.names import find_column
 
 _EXACT_IN_FLOAT = 2**53
 _TWO_READINGS = r"[0-9][.,][0-9]{3}([^0-9]|$)"

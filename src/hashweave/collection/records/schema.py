@@ -9,11 +9,10 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from hashweave.errors import unknown_name
 from hashweave.features.dates import DateStyle
 from hashweave.features.numbers import NumberStyle
 from hashweave.formats import read_fields, write_fields
-from hashweave.readers.tables import MAX_CELL_LENGTH, Table
+from hashweave.readers.tables import MAX_CELL_LENGTH
 
 Cells = dict[str, Sequence[Any]]
 """Values by the name of their SQLite column. One that is left out is null throughout."""
@@ -197,21 +196,6 @@ def widest(schemas: Iterable[Schema]) -> Schema:
         return replace(first, columns=tuple(a.widened(b.type) if a != b else a for a, b in pairs))
 
     return reduce(wider, schemas)
-
-
-def find_column(name: str, among: Sequence[str]) -> str | None:
-    """The name itself, or else the only one that differs from it just in case."""
-    if name in among:
-        return name
-    alike = [other for other in among if other.casefold() == name.strip().casefold()]
-    return alike[0] if len(alike) == 1 else None
-
-
-def named_column(name: object, table: Table, role: str) -> str:
-    """The table's column that the user means."""
-    if (found := find_column(str(name), table.columns)) is None:
-        raise unknown_name(role, name, table.columns)
-    return found
 
 
 def stored_names(columns: Iterable[Column]) -> list[str]:

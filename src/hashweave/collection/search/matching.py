@@ -10,12 +10,10 @@ import polars as pl
 
 from hashweave.codes import Codes
 from hashweave.collection.model.model import Model
-from hashweave.collection.records.alignment import SAMPLED_ROWS, align, aligned, described
-from hashweave.collection.records.ids import id_texts
+from hashweave.collection.records.alignment import SAMPLED_ROWS, align, aligned
 from hashweave.collection.records.intake import Intake
 from hashweave.collection.records.rows import Records
-from hashweave.collection.records.schema import Column, find_column, named_column
-from hashweave.collection.reports import Progress, no_progress
+from hashweave.collection.records.schema import Column
 from hashweave.collection.search.doubts import doubts_of_table
 from hashweave.collection.search.frames import hits_frame, no_hits
 from hashweave.collection.search.queries import vector_column
@@ -23,7 +21,10 @@ from hashweave.collection.search.ranking import find
 from hashweave.collection.search.request import Request
 from hashweave.collection.search.searchable import Searchable
 from hashweave.errors import InputError, option, unknown_name
+from hashweave.features.cleaning import id_texts
 from hashweave.readers.tables import Batch, Table, open_table
+from hashweave.readers.tables.names import described, find_column, named_column
+from hashweave.reports import Progress, no_progress
 from hashweave.views import Array, Mask
 
 _SAMPLED_BYTES = 8_000_000

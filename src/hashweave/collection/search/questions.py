@@ -9,7 +9,6 @@ import polars as pl
 from hashweave.collection.model.model import Queries
 from hashweave.collection.records.ids import as_id, no_such_id
 from hashweave.collection.records.pictures import file_key, stored_or_moved
-from hashweave.collection.reports import warn
 from hashweave.collection.search.doubts import doubts
 from hashweave.collection.search.frames import hits_frame, no_hits
 from hashweave.collection.search.queries import nothing_to_search_by, read_query
@@ -18,6 +17,7 @@ from hashweave.collection.search.request import Request
 from hashweave.collection.search.searchable import Searchable
 from hashweave.errors import InputError, shown
 from hashweave.features.cleaning import as_text
+from hashweave.reports import warn
 
 
 def search(target: Searchable, query: Any, request: Request) -> pl.DataFrame:

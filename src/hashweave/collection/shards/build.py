@@ -19,7 +19,6 @@ from hashweave.collection.records.column_types import check_table
 from hashweave.collection.records.reading import Reading
 from hashweave.collection.records.sample import sample_size
 from hashweave.collection.records.schema import Schema, widest
-from hashweave.collection.reports import Progress, warn
 from hashweave.collection.settings import Settings
 from hashweave.collection.shards import manifest
 from hashweave.collection.shards.inputs import (
@@ -39,6 +38,7 @@ from hashweave.files import replacing
 from hashweave.formats import digest_of
 from hashweave.readers.tables import Table
 from hashweave.release import RELEASE
+from hashweave.reports import Progress, warn
 
 _USUAL_SHARDS = 8
 _FEWEST_ROWS, _MOST_ROWS = 50_000, 1_000_000

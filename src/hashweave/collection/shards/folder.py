@@ -8,7 +8,6 @@ from typing import Any
 from hashweave import forks
 from hashweave.collection.backend import Answer, Job
 from hashweave.collection.model.description import describe_model
-from hashweave.collection.reports import Progress, no_progress
 from hashweave.collection.shards import manifest, update, warm
 from hashweave.collection.shards.inputs import refuse_attachments
 from hashweave.collection.shards.manifest import Entry, Manifest
@@ -19,6 +18,7 @@ from hashweave.collection.storage.verify import verify
 from hashweave.errors import FileError, InputError, option
 from hashweave.files import replacing
 from hashweave.formats import digest_of
+from hashweave.reports import Progress, no_progress
 
 _LINKAGE = "linkage.bin"
 

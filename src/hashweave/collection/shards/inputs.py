@@ -9,12 +9,12 @@ from pathlib import Path
 from typing import Any
 
 from hashweave.collection.records.reading import Reading
-from hashweave.collection.records.schema import find_column
-from hashweave.collection.reports import warn
 from hashweave.collection.shards.runner import scratch_root
 from hashweave.errors import FileError, InputError, option
 from hashweave.features.images.files import names_an_image
 from hashweave.readers.tables import Batch, Table
+from hashweave.readers.tables.names import find_column
+from hashweave.reports import warn
 
 _TABLE_NAME = re.compile(r"(?i).*\.(csv|tsv|parquet|pq|jsonl|ndjson)(\.(gz|bz2|xz))?")
 

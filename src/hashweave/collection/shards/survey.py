@@ -13,12 +13,12 @@ from hashweave.collection.records.intake import Intake
 from hashweave.collection.records.reading import Reading
 from hashweave.collection.records.sample import SAMPLE_BYTES, Sample, draw_sample, pooled
 from hashweave.collection.records.schema import Schema
-from hashweave.collection.reports import Progress
 from hashweave.collection.shards.inputs import InputFile, rows_between
 from hashweave.collection.shards.runner import Runner, in_order
 from hashweave.errors import FileError, InputError, option, shown
 from hashweave.files import replacing
 from hashweave.readers.tables import Batch, Table
+from hashweave.reports import Progress
 from hashweave.views import Array
 
 _HASHES_AT_ONCE = 20_000_000

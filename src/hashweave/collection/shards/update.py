@@ -9,7 +9,6 @@ from dataclasses import replace
 from pathlib import Path
 
 from hashweave.collection.records.intake import Intake
-from hashweave.collection.reports import Progress, no_progress
 from hashweave.collection.shards import manifest, warm
 from hashweave.collection.shards.manifest import Entry, Manifest
 from hashweave.collection.shards.runner import scratch_root
@@ -20,6 +19,7 @@ from hashweave.collection.write import update
 from hashweave.collection.write.build import write_collection
 from hashweave.collection.write.compact import compact_if_due
 from hashweave.readers.tables import open_table
+from hashweave.reports import Progress, no_progress
 
 SMALL_SHARD_BYTES = 32_000_000
 """Records are added to the last shard while it is this quick to copy, and then to a new one."""

@@ -6,8 +6,9 @@ from collections.abc import Iterable
 from hashweave.collection.model.model import Model
 from hashweave.collection.model.values import Extracted
 from hashweave.collection.records.rows import Records
-from hashweave.collection.reports import Progress, Remarks
+from hashweave.collection.reports import Remarks
 from hashweave.collection.storage.store import Store
+from hashweave.reports import Progress
 from hashweave.threads import overlapped
 
 UNSEARCHABLE = "rows with no usable source are stored, but no search finds them"

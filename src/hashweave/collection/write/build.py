@@ -9,12 +9,13 @@ from hashweave.collection.model.model import Model
 from hashweave.collection.model.values import Extracted
 from hashweave.collection.records.column_types import intake_for
 from hashweave.collection.records.sample import Sample
-from hashweave.collection.reports import Progress, counted, no_progress
+from hashweave.collection.reports import counted
 from hashweave.collection.settings import Settings
 from hashweave.collection.storage.store import Store
 from hashweave.collection.write.append import append
 from hashweave.errors import HashweaveError, option, shown
 from hashweave.readers.tables import Table
+from hashweave.reports import Progress, no_progress
 
 
 def fit_on_sample(

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from hashweave.collection.model.model import Coded, Model
 from hashweave.collection.records.schema import Column
-from hashweave.collection.reports import Progress
 from hashweave.collection.storage.store import Store
+from hashweave.reports import Progress
 
 _FEWEST_GAPS = 200
 

@@ -6,10 +6,10 @@ from dataclasses import replace
 from hashweave.collection.model.model import Model
 from hashweave.collection.records.column_types import MAX_STORED_COLUMNS, intake_for
 from hashweave.collection.records.sample import draw_sample, sample_size
-from hashweave.collection.reports import Progress
 from hashweave.collection.storage.store import Store
 from hashweave.collection.write.compact import compact
 from hashweave.readers.tables import Table
+from hashweave.reports import Progress
 
 
 def with_columns(

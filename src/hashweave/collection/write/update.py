@@ -5,11 +5,12 @@ from collections.abc import Iterator, Sequence
 from hashweave.collection.model.model import Model
 from hashweave.collection.records.intake import Intake
 from hashweave.collection.records.rows import Records
-from hashweave.collection.reports import Progress, counted
+from hashweave.collection.reports import counted
 from hashweave.collection.storage.store import Store
 from hashweave.collection.write.append import append
 from hashweave.errors import option, shown, unknown_name
 from hashweave.readers.tables import Batch
+from hashweave.reports import Progress
 
 _REPEATED = "a duplicate id replaces the earlier row that has it"
 

@@ -12,6 +12,7 @@ from hashweave.features.base import Block, Text
 from hashweave.features.cleaning import as_text
 from hashweave.features.kinds.short_text import ShortText
 from hashweave.features.kinds.tags import Tags
+from hashweave.features.levels import UNLIKE
 from hashweave.features.profile import (
     Evidence,
     Guess,
@@ -21,7 +22,6 @@ from hashweave.features.profile import (
     mostly,
 )
 from hashweave.features.text.words import folded_column
-from hashweave.levels import UNLIKE, by_gap
 from hashweave.views import Array
 
 
@@ -63,6 +63,9 @@ class Category(Tags, kind="category", version=2):
         shape = (len(values), tokens.N_BUCKETS)
         return {"": csr_array((np.ones(len(rows), np.float32), columns, offsets), shape=shape)}
 
+    def spelling(self, values: Sequence[Any]) -> Text:
+        return Text(folded_column(self._placeholders.texts(values)))
+
     def comparable(self, values: Sequence[Any]) -> Array:
         rows, hashes = self._tokens(values)
         labels = np.full((len(values), 1), np.nan)
@@ -70,7 +73,7 @@ class Category(Tags, kind="category", version=2):
         return labels
 
     def levels(self, first: Array, second: Array) -> Array:
-        return by_gap(np.abs(first - second)[:, 0], [0] * UNLIKE)
+        return UNLIKE * np.sign(np.abs(first - second)[:, 0])
 
     def _items(self, value: Any) -> Sequence[Any]:
         return [value]

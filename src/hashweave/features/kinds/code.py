@@ -9,6 +9,7 @@ from typing import Any, Self
 import numpy as np
 
 from hashweave.features.base import Rules, Text
+from hashweave.features.numbers import written_out
 from hashweave.features.profile import (
     IGNORED,
     Evidence,
@@ -53,7 +54,6 @@ class Code(Tokenised, kind="code"):
     )
 
     saved = (*Tokenised.saved, "length", "numbered")
-    slips = True
 
     length: int = 0
     """How many digits a number usually has here, without a country's code or zeros in front."""
@@ -78,6 +78,9 @@ class Code(Tokenised, kind="code"):
     def words(self, values: Sequence[Any]) -> Text:
         texts = self._placeholders.texts(values)
         return Text("".join([f" {text and self._spelled(text)} \0" for text in texts]), Rules.GRAMS)
+
+    def spelling(self, values: Sequence[Any]) -> Text:
+        return self.words([written_out(text) for text in self._placeholders.texts(values)])
 
     def read_free_text(self, text: str) -> Any:
         if _is_code(text := text.strip()) or (" " not in text and not self.numbered):

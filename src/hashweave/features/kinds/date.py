@@ -14,11 +14,21 @@ from hashweave.features import tokens
 from hashweave.features.base import Block, Featuriser, Text
 from hashweave.features.cleaning import as_written
 from hashweave.features.dates import DateStyle, Day, infer_date_style, readings
-from hashweave.features.profile import ENOUGH, IGNORED, Evidence, Guess, Profile, is_named, mostly
-from hashweave.levels import MISSING, UNLIKE
+from hashweave.features.levels import UNLIKE
+from hashweave.features.profile import (
+    ENOUGH,
+    IGNORED,
+    Evidence,
+    Guess,
+    Profile,
+    is_named,
+    mostly,
+    name_words,
+)
 from hashweave.views import Array
 
 _PART_NAMES = {
+    "y": re.compile(r"[a-z]*(year|jahr|jaar)|yr|yy|yyyy|y|annee|an|ano|anno|god|rok|yil|年"),
     "m": re.compile(r"[a-z]*(month|monat|maand)|mon|mo|mm|m|mois|mes|mese|mesyats|miesiac|ay|月"),
     "d": re.compile(r"[a-z]*(day|tag|dag)|dd|d|jour|dia|giorno|den|dzien|gun|日"),
 }
@@ -59,7 +69,7 @@ class Date(Featuriser, kind="date"):
             return None
         times = {found.time for found in map(readings, column.counts) if found}
         # Midnight may have been moved into a time zone, summer time included.
-        if len(column.texts) >= ENOUGH and len(times) > 4:
+        if len(column.texts) >= ENOUGH and len(times) > 4 and not column.times_tell:
             return Guess(IGNORED, Evidence.SPELLED, "timestamps", cls.kind)
         return Guess(cls.kind, Evidence.SPELLED)
 
@@ -90,6 +100,19 @@ class Date(Featuriser, kind="date"):
         numbers = (self._days(values) @ _PLACES).tolist()
         return Text("".join(f" {number or ''} \0" for number in numbers))
 
+    def spelling(self, values: Sequence[Any]) -> Text:
+        """The day's digits and then those of any time, or else what digits a mangled date has."""
+
+        def spelt(text: str) -> str:
+            if (day := self._day(text)) is None:
+                return "" if readings(text) else re.sub("[^0-9]", "", text)
+            clock = re.sub("[^0-9]", "", found.time[:8]) if (found := readings(text)) else ""
+            return f"{day.year:04}{day.month:02}{day.day:02} {clock if clock.strip('0') else ''}"
+
+        texts = list(map(as_written, values))
+        spellings = {text: f" {spelt(text)} \0" for text in set(texts)}
+        return Text("".join(map(spellings.__getitem__, texts)))
+
     def comparable(self, values: Sequence[Any]) -> Array:
         """The year, the month, the day, the number of the day, and its digits in base 16."""
         days = self._days(values)
@@ -110,7 +133,7 @@ class Date(Featuriser, kind="date"):
             slips == 0, is_vaguer | is_swapped | ((slips == 1) & (gaps > 3)), gaps <= 3,
             gaps <= 14, slips == 2, gaps <= 60, gaps <= 400,
         ]  # fmt: skip
-        return np.where(is_missing, MISSING, np.select(conditions, range(UNLIKE), UNLIKE))
+        return np.where(is_missing, np.nan, np.select(conditions, range(UNLIKE), UNLIKE))
 
     def read_free_text(self, text: str) -> Any:
         part = _IN_FREE_TEXT.search(text[:1000])
@@ -136,6 +159,14 @@ class Date(Featuriser, kind="date"):
     @cached_property
     def _style(self) -> DateStyle:
         return DateStyle(self.order, self.first_year)
+
+
+def by_name(name: str) -> tuple[list[str], int, str]:
+    """A key that sorts columns by name, but with a date's year, month and day side by side."""
+    for role, pattern in enumerate(_PART_NAMES.values()):
+        if is_named(name, pattern):
+            return ["", *(w for w in name_words(name) if not is_named(w, pattern))], role, name
+    return [name], 0, name
 
 
 def _is_bare(text: str) -> bool:

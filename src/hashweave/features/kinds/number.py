@@ -9,14 +9,16 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from hashweave.features import tokens
-from hashweave.features.base import Block, Featuriser
+from hashweave.features.base import Block, Featuriser, Text
+from hashweave.features.levels import by_gap
 from hashweave.features.profile import Evidence, Guess, Profile
-from hashweave.levels import by_gap
+from hashweave.features.text.placeholders import Placeholders
+from hashweave.features.text.words import folded_column
 from hashweave.views import Array
 
 _STEPS = 16
 _KNOTS = 512
-_GAPS = (0, 0.001, 0.005, 0.02, 0.06, 0.2, 0.5)
+_GAPS = (0, 0.001, 0.005, 0.02, 0.06, 0.2, 0.5, 1)
 """As shares of the larger number."""
 
 
@@ -58,6 +60,9 @@ class Number(Featuriser, kind="number"):
         offsets = 4 * np.concatenate([[0], present.cumsum()]).astype(np.int32)
         shape = (len(values), tokens.N_BUCKETS)
         return {"": csr_array((heights.ravel(), columns.ravel(), offsets), shape=shape)}
+
+    def spelling(self, values: Sequence[Any]) -> Text:
+        return Text(folded_column(Placeholders().texts(values)))
 
     def comparable(self, values: Sequence[Any]) -> Array:
         numbers = _as_numbers(values)

@@ -10,22 +10,20 @@ import numpy as np
 
 from hashweave.errors import InputError
 from hashweave.features import tokens
-from hashweave.features.base import Block, Featuriser
+from hashweave.features.base import Block, Featuriser, Text
+from hashweave.features.levels import by_gap
 from hashweave.features.profile import ENOUGH, Evidence, Guess, Profile, is_named, mostly
-from hashweave.levels import by_gap
 from hashweave.views import Array
 
-_LATITUDE = re.compile(
-    r"lat|latitud[a-z]*|breite|breitengrad|breedte[a-z]*|shirota|enlem|纬度|緯度"
-)
-_LONGITUDE = re.compile(
+LATITUDE = re.compile(r"lat|latitud[a-z]*|breite|breitengrad|breedte[a-z]*|shirota|enlem|纬度|緯度")
+LONGITUDE = re.compile(
     r"lon|long|lng|longitud[a-z]*|lae?nge|lae?ngengrad|lengte[a-z]*|dolgota|boylam|经度|経度"
 )
 _DEGREES = r"([-+]?[0-9]{1,3}(?:\.[0-9]+)?) ?°? ?([NSEW]?)"
 _PAIR = re.compile(rf"(POINT ?)?[(\[]? ?{_DEGREES} ?[,; ] ?{_DEGREES} ?[)\]]?")
 _FINE = re.compile(r"-?[0-9]{1,3}\.[0-9]{3,8}")
 _RADIUS_KM = 6371.0
-_GAPS_KM = (0.001, 0.03, 0.2, 1, 5, 25, 150)
+_GAPS_KM = (0.001, 0.03, 0.2, 1, 5, 25, 150, 1000)
 _N_SCALES = 6
 _MEASURED = 1000
 
@@ -99,6 +97,9 @@ class Place(Featuriser, kind="place"):
             )
         return {"": tokens.weighted(groups, salt)}
 
+    def spelling(self, values: Sequence[Any]) -> Text:
+        return Text("".join(f" {p[0]:.8g} {p[1]:.8g} \0" if p else "  \0" for p in values))
+
     def comparable(self, values: Sequence[Any]) -> Array:
         degrees = np.array([pair or (np.nan, np.nan) for pair in values], float)
         return _points(degrees.reshape(-1, 2))
@@ -143,8 +144,8 @@ def _within(column: Profile, limit: float) -> bool:
 
 def _pairs(columns: Sequence[Profile]) -> list[tuple[str, ...]]:
     numeric = [column for column in columns if column.numeric and len(column.numbers)]
-    latitudes = [c.name for c in numeric if is_named(c.name, _LATITUDE) and _within(c, 90)]
-    longitudes = [c.name for c in numeric if is_named(c.name, _LONGITUDE) and _within(c, 360)]
+    latitudes = [c.name for c in numeric if is_named(c.name, LATITUDE) and _within(c, 90)]
+    longitudes = [c.name for c in numeric if is_named(c.name, LONGITUDE) and _within(c, 360)]
     if latitudes and len(latitudes) == len(longitudes):
         return list(zip(latitudes, longitudes, strict=True))
     # With no names to go by: the table's only two columns of finely given degrees, side by side.

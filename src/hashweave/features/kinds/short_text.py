@@ -1,5 +1,6 @@
 """Short text, as its words and their runs of characters, which survive typos."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -13,6 +14,7 @@ from hashweave.features.text.words import folded_column
 
 _MOST_NAME_WORDS = 4
 _LOOKED_AT = 2000
+_ADDRESS, _IN_ADDRESS = re.compile(r"(?:https?://(?:www\.)?|www\.)(\S+)"), re.compile("[-./]")
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +47,12 @@ class ShortText(LongText, kind="short text", version=2):
             rows = ["" if row.isascii() else in_latin(row) for row in folded.split("\0")[:-1]]
             latin = " " + " \0 ".join(rows) + " \0"
         return Text(folded, self._rules, latin)
+
+    def spelling(self, values: Sequence[Any]) -> Text:
+        """A web address counts by its parts, whatever its scheme."""
+        text = self.words(values)
+        parted = _ADDRESS.sub(lambda found: _IN_ADDRESS.sub(" ", found[1]), text.folded)
+        return text._replace(folded=parted)
 
     @cached_property
     def _rules(self) -> int:

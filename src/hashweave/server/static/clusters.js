@@ -62,19 +62,22 @@ function figures(summary) {
     Records: number(summary.records),
     "Distinct things": number(summary.clusters),
     Duplicates: number(summary.records - summary.clusters),
-    "Expected precision": chance(summary.expected_precision),
-    "Expected recall": chance(summary.expected_recall),
+    ...(summary.expected_precision !== null && {
+      "Expected precision": chance(summary.expected_precision),
+      "Expected recall": chance(summary.expected_recall),
+    }),
     "Answers used": number(summary.answers),
   };
   return element("dl", { className: "figures" }, Object.entries(listed).map(([name, value]) =>
     element("div", {}, element("dt", {}, name), element("dd", {}, value))));
 }
 
-function warnings({ doubts }) {
+function warnings({ doubts, other_reading: reading }) {
   const waiting = collection.writable && unsaved().length;
   const questions = () => element("a", { href: address({ screen: "questions" }) }, "Questions");
   return [
     doubts.length && [`The expected figures may be too high, for ${doubts.join("; ")}. Answers under `, questions(), " would settle it."],
+    reading && !reading.chosen && [`There is another reading, in which records that differ only in ${reading.separated_by.join(", ")} are one thing. The first `, questions(), " decide."],
     waiting && [`These clusters do not know of ${counted(waiting, "answer")} yet to be saved under `, questions(), "."],
   ].filter(Boolean);
 }

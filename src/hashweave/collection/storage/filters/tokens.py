@@ -5,9 +5,10 @@ import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from hashweave.collection.records.schema import Schema, find_column
+from hashweave.collection.records.schema import Schema
 from hashweave.collection.storage.filters.values import CURRENCIES, GROUPED, NUMERAL, TIME
 from hashweave.errors import InputError
+from hashweave.readers.tables.names import find_column
 
 MAX_DEPTH = 1000
 """SQLite's own limit on the depth of an expression."""

@@ -1,1 +1,0 @@
-"""Deciding which records are the same: what `dedupe` and `link` do with a collection."""

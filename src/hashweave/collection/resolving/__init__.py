@@ -1,0 +1,1 @@
+"""`dedupe` and `link` for a table or a collection: its rows become what `entities` works on."""

@@ -1,0 +1,165 @@
+"""Rows under another table's columns: a link's left table, or a second export below a first."""
+
+from collections.abc import Iterator, Mapping
+from copy import copy
+from dataclasses import replace
+from datetime import date, timedelta
+from itertools import compress
+from statistics import median_low
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from hashweave.collection.records.alignment import SAMPLED_ROWS, align, aligned, scrambled
+from hashweave.collection.records.intake import Intake, without_missing
+from hashweave.collection.resolving.inputs import Typed, read
+from hashweave.entities.listing import Listing, picked
+from hashweave.features.cleaning import id_texts
+from hashweave.features.dates import DateStyle, infer_date_style
+from hashweave.readers.tables import Batch, Table, open_table
+from hashweave.readers.tables.names import Alignment, described
+from hashweave.reports import Progress, no_progress, warn
+from hashweave.views import Mask
+
+_EXCELS_DAY_0, _LAST_DAY = date(1899, 12, 30), 80_000
+_SHARED_DAYS = 0.2
+_FEWEST_STACKED, _STRAY = 5, 0.02
+
+
+def typed_left(
+    table: Table,
+    listing: Listing,
+    right: Typed,
+    asked: Mapping[str, Any] | None,
+    decimal: str | None,
+    progress: Progress,
+) -> tuple[Typed, Alignment]:
+    """The left table in the right one's columns, and which of its own went into which."""
+    ours, theirs = (scrambled(_compared(one), SAMPLED_ROWS) for one in (listing, right.listing))
+    days = _day_numbers(ours, theirs)
+    alignment = align(_respelt(ours, days), theirs, asked)
+    respelt = copy(table)
+
+    def pieces() -> Iterator[Batch]:
+        return (replace(batch, frame=_respelt(batch.frame, days)) for batch in table.batches())
+
+    respelt.pieces = pieces
+    schema = replace(right.schema, id_column=None)
+    as_typed = [column.name for column in schema.columns if column.type == "text"]
+    intake = Intake(schema, aligned(respelt, alignment), decimal, as_typed=as_typed)
+    records = read(intake, progress)
+    records.ids = listing.texts.gather(listing.filled).to_list()
+    return Typed(listing, right.schema, records, right.settings, intake.remarks), alignment
+
+
+def unstacked(typed: Typed) -> Typed:
+    """Where exports with other names for their columns lie in one table, the first one's serve."""
+    frame, settings = _compared(typed.listing), typed.settings
+    names = sorted(
+        name
+        for name in frame.columns
+        if name in typed.schema.by_name and not settings.ignores(name)
+    )
+    is_filled = {name: _is_filled(frame[name]) for name in names}
+    cells, moved = dict(typed.records.cells), list[str]()
+    for main, other in _exports(is_filled):
+        (rows,) = np.any([is_filled[name] for name in other], axis=0).nonzero()
+        own = pl.DataFrame([picked(frame[name], rows) for name in other])
+        theirs = pl.DataFrame([frame[name] for name in main]).filter(is_filled[main[0]])
+        alignment = align(scrambled(own, SAMPLED_ROWS), scrambled(theirs, SAMPLED_ROWS))
+        if not any(alignment.values()):
+            continue
+        warn(f"Columns that no row has both of are taken for one: {described(alignment)}.")
+        intake = Intake(replace(typed.schema, id_column=None), aligned(open_table(own), alignment))
+        for stored, values in read(intake, no_progress).cells.items():
+            cells[stored] = column = list(cells[stored])
+            for row, value in zip(rows.tolist(), values, strict=True):
+                column[row] = column[row] if value is None else value
+        moved += [name for name, targets in alignment.items() if targets]
+    return replace(
+        typed,
+        records=replace(typed.records, cells=cells),
+        settings=replace(settings, ignore=[*settings.ignore, *moved]),
+    )
+
+
+def _exports(is_filled: Mapping[str, Mask]) -> Iterator[tuple[list[str], list[str]]]:
+    """The columns that only the largest export has, and in turn those of each other export."""
+    counts = {name: int(own.sum()) for name, own in is_filled.items()}
+    n_rows = max(map(len, is_filled.values()), default=0)
+    names = [n for n in counts if _FEWEST_STACKED <= counts[n] <= n_rows - _FEWEST_STACKED]
+    if not names:
+        return
+    names.sort(key=lambda name: -counts[name])
+    filled = np.array([is_filled[name] for name in names], np.float32)
+    both = filled @ filled.T
+    apart = both <= _STRAY * np.outer(both.diagonal(), both.diagonal()) / n_rows
+    # A column that two exports share meets some that are apart from each other.
+    leads = (own for own in apart if own.any() and not apart[np.ix_(~own, ~own)].any())
+    is_main = ~(rest := next(leads, np.zeros(len(names), np.bool_)))
+    while rest.any():
+        is_apart = apart[rest.argmax()]
+        yield list(compress(names, is_main & is_apart)), list(compress(names, rest & ~is_apart))
+        rest = rest & is_apart
+
+
+def _is_filled(column: pl.Series) -> Mask:
+    return without_missing(column.alias("")).is_not_null().to_numpy()
+
+
+def _compared(listing: Listing) -> pl.DataFrame:
+    frame = listing.as_read
+    return pl.DataFrame([c for c in frame if c.name != listing.id_column or frame.width == 1])
+
+
+def _day_numbers(ours: pl.DataFrame, theirs: pl.DataFrame) -> dict[str, DateStyle | None]:
+    """Our columns that hold Excel's day numbers where theirs has dates, or the other way round.
+
+    Each comes with its style if it is the one with dates.
+    """
+    found, others = {}, {column.name: _days(column) for column in theirs}
+    for column in ours:
+        style, days = _days(column)
+        for name, (other_style, other) in others.items():
+            if days and other and (style is None) != (other_style is None):
+                few, many = sorted([days, other], key=len)
+                is_within = min(many) <= median_low(few) <= max(many)
+                is_named_alike = name.casefold() == column.name.casefold()
+                if (is_named_alike and is_within) or len(few & many) >= _SHARED_DAYS * len(few) + 2:
+                    found[column.name] = style
+    return found
+
+
+def _days(column: pl.Series) -> tuple[DateStyle | None, set[int]]:
+    """A column's style if it has dates, and the numbers of the days that it may mean."""
+    if column.dtype.is_nested() or column.dtype == pl.Binary:
+        return None, set()
+    texts = without_missing(id_texts(column.alias(""))).drop_nulls()
+    numbers = texts.cast(pl.Float64, strict=False)
+    if len(texts) and numbers.is_between(1, _LAST_DAY).sum() > 0.9 * len(texts):
+        return None, set(numbers.cast(pl.Int64, strict=False).drop_nulls())
+    style = infer_date_style(texts.to_list())
+    return style, {n for text in texts if style and (n := _day_number(text, style)) is not None}
+
+
+def _day_number(text: str, style: DateStyle) -> int | None:
+    try:
+        return (date(*style.day(text) or (0, 0, 0)) - _EXCELS_DAY_0).days
+    except ValueError:
+        return None
+
+
+def _respelt(frame: pl.DataFrame, days: Mapping[str, DateStyle | None]) -> pl.DataFrame:
+    def other_way(text: str, style: DateStyle | None) -> str:
+        if style:
+            return str(_day_number(text, style) or text)
+        whole = text.strip().partition(".")[0]
+        is_day = whole.isdecimal() and len(whole) < 6
+        return str(_EXCELS_DAY_0 + timedelta(int(whole))) if is_day else text
+
+    def column(own: pl.Series) -> pl.Series:
+        texts = (text and other_way(text, days[own.name]) for text in id_texts(own.alias("")))
+        return pl.Series(own.name, list(texts), pl.String)
+
+    return pl.DataFrame([column(own) if own.name in days else own for own in frame])

@@ -1,0 +1,166 @@
+"""From a table or a collection to typed rows, and from those to a `Dataset`."""
+
+import marshal
+import zlib
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from hashweave.collection.model.fitting import (
+    lasting_extracts,
+    settle_sources,
+    tell_unused,
+    with_none_for_empty,
+)
+from hashweave.collection.model.values import extract, source_values
+from hashweave.collection.records.alignment import scrambled
+from hashweave.collection.records.column_types import check_table, intake_for
+from hashweave.collection.records.intake import Intake
+from hashweave.collection.records.rows import Records
+from hashweave.collection.records.schema import Column, Schema
+from hashweave.collection.reports import Remarks, counted
+from hashweave.collection.search.frames import with_records
+from hashweave.collection.search.searchable import Searchable
+from hashweave.collection.settings import Settings
+from hashweave.entities.dataset import Dataset
+from hashweave.entities.listing import Listing, Side, of_table
+from hashweave.entities.pairs import spans
+from hashweave.errors import InputError
+from hashweave.features.kinds.date import by_name
+from hashweave.features.sources import Source
+from hashweave.readers.tables import Table
+from hashweave.reports import Progress
+from hashweave.views import Array
+
+_SAMPLED_ROWS = 10_000
+
+
+@dataclass(frozen=True)
+class Typed:
+    """A table's rows that are not empty, as a collection would store them."""
+
+    listing: Listing
+    schema: Schema
+    records: Records
+    settings: Settings
+    remarks: Remarks
+
+
+def typed_table(
+    table: Table,
+    given: Any,
+    id_column: str | None,
+    settings: Settings,
+    decimal: str | None,
+    progress: Progress,
+) -> Typed:
+    """`given` is what the table was opened from."""
+    check_table(table)
+    settings.check_columns(table.columns)
+    listing = of_table(table, id_column, given)
+    if not len(listing.filled):
+        raise table.error("there are no rows to compare.")
+    sample = scrambled(listing.as_read, _SAMPLED_ROWS)
+    intake = intake_for(table, sample, id_column, settings, (), decimal)
+    records = read(intake, progress)
+    records.ids = listing.texts.gather(listing.filled).to_list()
+    return Typed(listing, intake.schema, records, settings, intake.remarks)
+
+
+def typed_collection(target: Searchable, name: object, progress: Progress) -> Typed:
+    model, rows, frames, parts = target.model, target.every_row(), [], []
+    if not len(rows):
+        raise InputError("There are no records to compare.")
+    lasting = lasting_extracts(model, model.settings)
+    for span in spans(len(rows), _SAMPLED_ROWS):
+        parts.append(part := target.records_at(rows[span], model.schema.columns))
+        if lasting:
+            extracts = target.sources_at(rows[span]).extracts
+            part.extracts = {source: extracts[source] for source in lasting}
+        ids = pl.Series(model.schema.id_name or "row", part.ids, pl.String)
+        frames.append(with_records([ids], model, part))
+        progress("Reading", min(span.stop, len(rows)), len(rows))
+    frame, records = pl.concat(frames, how="vertical_relaxed"), Records.joined(parts)
+    records.positions = records.ids or ()
+    listing = Listing(frame, frame.to_series(0), frame.columns[0], np.arange(len(rows)), frame)
+    remarks = Remarks(Table(str(name), unit="record"))
+    return Typed(listing, model.schema, records, model.settings, remarks)
+
+
+def read(intake: Intake, progress: Progress) -> Records:
+    """All the rows of the intake's table."""
+    parts = [intake.records(batch) for batch in counted(intake.table, "Reading", progress)]
+    records = Records.joined(parts) if parts else Records(0, None, {})
+    records.positions = np.concatenate([np.empty(0, int), *(part.positions for part in parts)])
+    records.folder = intake.table.path and intake.table.path.parent
+    return records
+
+
+def dataset_of(tables: Sequence[Typed], progress: Progress) -> tuple[Dataset, list[Side], Array]:
+    """The rows in the order of their checksums, where each is in its table, and the checksums.
+
+    To link two tables the right one comes first, and its columns and settings serve for both.
+    """
+    main, extracted = tables[0], dict[Any, Any]()
+    settings = replace(main.settings, goal="neighbors", infers_goal=False, for_entities=True)
+    schema = replace(main.schema, columns=_in_order(main.schema.columns, settings))
+    used = [column for column in schema.columns if not settings.ignores(column.name)]
+    checksums = [_checksums(table.records, used) for table in tables]
+    orders = [
+        pl.DataFrame({"sum": own, "id": pl.Series(table.records.ids, dtype=pl.String)})
+        .select(pl.arg_sort_by("sum", "id"))
+        .to_series()
+        .to_numpy()
+        for table, own in zip(tables, checksums, strict=True)
+    ]
+    sample = main.records.take(orders[0][:: main.records.size // _SAMPLED_ROWS + 1].tolist())
+    sources, unused, _ = settle_sources(
+        schema, sample, settings, main.records.size, extracted, progress
+    )
+    tell_unused(unused, settings, "Not compared")
+    sources.sort(key=lambda source: source.name)
+    values: dict[str, list[Any]] = {source.name: [] for source in sources}
+    for table, order in zip(tables, orders, strict=True):
+        own, places = _values(sources, table, extracted, progress), order.tolist()
+        for name, column in values.items():
+            column += map(own[name].__getitem__, places) if name in own else [None] * len(places)
+    size, n_right = sum(map(len, orders)), main.records.size * (len(tables) > 1)
+    sides = [
+        Side(table.listing, table.listing.filled[order], start)
+        for table, order, start in zip(tables, orders, (0, n_right), strict=False)
+    ]
+    dataset = Dataset(sources, values, size, n_right, settings.seed)
+    return dataset, sides, checksums[0][orders[0]]
+
+
+def _in_order(columns: Sequence[Column], settings: Settings) -> tuple[Column, ...]:
+    """By name. Those whose kind the user gave keep their order, as a date or a place needs."""
+    inferred = [column for column in columns if column.name not in settings.kinds]
+    inferred.sort(key=lambda column: by_name(column.name))
+    return (*(column for column in columns if column.name in settings.kinds), *inferred)
+
+
+def _checksums(records: Records, columns: Sequence[Column]) -> Array:
+    cells = [
+        # Whether 7 is an integer hangs on the numbers that were read with it.
+        [float(value) if type(value) is int else value for value in own] if column.style else own
+        for column in columns
+        if (own := column.values(records.cells, as_typed=False)) is not None
+    ]
+    rows = zip(*cells, strict=True) if cells else [()] * records.size
+    return np.array([zlib.crc32(marshal.dumps(row, 2)) for row in rows], np.uint32)
+
+
+def _values(
+    sources: Sequence[Source], table: Typed, extracted: dict[Any, Any], progress: Progress
+) -> Any:
+    def report(source: Source, place: int, reason: str) -> None:
+        problem = f"column {source.column!r} has values that cannot be read, and count as missing"
+        table.remarks.add(problem, table.records.positions[place], reason)
+
+    extract(sources, table.schema, table.records, report, extracted, progress)
+    table.remarks.warn()
+    return with_none_for_empty(source_values(sources, table.schema, table.records))

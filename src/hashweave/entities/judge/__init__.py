@@ -1,0 +1,1 @@
+"""The judge: a few small networks, trained across many tables, that give pairs their log odds."""

@@ -1,0 +1,64 @@
+"""A dataset's plausible pairs with the judge's last word on them, before any answer or rule."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from hashweave.entities.candidates import Candidates, plausible, proposed, screened
+from hashweave.entities.compare import Comparer
+from hashweave.entities.dataset import Dataset
+from hashweave.entities.judge import rounds
+from hashweave.entities.judge.inputs import Verdicts
+from hashweave.entities.pairs import distinct, keys_of, places_among, unordered
+from hashweave.reports import Progress
+from hashweave.views import Array, Mask
+
+
+@dataclass(frozen=True)
+class Judged:
+    """The pairs are those of originals: each stands for all the rows that are identical to it."""
+
+    sources: list[str]
+    comparer: Comparer
+    found: Candidates
+    kept: Array
+    """The keys of the proposed pairs that were plausible, from which a later run can start."""
+
+    @classmethod
+    def of(
+        cls,
+        dataset: Dataset,
+        progress: Progress,
+        *,
+        known: tuple[Mask, Array, Array] | None = None,
+        many_to_one: bool = False,
+    ) -> "Judged":
+        """`known` says which rows are new, and gives the pairs that an earlier run kept."""
+        judge = rounds.shipped()
+        comparer, keys = proposed(dataset, known[0] if known else None, progress)
+        if known:
+            one, other = (comparer.profile.originals[rows] for rows in known[1:])
+            is_usable = (one >= 0) & (other >= 0)
+            keys = distinct(np.r_[keys, unordered(one[is_usable], other[is_usable])])
+        found = plausible(comparer, keys, judge, progress)
+        keys = keys[places_among(keys, found.keys) >= 0]
+        progress("Judging", 0, None)
+        log_odds, evidence = judge.adapt(
+            comparer.profile, found.pairs, found.verdicts, many_to_one=many_to_one
+        )
+        log_odds += evidence @ (dataset.emphasis - 1)
+        evidence *= dataset.emphasis
+        names = [source.name for source in dataset.sources]
+        return cls(names, comparer, Candidates(found.pairs, Verdicts(log_odds, evidence)), keys)
+
+    def with_pairs(self, first: Array, second: Array) -> tuple["Judged", Array]:
+        """With these pairs of rows among its own, and the place of each."""
+        originals = self.comparer.profile.originals
+        one, other = (
+            np.where(originals[rows] < 0, rows, originals[rows]) for rows in (first, second)
+        )
+        keys, grown = keys_of(np.minimum(one, other), np.maximum(one, other)), self
+        if len(unseen := distinct(keys[places_among(keys, self.found.keys) < 0])):
+            more = screened(self.comparer, unseen, rounds.shipped())
+            grown = replace(self, found=Candidates.joined([self.found, more]))
+        return grown, places_among(keys, grown.found.keys)

@@ -1,0 +1,61 @@
+"""`link`: from a dataset of two tables, by way of its judged pairs, to each left row's partner."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from hashweave.entities import answers as labelled
+from hashweave.entities.answers import Labels
+from hashweave.entities.cluster import Rules
+from hashweave.entities.decide import in_partners
+from hashweave.entities.judged import Judged
+from hashweave.entities.listing import Side, picked
+from hashweave.entities.options import Options, numbered
+from hashweave.entities.outcome import Answers
+from hashweave.entities.results import Links
+from hashweave.errors import InputError, shown
+from hashweave.views import Array
+
+
+@dataclass(frozen=True)
+class Linkage:
+    """Two tables, judged. They can be decided many times, with other answers, rules or cuts."""
+
+    left: Side
+    right: Side
+    sources: Sequence[str]
+    alignment: Mapping[str, list[str]]
+    """For each left column, the right ones that hold the same."""
+    compared: dict[str, list[str]]
+    """Likewise, but only the right ones that a source reads."""
+    judged: Judged
+    one_to_one: bool
+
+    def decided(self, labels: Labels, options: Options) -> Links:
+        def values(name: str) -> Array:
+            own = self.left.listing.column(name)
+            other = self.right.listing.column(next(iter(self.alignment.get(own.name) or [name])))
+            return numbered(picked(other, self.right.places), picked(own, self.left.places))
+
+        rules = Rules(list(map(values, options.same)), list(map(values, options.different)))
+        labels, answers = self._answers(labels)
+        outcome = in_partners(
+            self.judged, answers, rules, options.min_probability, one_to_one=self.one_to_one
+        )
+        return Links(
+            outcome, self.left, self.right, self.sources, options, labels,
+            lambda more, chosen: self.decided(labels | more, chosen), self.compared,
+        )  # fmt: skip
+
+    def _answers(self, labels: Labels) -> tuple[Labels, Answers]:
+        lefts, rights = (side.rows if labels else {} for side in (self.left, self.right))
+        labels = labelled.respelt(labels, lefts, rights)
+        left, right, same = labelled.placed(labels, lefts, rights)
+        for side, rows in [(self.left, left), (self.right, right)][: 1 + self.one_to_one]:
+            for row in (np.bincount(rows[same]) > 1).nonzero()[0]:
+                raise InputError(
+                    f"The answers give {shown(side.texts[row - side.start])} two partners. Change "
+                    "one of them" + ("." if side is self.left else ", or allow many to one.")
+                )
+        return labels, Answers(right, left, same)

@@ -1,1 +1,0 @@
-"""Probabilities for pairs, and the clusters and partners that follow. It knows only arrays."""

@@ -1,0 +1,129 @@
+"""Train the judge that `dedupe` and `link` use. It needs torch, and HASHWEAVE_DATA.
+
+python -m tools.judge.train WORK           writes the package's weights
+python -m tools.judge.train WORK --folds   also writes into WORK a judge for each fold of the
+                                           families, for `benchmarks.linkage_quality --judges WORK`
+
+The first round sees generated tables only, so every fold shares it. It and the examples are kept
+in the folder WORK: delete them after a change to the comparisons or to the generated tables.
+"""
+
+import argparse
+import os
+import pickle
+import time
+from collections.abc import Callable, Iterable
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
+from functools import cache, partial
+from multiprocessing import get_context
+from pathlib import Path
+
+import numpy as np
+import torch
+from scipy.special import log_expit
+
+from benchmarks.linkage_sets import FOLDS, Task, fold_of, tasks
+from hashweave.entities.judge.rounds import WEIGHTS, Judge, loaded
+from hashweave.errors import InputError
+from hashweave.files import replacing
+from tools.judge.derived import derived
+from tools.judge.examples import Example, example
+from tools.judge.fitting import Shape, fitted
+from tools.judge.generated import generated
+
+_SCREEN = Shape(hidden=32, described=12, head=32, steps=12_000)
+_LATER = [Shape(hidden=48, described=20, head=64, steps=15_000)] * 3
+_N_GENERATED, _N_FOR_SCREEN, _N_CHECKED = 10_500, 3500, 500
+_CUTS = {"clean": 24, "dedupe": 30, "link": 14, "two files": 24, "autofj": 6}
+"""By group, how many tables are cut from each public set."""
+_LOOSE = "nyc_funding"
+"""Its truth is the looser of two readings, and the judge is to take the stricter."""
+
+
+@cache
+def _public(data: Path) -> list[Task]:
+    return [task for task in tasks(data) if task.group in _CUTS and task.name != _LOOSE]
+
+
+def _made(data: Path, screen: Path | None, which: tuple[int | None, int]) -> Example | None:
+    """From the number of a public set, or None for a generated table, and a seed."""
+    number, seed = which
+    try:
+        if number is None:
+            task = generated(data, seed, link=seed % 3 == 0)
+        else:
+            task = derived(_public(data)[number], seed)
+        found = example(task, screen and loaded(screen))
+    except InputError:  # The two tables of a tiny link may have nothing in common.
+        return None
+    return found if found and len(found.pairs) else None
+
+
+def _in_parallel(work: Callable, items: Iterable, chunk: int = 1, start: str = "spawn") -> list:
+    os.environ |= dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"], "1")
+    with ProcessPoolExecutor(mp_context=get_context(start)) as pool:
+        return list(filter(None, pool.map(work, items, chunksize=chunk)))
+
+
+def _prepare(data: Path, work: Path) -> None:
+    if not (screen := work / "screen.safetensors").exists():
+        wanted = [(None, 10**6 + seed) for seed in range(_N_FOR_SCREEN)]
+        Judge([fitted(_in_parallel(partial(_made, data, None), wanted, 10), _SCREEN)]).save(screen)
+    cuts = [(n, seed) for n, task in enumerate(_public(data)) for seed in range(_CUTS[task.group])]
+    for name, wanted in (("generated", [(None, n) for n in range(_N_GENERATED)]), ("public", cuts)):
+        if not (path := work / f"{name}.pickle").exists():
+            examples = _in_parallel(partial(_made, data, screen), wanted, 10)
+            with replacing(path) as scratch, scratch.open("wb") as file:
+                for one in examples:
+                    pickle.dump(one, file)
+
+
+@cache
+def _kept(path: Path) -> list[Example]:
+    with path.open("rb") as file:
+        return [pickle.load(file) for _ in iter(lambda: file.peek(1), b"")]
+
+
+def _train(work: Path, fold: int | None) -> None:
+    made, public = (_kept(work / f"{name}.pickle") for name in ("generated", "public"))
+    examples = [*map(replace, made)] + [
+        replace(one, weight=2.5) for one in public if fold_of(one.family) != fold
+    ]
+    rounds, start = list(loaded(work / "screen.safetensors").rounds), time.monotonic()
+    for shape in _LATER:
+        rounds.append(fitted(examples[_N_CHECKED:], shape, len(rounds)))
+        for one in examples[: _N_CHECKED if len(rounds) > len(_LATER) else None]:
+            one.judge(rounds[-1])
+        losses = [
+            -log_expit(np.where(one.same, 1, -1) * one.verdicts.log_odds).sum()
+            / (one.same.sum() + 30)
+            for one in examples[:_N_CHECKED]
+        ]
+        print(
+            f"Fold {fold}, round {len(rounds)}, at {time.monotonic() - start:.0f} s: "
+            f"a loss of {np.minimum(losses, 1).mean():.4f} on generated tables that were held out",
+            flush=True,
+        )
+    Judge(rounds).save(WEIGHTS if fold is None else work / f"fold-{fold}.safetensors")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
+    parser.add_argument("work", type=Path)
+    parser.add_argument("--folds", action="store_true")
+    parser.add_argument("--data", type=Path, default=os.environ.get("HASHWEAVE_DATA"))
+    given = parser.parse_args()
+    torch.set_num_threads(1)
+    given.work.mkdir(parents=True, exist_ok=True)
+    _prepare(given.data, given.work)
+    for name in ("generated", "public"):
+        _kept(given.work / f"{name}.pickle")  # Forked workers then share one copy.
+    folds = [None, *range(len(FOLDS) * given.folds)]
+    _in_parallel(partial(_train, given.work), folds, start="fork")
+
+
+if __name__ == "__main__":
+    main()

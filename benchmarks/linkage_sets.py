@@ -28,9 +28,10 @@ _FAMILIES = {
 }
 FOLDS = [
     "products households foreigners autofj aviation billboard cars dc_characters legislators",
-    "literature leipzig shops japanese_firms us_places cannes_films cpus football_matches titanic",
-    "splink fodors_zagat mexican_tariffs nyc_funding colleges fast_food nba_players",
-    "febrl citations cohen forbes2000 nuclides paris_metro",
+    "literature leipzig shops japanese_firms febrl us_places cannes_films cpus football_matches "
+    "titanic forbes2000",
+    "splink citations cohen fodors_zagat mexican_tariffs nyc_funding colleges fast_food "
+    "nba_players nuclides paris_metro",
 ]
 """The families that are left out of training together."""
 _TWO_FILES = {"abt_buy": ("Abt", "Buy"), "dblp_acm": ("DBLP", "ACM")}

@@ -98,6 +98,7 @@ class Comparer {
         } else {
             found.respelled_known = logged(float(respell()));
             join(a_, b_), join(b_, a_);
+            if (records) keep_numbers_in_place();
             compare_letters(found);
         }
         Tally inner = tally(a_), outer = tally(b_);
@@ -192,6 +193,22 @@ class Comparer {
                     own.raise(at, 1, Way::kSpelled);
                     other.raise(start, 1, Way::kSpelled), other.raise(tail, 1, Way::kSpelled);
                 }
+            }
+        }
+    }
+
+    // In two values of one pattern, a number meets only the one in its place. So Season 1 Episode 2
+    // is not Season 2 Episode 1.
+    void keep_numbers_in_place() {
+        const size_t size = a_.words.size();
+        if (size != b_.words.size()) return;
+        size_t n_same = 0;
+        for (size_t at = 0; at < size; ++at) n_same += a_.words[at].word == b_.words[at].word;
+        for (size_t at = 0; at < size && 3 * n_same >= size; ++at) {
+            const Word one = word(a_, at), other = word(b_, at);
+            if (one.outline.n_digits == one.text.size() &&
+                other.outline.n_digits == other.text.size()) {
+                a_.met[at] = b_.met[at] = word_likeness(one, other).degree;
             }
         }
     }

@@ -49,6 +49,17 @@ Outline::Outline(std::string_view word) : name(pet_name_group(word)) {
         letters |= uint32_t{1} << (letter & 31), n_digits += is_digit(letter);
 }
 
+std::string_view in_digits(std::string_view word) {
+    static constexpr std::string_view kUnits[] = {"",  "i",  "ii",  "iii",  "iv",
+                                                  "v", "vi", "vii", "viii", "ix"};
+    static constexpr std::string_view kDigits =
+        " 0 1 2 3 4 5 6 7 8 9101112131415161718192021222324252627282930313233343536373839";
+    const size_t tens = std::min(word.find_first_not_of('x'), word.size());
+    const size_t units = std::find(kUnits, kUnits + 10, word.substr(tens)) - kUnits;
+    if (word.size() < 2 || tens > 3 || units == 10) return word;
+    return kDigits.substr(2 * (10 * tens + units) + !tens, 1 + !!tens);
+}
+
 // Hyyrö's bit-parallel form of the distance with swaps.
 size_t edits(std::string_view first, std::string_view second) {
     if (first.empty()) return second.size();

@@ -29,6 +29,10 @@ struct Likeness {
 // The same in either order. Two different numbers are not alike at all.
 Likeness word_likeness(Word first, Word second);
 
+// The digits of a Roman numeral from ii to xxxix, so that Part II is no slip for Part III. Any
+// other word stays as it is, and so does a lone letter, which may be an initial.
+std::string_view in_digits(std::string_view word);
+
 // The edits that one needs to become the other. To swap two neighbours is one edit. The first has
 // at most 64 bytes.
 size_t edits(std::string_view first, std::string_view second);

@@ -36,7 +36,7 @@ void Wording::add(const std::vector<Text>& texts, size_t n_rows, uint64_t* keys,
                 read(text, row, [&](std::string_view word) {
                     const Span own{uses_.data() + start, uses_.data() + uses_.size()};
                     if (own.size() == kMostWords) return;
-                    const uint32_t number = vocabulary_.add(word);
+                    const uint32_t number = vocabulary_.add(word = in_digits(word));
                     if (number == outlines_.size()) outlines_.emplace_back(word);
                     if (own.size() < kFewWords || !own.has(number)) uses_.push_back({number});
                 });

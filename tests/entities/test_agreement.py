@@ -44,6 +44,10 @@ def likeness(first, second):
         ("Woodgate Street", "woodgatestreet", "Woodford Street"),
         ("22nd Avenue", "22 Avenue", "221 Avenue"),
         ("KX-105 kettle", "105 kettle KX", "KX-106 kettle"),
+        ("Rocky II", "Rocky 2", "Rocky III"),
+        ("Louis XIV", "Louis 14", "Louis XVI"),
+        ("Season 1 Episode 2", "season 01, episode 02", "Season 2 Episode 1"),
+        ("Block 3 Flat 3", "Block 3 Flt 3", "Block 3 Flat 4"),
         ("J. Smith", "John Smith", "Mary Smith"),
     ],
 )

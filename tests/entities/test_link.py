@@ -162,6 +162,7 @@ def test_duplicates_on_the_right_are_not_taken_for_rivals():
     assert len(pairs.join(TRUTH, on=["left_id", "right_id"])) > 0.98 * max(len(pairs), 300)
 
 
+@pytest.mark.filterwarnings("error::RuntimeWarning")
 def test_tiny_tables_go_by_likeness():
     ours = [
         {"name": "Bob Hale", "city": "York"},

@@ -41,6 +41,13 @@ class Example:
             return Inputs(*given)
         return Context(*given, self.verdicts, self.is_adapted, self.many_to_one)
 
+    @property
+    def is_of_one_thing(self) -> bool:
+        """Or mostly. Such a table is seldom real, and teaches that a shared word will do."""
+        n_rows = self.profile.is_original.sum()
+        n_same = (self.same & (self.pairs.first != self.pairs.second)).sum()
+        return not self.profile.n_right and n_same > max(1, n_rows * (n_rows - 1) / 5)
+
     def judge(self, network: Network) -> None:
         """Go on to the round after this one. To save memory, the evidence loses some digits."""
         log_odds, evidence = network(self.inputs)

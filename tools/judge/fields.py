@@ -158,6 +158,28 @@ class Fields:
         )
         return Field(lambda: rng.choice(values), "label")
 
+    def fixed(self) -> Field:
+        """The same words throughout, as in a form."""
+        words = self._phrase(self.rng.choice([1, 1, 2])).title()
+        return Field(lambda: words)
+
+    def count(self) -> Field:
+        """Room 12, or Gate C."""
+        rng, label = self.rng, self.rng.choice(["", *[f"{self._word().title()} "] * 3])
+        start, size = rng.choice([1, 1, 1, 101]), int(spread(rng, 3, 60))
+        values = rng.choice([*[range(start, start + size)] * 3, _SERIES[0], _SERIES[-1]])
+        return Field(lambda: f"{label}{rng.choice(values)}")
+
+    def sequel(self) -> Field:
+        """Nothing for most, and for the rest a place in a series."""
+        rng, label = self.rng, self.rng.choice(["", f"{self._word().title()} "])
+        marks = [label + mark for mark in rng.choice([*_SERIES, _SERIES[0], "123456", "123456"])]
+        values, bare = ["", *marks[rng.randrange(2) :]], rng.choice([0.5, 0.9])
+        return Field(
+            lambda: values[rng.random() > bare],
+            step=lambda old: values[(values.index(old) + 1) % len(values)],
+        )
+
     def category(self) -> Field:
         rng = self.rng
         coded = self._coded(rng.choice(["AA", "AAA", "A9", "999"]))

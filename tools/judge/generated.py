@@ -12,11 +12,16 @@ import polars as pl
 
 from benchmarks.linkage_sets import Task
 from tools.judge.fields import Fields, spread, vocabulary
-from tools.judge.recipes import ANY, LISTED, NAMED, OF_ROWS, OFFERED
+from tools.judge.recipes import ANY, LISTED, NAMED, OF_ROWS, OFFERED, SERIAL
 from tools.judge.writing import Part, Plan, Writer
 
 
-def generated(data: Path, seed: int, *, link: bool) -> Task:
+def generated(data: Path, seed: int, *, link: bool, sort: str = "any") -> Task:
+    """Besides tables of `any` sort there are `serial` ones, and `short` lists.
+
+    Those have a few rows of one or two classes, and so words that all of them share.
+    """
+    is_short_list, is_serial = sort == "short", sort == "serial"
     rng = random.Random(2 * seed + link)
     sizes = [
         spread(rng, 3, 60),
@@ -25,14 +30,23 @@ def generated(data: Path, seed: int, *, link: bool) -> Task:
         spread(rng, 4000, 30_000),
     ]
     size = int(rng.choices(sizes, [14, 79.6, 5, 1.4])[0])
+    size = int(spread(rng, 3, 40)) if is_short_list else size
+    size = int(spread(rng, 60, 1000)) if is_serial else size
     fields = Fields(rng, vocabulary(data), size)
-    is_named = rng.random() < (0.8 if link else 0.66)
-    is_offered = is_named and size < 4000 and rng.random() < (0.05 if link else 0.11)
-    counts = [1] * size if link else _mentions(rng, size, is_named, is_offered)
-    plan = Plan(link, is_named, is_offered, max(counts))
+    is_named = is_serial or rng.random() < (0.8 if link else 0.66)
+    is_offered = (
+        is_named and not is_serial and size < 4000 and rng.random() < (0.05 if link else 0.11)
+    )
+    counts = [1] * size if link else _mentions(rng, size, is_named and not is_serial, is_offered)
+    if is_short_list and not link:
+        counts = [rng.choices([1, 2, 3], [8, seed % 5, seed % 5 / 3])[0] for _ in range(size)]
+    plan = Plan(link, is_named, is_offered, is_serial, max(counts))
     parts = _parts(rng, fields, plan)
+    if is_short_list and rng.random() < 0.6:
+        parts = [part for part in parts if part.column == 0 or part.is_key]
     writer = Writer(rng, fields, parts, plan)
-    things = _things(rng, parts, len(counts), is_named)
+    n_classes = rng.randint(1, 2) if is_short_list else int(spread(rng, 3, 4 + len(counts) / 4))
+    things = _things(rng, parts, len(counts), n_classes, plan)
     if link:
         return linked(f"generated/{seed}", rng, things, writer.rows)
     rows = [(n, row) for n, thing in enumerate(things) for row in writer.rows(thing, counts[n])]
@@ -75,15 +89,15 @@ def linked(name: str, rng: random.Random, things: list, rows) -> Task:
 
 
 def _parts(rng: random.Random, fields: Fields, plan: Plan) -> list[Part]:
-    link, is_named, is_offered, most = plan
-    recipes = OFFERED if is_offered else NAMED if is_named else LISTED
+    link, is_named, is_offered, is_serial, most = plan
+    recipes = SERIAL if is_serial else OFFERED if is_offered else NAMED if is_named else LISTED
     weights = [weight * (2 if link and " " not in recipe else 1) for weight, recipe in recipes]
     columns = rng.choices(recipes, weights)[0][1].split()
     if len(columns) > 2:
         n_more = rng.choices([0, 1, 2, 4, 12], [10, 3, 3, 2, 1])[0] * (fields.size < 4000)
         columns += [f"{name}@012" for name in rng.choices(ANY.split(), k=n_more)]
     # Many rows of one name, each with a date or an amount of its own, are taken to be events.
-    if is_named and len(columns) > 1 and most < 9:
+    if is_named and not is_serial and len(columns) > 1 and most < 9:
         n_more = rng.choice([0, 0, 0, 1, 1, 2])
         columns += [f"{name}@3" for name in sorted({*rng.sample(OF_ROWS.split(), n_more)})]
     is_one_text, parts = len(columns) < 8 and rng.random() < 0.06, []
@@ -122,11 +136,16 @@ def _mentions(rng: random.Random, n_rows: int, is_named: bool, is_offered: bool)
     return counts
 
 
-def _things(rng: random.Random, parts: list[Part], count: int, is_named: bool) -> list[list[str]]:
+def _things(
+    rng: random.Random, parts: list[Part], count: int, n_classes: int, plan: Plan
+) -> list[list[str]]:
     """Each thing's value for each part. No two agree in all that belongs to them."""
-    classes = [[p.field.draw() for p in parts] for _ in range(int(spread(rng, 3, 4 + count / 4)))]
+    classes = [[p.field.draw() for p in parts] for _ in range(n_classes)]
+    is_named = plan.is_named and not plan.is_serial
     in_families = rng.choice([0, 0, 0.03, 0.1, 0.3, 1] if is_named else [0, 0.1, 0.3, 1, 1, 1])
     more = rng.choice([0, 0.3, 0.6, 0.6, 0.85] if is_named else [0, 0.5, 0.8, 0.9, 0.95, 0.98])
+    if plan.is_serial:
+        in_families, more = rng.choice([0.1, 0.25, 1, 1]), rng.choice([0, 0.5, 0.75, 0.87])
     # Two sorts of family may stand side by side, as twins do among siblings.
     sorts, keys = [], [part for part in parts if part.is_key]
     for _ in range(2):

@@ -65,6 +65,17 @@ LISTED = [
         "amount@2? category@1? flag@1?"),
 ]  # fmt: skip
 """Registers, events and measurements, whose rows come twice only by being entered again."""
+SERIAL = [
+    (3, "noun@0?+count@2!+fixed@0?+proper@1+fixed@0? town@0? postcode@1? amount@12?"),
+    (3, "house@1?+street@1+fixed@0?+count@2! town@0? postcode@1?"),
+    (2, "proper@1+fixed@0+noun@0?+series@2! category@0? amount@12?"),
+    (2, "title@1+count@2!+count@2! category@0? year@12? small@2?"),
+    (4, "title@1+sequel@2! given@1?+surname@1 category@0? year@12? pages@2?"),
+    (2, "proper@1+fixed@0?+year@2!+noun@0? town@0? category@0?"),
+    (3, "given@2! given@1?+surname@1 house@1+street@1 flag@12? born@1? phone@1?"),
+    (1, "given@2!+surname@1 house@1+street@1 town@0? born@1?"),
+]  # fmt: skip
+"""Tidy lists whose members differ in one word or number, and whose copies in one slip."""
 ANY = "proper title category category flag small amount amount date year serial model tags town"
 """Fields that any table may have besides."""
 OF_ROWS = "source source source category date date serial amount small"

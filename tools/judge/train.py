@@ -34,7 +34,9 @@ from tools.judge.generated import generated
 
 _SCREEN = Shape(hidden=32, described=12, head=32, steps=12_000)
 _LATER = [Shape(hidden=48, described=20, head=64, steps=15_000)] * 3
-_N_GENERATED, _N_FOR_SCREEN, _N_CHECKED = 10_500, 3500, 500
+_SEEDS = {"any": range(10_500), "short": range(100_000, 102_500), "serial": range(200_000, 202_500)}
+"""By sort, those of the generated tables."""
+_N_FOR_SCREEN, _N_CHECKED = 3500, 500
 _CUTS = {"clean": 24, "dedupe": 30, "link": 14, "two files": 24, "autofj": 6}
 """By group, how many tables are cut from each public set."""
 _LOOSE = "nyc_funding"
@@ -46,14 +48,14 @@ def _public(data: Path) -> list[Task]:
     return [task for task in tasks(data) if task.group in _CUTS and task.name != _LOOSE]
 
 
-def _made(data: Path, screen: Path | None, which: tuple[int | None, int]) -> Example | None:
-    """From the number of a public set, or None for a generated table, and a seed."""
-    number, seed = which
+def _made(data: Path, screen: Path | None, which: tuple[int | str, int]) -> Example | None:
+    """From the number of a public set or the sort of a generated table, and a seed."""
+    origin, seed = which
     try:
-        if number is None:
-            task = generated(data, seed, link=seed % 3 == 0)
+        if isinstance(origin, str):
+            task = generated(data, seed, link=seed % 3 == 0, sort=origin)
         else:
-            task = derived(_public(data)[number], seed)
+            task = derived(_public(data)[origin], seed)
         found = example(task, screen and loaded(screen))
     except InputError:  # The two tables of a tiny link may have nothing in common.
         return None
@@ -68,10 +70,11 @@ def _in_parallel(work: Callable, items: Iterable, chunk: int = 1, start: str = "
 
 def _prepare(data: Path, work: Path) -> None:
     if not (screen := work / "screen.safetensors").exists():
-        wanted = [(None, 10**6 + seed) for seed in range(_N_FOR_SCREEN)]
+        wanted = [("any", 10**6 + seed) for seed in range(_N_FOR_SCREEN)]
         Judge([fitted(_in_parallel(partial(_made, data, None), wanted, 10), _SCREEN)]).save(screen)
     cuts = [(n, seed) for n, task in enumerate(_public(data)) for seed in range(_CUTS[task.group])]
-    for name, wanted in (("generated", [(None, n) for n in range(_N_GENERATED)]), ("public", cuts)):
+    made = {sort: [(sort, seed) for seed in seeds] for sort, seeds in _SEEDS.items()}
+    for name, wanted in (made | {"public": cuts}).items():
         if not (path := work / f"{name}.pickle").exists():
             examples = _in_parallel(partial(_made, data, screen), wanted, 10)
             with replacing(path) as scratch, scratch.open("wb") as file:
@@ -86,10 +89,10 @@ def _kept(path: Path) -> list[Example]:
 
 
 def _train(work: Path, fold: int | None) -> None:
-    made, public = (_kept(work / f"{name}.pickle") for name in ("generated", "public"))
-    examples = [*map(replace, made)] + [
-        replace(one, weight=2.5) for one in public if fold_of(one.family) != fold
-    ]
+    made = [one for sort in _SEEDS for one in _kept(work / f"{sort}.pickle")]
+    public = _kept(work / "public.pickle")
+    examples = [replace(one) for one in made if not one.is_of_one_thing]
+    examples += [replace(one, weight=2.5) for one in public if fold_of(one.family) != fold]
     rounds, start = list(loaded(work / "screen.safetensors").rounds), time.monotonic()
     for shape in _LATER:
         rounds.append(fitted(examples[_N_CHECKED:], shape, len(rounds)))
@@ -119,7 +122,7 @@ def main() -> None:
     torch.set_num_threads(1)
     given.work.mkdir(parents=True, exist_ok=True)
     _prepare(given.data, given.work)
-    for name in ("generated", "public"):
+    for name in [*_SEEDS, "public"]:
         _kept(given.work / f"{name}.pickle")  # Forked workers then share one copy.
     folds = [None, *range(len(FOLDS) * given.folds)]
     _in_parallel(partial(_train, given.work), folds, start="fork")

@@ -15,7 +15,8 @@ class Plan(NamedTuple):
     link: bool
     is_named: bool
     is_offered: bool
-    """These two say which recipes it is made from."""
+    is_serial: bool
+    """These three say which recipes it is made from."""
     most: int
     """The number of rows that a thing has at most."""
 
@@ -40,7 +41,8 @@ class Writer:
     """Writes things as rows, with one table's rates of error and its sources' habits."""
 
     def __init__(self, rng: random.Random, fields: Fields, parts: list[Part], plan: Plan) -> None:
-        link, is_named, is_offered, most = plan
+        link, is_named, is_offered, is_serial, most = plan
+        is_named &= not is_serial
         self.rng, self.parts = rng, parts
         self.columns = {p.column: [q for q in parts if q.column == p.column] for p in parts}
         odds = [1 if link else 2, 4, 6, 6, 4] if is_named else [3, 4, 6, 4, 0.5]
@@ -48,13 +50,13 @@ class Writer:
         level = rng.choices([0, 0.03, 0.08, 0.16, 0.3], odds)[0] * (1 + (len(self.columns) < 3))
         # In some tables every copy has one slip, and that only in some of the fields.
         self.slipping: list[Part] = []
-        if rng.random() < 0.3 * (not is_offered):
+        if rng.random() < (0.8 if is_serial else 0 if is_offered else 0.3):
             worded = [p for p in parts if p.field.sort in ("text", "name") and p.tier < 3]
             among = rng.choice([worded, worded, [p for p in parts if p.field.sort != "vector"]])
             self.slipping = rng.sample(among, min(len(among), rng.choice([1, 1, 2, 3, 9])))
             level *= rng.choice([0, 0, 0.3, 1])
         self._set_rates(level, is_named, link)
-        self.is_first_exact = rng.random() < (0.6 if is_named else 0.9)
+        self.is_first_exact = is_serial or rng.random() < (0.6 if is_named else 0.9)
         self.is_never_exact = link and rng.random() < 0.3
         self.recopied = rng.choice([0, 0, 0.3, 0.7])
         self.swapped = level * rng.choice([0, 0, 0.4])

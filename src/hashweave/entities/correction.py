@@ -48,17 +48,20 @@ class Correction:
     weights: Array
     """By source, its share in telling rows apart."""
     coefficients: Array
+    basis: Array
+    """Orthonormal columns that span the answered pairs' terms. Across them the prior stands."""
     doubt: Posterior
-    """What the answers leave open, if the judge is as wrong here as it often is."""
+    """What the answers leave open along those, if the judge is as wrong here as it often is."""
 
     @classmethod
     def fit(cls, answered: Candidates, same: Mask, weights: Array) -> "Correction":
         signs = 2.0 * same - 1
-        given = signs[:, None] * _flat(answered, weights)
+        basis, given = np.linalg.qr(signs * _flat(answered, weights).T)
         margins = _winsorised(signs * answered.verdicts.log_odds, same)
-        fits = {width: _posterior(given, margins, width) for width in _WIDTHS}
+        fits = {width: _posterior(given.T, margins, width) for width in _WIDTHS}
         shares = softmax([np.log(_WIDTHS[width]) + fit.log_evidence for width, fit in fits.items()])
-        return cls(weights, shares @ np.array([fit.mean for fit in fits.values()]), fits[1])
+        mean = shares @ np.array([fit.mean for fit in fits.values()])
+        return cls(weights, basis @ mean, basis, fits[1])
 
     def __call__(self, found: Candidates) -> Array:
         """The corrected log odds."""
@@ -78,7 +81,8 @@ class Correction:
     def shifts(self, some: Candidates, count: int) -> Array:
         """Pairs by `count` draws: how far further answers might yet move their log odds."""
         draws = np.random.default_rng(0).standard_normal((len(self.coefficients), count))
-        return _flat(some, self.weights) @ (self.doubt.root @ draws)
+        along = self.basis.T @ draws
+        return _flat(some, self.weights) @ (draws + self.basis @ (self.doubt.root @ along - along))
 
 
 def _terms(some: Candidates, weights: Array) -> tuple[Array, Array]:

@@ -239,10 +239,10 @@ class Clusters(Decided):
         return np.minimum(one, other), np.maximum(one, other)
 
     def _headlines(self) -> list[str]:
-        text = "{records:,} records make {clusters:,} clusters, of at most {largest:,}."
+        records, clusters = (counted(self.summary[f"{n}s"], n) for n in ("record", "cluster"))
+        lines = [f"{records} make {clusters}, of at most {self.summary['largest']:,}."]
         if self.summary["largest"] < 2:
-            text = f"Found no duplicates among {counted(self.summary['records'], 'record')}."
-        lines = [text.format_map(self.summary)]
+            lines = [f"Found no duplicates among {records}."]
         if other := self.summary["other_reading"]:
             columns = other["separated_by"]
             rows = f"rows that differ only in {', '.join(map(repr, columns))}"

@@ -30,7 +30,7 @@ class Judge:
     ) -> Verdicts:
         """The final verdicts on all of a table's plausible pairs."""
         verdicts = screened
-        for number, network in enumerate(self.rounds[1:]):
+        for number, network in enumerate(self.rounds[1:] if len(pairs) else ()):
             given = profile, pairs, profile.n_right > 0, verdicts, number > 0, many_to_one
             verdicts = network(Context(*given))
         return verdicts

@@ -119,7 +119,39 @@ def letters(rng):
     return [{"body": text} for text in texts], ["body"]
 
 
-SORTS = [households, twins, offices, volumes, wages, lorries, schools, letters]
+def rooms(rng):
+    hotels = [(word(rng), f"{rng.choice(_GIVEN)}ton") for _ in range(90)]
+    rows = [
+        {"room": f"Room {number}, {hotel} Hotel", "town": town}
+        for hotel, town in hotels
+        for number in rng.sample(range(101, 130), 6)
+    ]
+    return rows, ["room"]
+
+
+def episodes(rng):
+    shows = [(f"{word(rng)} {word(rng, 2)}", rng.randint(1990, 2015)) for _ in range(50)]
+    rows = [
+        {"title": f"{show} Season {season} Episode {number}", "year": str(year + season)}
+        for show, year in shows
+        for season in (1, 2)
+        for number in range(1, 7)
+    ]
+    return rows, ["title"]
+
+
+def courses(rng):
+    rows = []
+    for number in range(400):
+        subject, teacher = f"{word(rng, 4)} {word(rng)}", f"{rng.choice(_GIVEN)} {word(rng)}"
+        levels = ["I", "II", "III"] if number < 80 else [""]
+        rows += [{"teacher": teacher, "course": f"{subject} {level}"} for level in levels]
+    return rows, ["teacher"]
+
+
+SORTS = [
+    households, twins, offices, volumes, wages, lorries, schools, letters, rooms, episodes, courses,
+]  # fmt: skip
 
 
 def table_of(sort, share_copied=0.12, seed=0):

@@ -13,6 +13,8 @@ constexpr size_t kPairsATask = 2048;
 // Only so many words of a value are tried in other spellings, and so many letters for edits.
 constexpr size_t kMostRespelled = 24, kMostLetters = 400, kMostEdited = 64;
 constexpr float kMoved = 0.9f, kAcronym = 0.8f;
+// A slip in a common word recurs. So a spelling that is e^3 times rarer than its like is still one.
+constexpr float kSlipsRecur = 3;
 
 uint8_t share(float part, float whole = 1) { return uint8_t(255 * part / whole + 0.5f); }
 uint8_t logged(float amount) { return uint8_t(std::min(48 * std::log(1 + amount) + 0.5f, 255.0f)); }
@@ -158,7 +160,8 @@ class Comparer {
                 if (!alike.degree) continue;
                 const Way way = alike.is_short_form ? Way::kShortened : Way::kSpelled;
                 a_.raise(i, alike.degree, way), b_.raise(j, alike.degree, way);
-                if (alike.is_short_form) continue;
+                const float gap = std::abs(mass(a_.words[i]) - mass(b_.words[j]));
+                if (alike.is_short_form || gap > kSlipsRecur) continue;
                 known = std::max(known, std::min(a_.words[i].elsewhere, b_.words[j].elsewhere));
             }
         }

@@ -16,10 +16,15 @@ float rarity(size_t count, size_t n_rows) {
     return std::log((float(n_rows) + 1) / (float(std::min(count, n_rows)) + 0.5f)) + 0.25f;
 }
 
+// A space counts only between two digits.
 uint64_t hash_of(Points text) {
     if (text.size() < 2) return 0;
     uint64_t hash = 0xCBF29CE484222325;
-    for (const char32_t point : text) hash = ((hash ^ point) * 0x9E3779B97F4A7C15) ^ hash >> 29;
+    const auto is_digit = [&](size_t at) { return at < text.size() && text[at] - U'0' < 10; };
+    for (size_t at = 0; at < text.size(); ++at) {
+        if (text[at] == U' ' && !(is_digit(at - 1) && is_digit(at + 1))) continue;
+        hash = ((hash ^ text[at]) * 0x9E3779B97F4A7C15) ^ hash >> 29;
+    }
     return hash | 1;
 }
 

@@ -95,3 +95,8 @@ def test_a_missing_value_is_no_agreement_of_any_size():
 def test_a_word_that_every_row_has_many_times_weighs_least():
     found = agreements([("0 0 0 0 0 alpha", "0 0 0 0 0 omega")], ["0 0 0 0 0 beta"] * 200)
     assert 0 < found[Term.INNER_SHARE, 0] < 70
+
+
+def test_a_slip_in_a_common_word_is_one_though_it_recurs():
+    found = agreements([("Ash School", "Ash Schol")], ["Elm School"] * 200 + ["Oak Schol"] * 3)
+    assert found[Term.RESPELLED_KNOWN, 0] == 0

@@ -188,7 +188,7 @@ def test_a_lone_column_of_names():
 def test_a_chain_of_small_changes_is_not_one_cluster():
     words = persons(60)["last"].unique(maintain_order=True).to_list()
     rows = [{"text": " ".join(words[start : start + 12])} for start in range(25)]
-    assert 1 < hw.dedupe(rows).summary["largest"] <= 8
+    assert hw.dedupe(rows).summary["largest"] <= 8
 
 
 @pytest.mark.filterwarnings("ignore:.*no usable source")

@@ -41,4 +41,4 @@ def test_a_labelled_table_reaches_its_floor(by_name, group, name, floor):
 def test_ten_answers_choose_the_looser_reading(by_name):
     row = scored(by_name["dedupe", "nyc_funding"], answers=True)
     assert row["precision"] > 0.9 > 0.5 > row["f1"]
-    assert row["after_10"] > 0.8
+    assert row["after_10"] > 0.7

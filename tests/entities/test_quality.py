@@ -7,11 +7,11 @@ import polars as pl
 import pytest
 
 import hashweave as hw
-from hashweave.entities import candidates, decide, propose
+from hashweave.entities import propose
 from hashweave.entities.judge import rounds
 from hashweave.entities.judge.inputs import Verdicts
 from tests import lookalikes
-from tests.duplicated import mistyped, persons
+from tests.duplicated import persons
 from tests.lookalikes import scores, slipped, table_of, word
 
 
@@ -29,6 +29,18 @@ def test_a_table_of_lookalikes_has_no_duplicates(sort):
     table, _ = table_of(sort, share_copied=0)
     found = hw.dedupe(table, id="id")
     assert found.summary["clusters"] >= 0.99 * table.height
+
+
+@pytest.mark.parametrize(
+    ("names", "clusters"),
+    [
+        ("Bank of Peru, Bank of England, Bank of Japan, Bank of Engalnd", [1, 2, 3, 2]),
+        ("Pixel 6, Pixel 7, Pixel 8, pixel7", [1, 2, 3, 2]),
+        ("東京大学, 京都大学, 大阪大学, 北海道大学", [1, 2, 3, 4]),
+    ],
+)
+def test_a_short_list_is_not_one_thing_for_the_words_that_all_share(names, clusters):
+    assert hw.dedupe({"name": names.split(", ")}).records["cluster"].to_list() == clusters
 
 
 def spellings(n_names, n_each):
@@ -58,11 +70,18 @@ def noisy_people():
     return [{name: entered(text) for name, text in row.items()} for row in rows], who.tolist()
 
 
+def test_large_clusters_of_noisy_rows_are_found():
+    table, who = noisy_people()
+    assert min(scores(hw.dedupe(table), who)) >= 0.9
+
+
 def run_together():
     """No copy shares a word with its original."""
     rng = random.Random(0)
     names = [f"{word(rng)} {word(rng)}" for _ in range(400)]
-    return pl.DataFrame({"name": names + [name.replace(" ", "") for name in names[:80]]}), [
+    return pl.DataFrame(
+        {"name": names + [slipped(rng, name.replace(" ", "")) for name in names[:80]]}
+    ), [
         *range(400),
         *range(80),
     ]
@@ -84,35 +103,11 @@ def without_codes(monkeypatch):
     monkeypatch.setattr(propose, "_MOST_SCANNED", 0)
 
 
-def without_onward_pairs(monkeypatch):
-    monkeypatch.setattr(candidates, "onward", lambda *_: np.empty(0, np.int64))
-
-
-def without_average_linkage(monkeypatch):
-    cluster = decide.cluster
-
-    def chained(edges, cut, *more, joined, **options):
-        likely = np.array(edges[:2])[:, edges.chance > cut]
-        return cluster(edges, cut, *more, joined=np.hstack([joined, likely]), **options)
-
-    monkeypatch.setattr(decide, "cluster", chained)
-
-
-def bridged():
-    """Pairs of namesakes, and for some a row that has the name alone and so fits both."""
-    table = persons(600)
-    table = table.with_columns(table[np.arange(600) // 2]["first", "last"])
-    who = [*range(600), *range(600), *range(600)]
-    bare = table[:400:2].select("first", "last", "city").with_columns(city=None)
-    copies = [table, mistyped(table, 1), mistyped(table, 2), bare]
-    return pl.concat(copies, how="diagonal_relaxed"), [*who, *range(0, 400, 2)]
-
-
 @pytest.mark.parametrize(
     ("made", "floor", "switch_off"),
     [
         (lambda: table_of(lookalikes.households), 0.9, without_the_judge),
-        (noisy_people, 0.9, without_adapting),
+        (lambda: table_of(lookalikes.offices), 0.9, without_adapting),
         (run_together, 0.9, without_codes),
     ],
 )

@@ -139,9 +139,8 @@ class Comparer:
             levels = self._levels(number, first, second)
             is_present[:, number] |= ~np.isnan(levels)
             term[Term.NEARNESS, :, number] = np.nan_to_num(255 - 255 / UNLIKE * levels)
-        is_equal = is_present & (
-            (keys[first] == keys[second]) | (self._is_text & (term[Term.UNEDITED_SHARE] == 255))
-        )
+        is_respaced = (term[Term.UNEDITED_SHARE] == 255) & (term[Term.FEWEST_NUMBERS] == 0)
+        is_equal = is_present & ((keys[first] == keys[second]) | (self._is_text & is_respaced))
         by_words = term[Term.INNER_SHARE] // 2 + term[Term.OUTER_SHARE] // 2
         is_slip = term[Term.EDITS] <= logged(1 + self._is_text)
         likeness = np.maximum(by_words, term[Term.UNEDITED_SHARE] * is_slip)

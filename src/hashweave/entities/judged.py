@@ -5,13 +5,19 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from hashweave.entities.candidates import Candidates, plausible, proposed, screened
-from hashweave.entities.compare import Comparer
+from hashweave.entities.compare import Comparer, Comparisons, Level
 from hashweave.entities.dataset import Dataset
 from hashweave.entities.judge import rounds
 from hashweave.entities.judge.inputs import Verdicts
 from hashweave.entities.pairs import distinct, keys_of, places_among, unordered
+from hashweave.entities.profile import Profile
 from hashweave.reports import Progress
 from hashweave.views import Array, Mask
+
+_FEW_SOURCES = 1 / 3
+"""By their share of the weight."""
+_EVEN_ODDS = 2
+"""The information with which a row may reach even odds on those: a value of one row in seven."""
 
 
 @dataclass(frozen=True)
@@ -48,6 +54,7 @@ class Judged:
         )
         log_odds += evidence @ (dataset.emphasis - 1)
         evidence *= dataset.emphasis
+        log_odds = np.minimum(log_odds, _ceilings(comparer.profile, found.pairs))
         names = [source.name for source in dataset.sources]
         return cls(names, comparer, Candidates(found.pairs, Verdicts(log_odds, evidence)), keys)
 
@@ -62,3 +69,10 @@ class Judged:
             more = screened(self.comparer, unseen, rounds.shipped())
             grown = replace(self, found=Candidates.joined([self.found, more]))
         return grown, places_among(keys, grown.found.keys)
+
+
+def _ceilings(profile: Profile, pairs: Comparisons) -> Array:
+    """The highest log odds that each pair may have. A row that only names a city matches none."""
+    shares_little = (pairs.levels != Level.MISSING) @ profile.weights < _FEW_SOURCES
+    least = profile.information[[pairs.first, pairs.second]].min(axis=0)
+    return np.where(shares_little, least - _EVEN_ODDS, np.inf)

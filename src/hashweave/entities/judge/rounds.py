@@ -14,6 +14,9 @@ from hashweave.entities.judge.network import Network
 from hashweave.entities.profile import Profile
 
 WEIGHTS = Path(__file__).with_name("weights.safetensors")
+_MOST_REPEATS, _GROWING, _SURE, _ENOUGH_SURE = 2, 1.01, 3, 1000
+"""The last two rounds are repeated while they find more matches, as in EM. But only where so many
+pairs have such log odds: with fewer, the rounds would feed on their own errors."""
 
 
 @dataclass(frozen=True)
@@ -29,10 +32,16 @@ class Judge:
         self, profile: Profile, pairs: Comparisons, screened: Verdicts, *, many_to_one: bool = False
     ) -> Verdicts:
         """The final verdicts on all of a table's plausible pairs."""
-        verdicts = screened
-        for number, network in enumerate(self.rounds[1:] if len(pairs) else ()):
-            given = profile, pairs, profile.n_right > 0, verdicts, number > 0, many_to_one
-            verdicts = network(Context(*given))
+        verdicts, n_likely = screened, list[int]()
+        later = self.rounds[1:] if len(pairs) else ()
+        for networks in [later, *[later[1:]] * _MOST_REPEATS]:
+            for network in networks:
+                given = profile, pairs, profile.n_right > 0, verdicts, bool(n_likely), many_to_one
+                verdicts = network(Context(*given))
+                n_likely.append(int((verdicts.log_odds > 0).sum()))
+            has_evidence = len(n_likely) > 2 and (verdicts.log_odds > _SURE).sum() >= _ENOUGH_SURE
+            if not (has_evidence and n_likely[-1] > _GROWING * n_likely[-3]):
+                break
         return verdicts
 
     def save(self, path: Path) -> None:

@@ -363,4 +363,6 @@ def test_workers_deduplicate_and_link_as_one_process_does(plain, cluster):
         assert spread.link(copies).pairs.equals(linked := plain.link(copies).pairs)
         assert spread.dedupe(keep=False).candidates().equals(plain.dedupe(keep=False).candidates())
     names = dict(FRAME.select("id", "name").rows())
-    assert sum(names[a] == names[b] for a, b, *_ in linked.rows()) > 0.98 * len(copies)
+    # A few names belong to dozens of different products, and their copies get no partner.
+    assert all(names[a] == names[b] for a, b, *_ in linked.rows())
+    assert len(linked) > 0.95 * len(copies)

@@ -101,7 +101,7 @@ def test_each_example_of_the_docs_runs_and_answers_as_shown(page, expect, serve,
     ids = ["007", "14", *(f"s{n}" for n in range(len(rows) - 2))]
     names = ["Sony turntable PS-LX350H"] * 2 + [row["caption"] for row in rows[2:]]
     files = [str(tmp_path / row["file"]) for row in rows]
-    shutil.copy(files[0], tmp_path / "photo.jpg")
+    files[1] = shutil.copy(files[0], str(tmp_path / "photo.jpg"))
     table = [
         {"id": id, "name": name, "file": file}
         for id, name, file in zip(ids, names, files, strict=True)

@@ -117,7 +117,9 @@ def test_clusters_are_those_of_the_library_and_follow_its_changes(serve, people)
     assert found["clusters"][1]["records"][0]["record"] == {
         "name": "Ann Okafor", "street": "7 Mill Road", "phone": None,
     }  # fmt: skip
-    assert groups(client, "?order=doubt&count=1") == groups(client, "?offset=1") == [["4", "5"]]
+    assert groups(client, "?offset=1") == [["4", "5"]]
+    least_sure = min(found["clusters"], key=lambda cluster: cluster["probability"])["records"]
+    assert groups(client, "?order=doubt&count=1") == [[record["id"] for record in least_sure]]
     assert (groups(client, "?id=2"), groups(client, "?offset=99")) == ([["2"]], [])
     assert client.get("/clusters?id=none").status_code == 404
     assert "count must be a whole number" in client.get("/clusters?count=0").json()["detail"]

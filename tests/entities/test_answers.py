@@ -98,3 +98,13 @@ def test_a_yes_joins_two_whole_clusters():
     found = hw.dedupe(rows, id="id")
     assert found.summary["largest"] == 7
     assert found.answer([{"left_id": 0, "right_id": 211, "same": True}]).summary["largest"] == 13
+
+
+def test_no_question_follows_from_the_others():
+    found = hw.dedupe(duplicated(40, 100)[0], id="id")
+    groups = {id: {id} for id in found.ids}
+    asked = found.questions(60)["left_id", "right_id"].rows()
+    for left, right in asked:
+        assert right not in groups[left]
+        groups |= dict.fromkeys(joined := groups[left] | groups[right], joined)
+    assert len(asked) == 60

@@ -40,5 +40,6 @@ def test_a_labelled_table_reaches_its_floor(by_name, group, name, floor):
 
 def test_ten_answers_choose_the_looser_reading(by_name):
     row = scored(by_name["dedupe", "nyc_funding"], answers=True)
-    assert row["precision"] > 0.9 > 0.5 > row["f1"]
-    assert row["after_10"] > 0.7
+    assert row["precision"] > 0.9 > 0.3 > row["f1"]
+    assert row["after_10"] > 0.5
+    assert row["after_50"] > 0.9

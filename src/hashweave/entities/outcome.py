@@ -9,7 +9,7 @@ from hashweave.entities.candidates import Candidates
 from hashweave.entities.copies import RowPairs
 from hashweave.entities.correction import Correction
 from hashweave.entities.judged import Judged
-from hashweave.entities.pairs import spans
+from hashweave.entities.pairs import components, spans
 from hashweave.entities.questions import most_telling
 from hashweave.views import Array, Mask
 
@@ -85,7 +85,10 @@ class Outcome:
         def shifts(some: Array, n_draws: int) -> Array:
             return self.correction.shifts(self.compared(places[some]), n_draws)
 
-        best = most_telling(self.log_odds[places], self.stakes[places], shifts, count)
+        rows, n_rows = np.array(self.pairs[:2]), len(self.judged.comparer.profile.originals)
+        first, second = rows[:, self.log_odds == np.inf]
+        ends = components(first, second, n_rows)[rows[:, places]]
+        best = most_telling(self.log_odds[places], self.stakes[places], ends, shifts, count)
         return np.r_[self.urgent, places[best]][:count]
 
 

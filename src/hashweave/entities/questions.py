@@ -15,13 +15,15 @@ _NOISE = 0.05
 
 
 def most_telling(
-    log_odds: Array, stakes: Array, shifts: Callable[[Array, int], Array], count: int
+    log_odds: Array, stakes: Array, ends: Array, shifts: Callable[[Array, int], Array], count: int
 ) -> Array:
     """The places of the decisions whose answers would teach most, each given those before it.
 
     A decision joins or parts `stakes` pairs of rows. An answer settles its own, and by way of the
     correction it says something of the others: `shifts(places, n)` draws what it might make of
     them. An answer's worth is the variance that it would take from them all, by their stakes.
+
+    `ends` are two by decisions: what each would join. None is asked that others might imply.
     """
     places, standing_for = _pool(log_odds, stakes, max(_POOL, 2 * count))
     chances = expit(log_odds[places, None] + shifts(places, _DRAWS))
@@ -30,12 +32,13 @@ def most_telling(
     covariance = centred @ centred.T / _DRAWS
     own = means * (1 - means) - covariance.diagonal()
     settled = _OWN_SHARE * own**2 * stakes[places]
-    chosen: list[int] = []
-    for _ in range(min(count, len(places))):
+    chosen, ends = list[int](), ends[:, places]
+    while len(chosen) < count and (ends[0] != ends[1]).any():
         variances = covariance.diagonal() + own + _NOISE
         gains = (np.square(covariance) @ standing_for + settled) / variances
-        gains[chosen] = -1
+        gains[ends[0] == ends[1]] = -1
         chosen.append(best := int(gains.argmax()))
+        ends[ends == ends[0, best]] = ends[1, best]
         covariance -= np.outer(covariance[best], covariance[best]) / variances[best]
     return places[chosen]
 

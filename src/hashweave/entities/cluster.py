@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hashweave.entities.pairs import components, keys_of, rows_of
+from hashweave.entities.pairs import components, lower_first, rows_of
 from hashweave.views import Array, Mask
 
 
@@ -45,7 +45,7 @@ class Edges(NamedTuple):
         """Those of the clusters that `labels` gives, and which one each of these is in, or -1."""
         one, other = labels[self.first], labels[self.second]
         (apart,), places = (one != other).nonzero(), np.full(len(one), -1)
-        keys = keys_of(np.minimum(one, other), np.maximum(one, other))[apart]
+        keys = lower_first(one, other)[apart]
         keys, places[apart] = np.unique(keys, return_inverse=True)
         weight = np.bincount(places[apart], self.weight[apart], len(keys))
         total = np.bincount(places[apart], (self.weight * self.chance)[apart], len(keys))

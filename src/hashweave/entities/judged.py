@@ -9,7 +9,7 @@ from hashweave.entities.compare import Comparer, Comparisons, Level
 from hashweave.entities.dataset import Dataset
 from hashweave.entities.judge import rounds
 from hashweave.entities.judge.inputs import Verdicts
-from hashweave.entities.pairs import distinct, keys_of, places_among, unordered
+from hashweave.entities.pairs import distinct, lower_first, places_among, unordered
 from hashweave.entities.profile import Profile
 from hashweave.reports import Progress
 from hashweave.views import Array, Mask
@@ -64,7 +64,7 @@ class Judged:
         one, other = (
             np.where(originals[rows] < 0, rows, originals[rows]) for rows in (first, second)
         )
-        keys, grown = keys_of(np.minimum(one, other), np.maximum(one, other)), self
+        keys, grown = lower_first(one, other), self
         if len(unseen := distinct(keys[places_among(keys, self.found.keys) < 0])):
             more = screened(self.comparer, unseen, rounds.shipped())
             grown = replace(self, found=Candidates.joined([self.found, more]))

@@ -20,13 +20,18 @@ def keys_of(first: Array, second: Array) -> Array:
     return first.astype(np.int64) << 32 | second
 
 
+def lower_first(one: Array, other: Array) -> Array:
+    """The keys of these pairs, whichever way round they are given."""
+    return keys_of(np.minimum(one, other), np.maximum(one, other))
+
+
 def rows_of(keys: Array) -> tuple[Array, Array]:
     return (keys >> 32).astype(np.int32), (keys & 0xFFFFFFFF).astype(np.int32)
 
 
 def unordered(first: Array, second: Array) -> Array:
     """The keys of the different pairs of two rows among these, with the lower row first."""
-    return distinct(keys_of(np.minimum(first, second), np.maximum(first, second))[first != second])
+    return distinct(lower_first(first, second)[first != second])
 
 
 def distinct(keys: Array) -> Array:

@@ -71,8 +71,8 @@ class Reading:
 def looser_reading(judged: Judged) -> Reading | None:
     """The weightiest grouping of the judge's clusters, if any is weighty enough."""
     comparer, profile, best, found = judged.comparer, judged.comparer.profile, 0.0, None
-    likely = judged.found.pairs[judged.found.verdicts.log_odds > 0]
-    labels = components(likely.first, likely.second, len(profile.originals))
+    pairs, is_likely = judged.found.pairs, judged.found.verdicts.log_odds > 0
+    labels = components(pairs.first[is_likely], pairs.second[is_likely], len(profile.originals))
     (rows,) = ((labels == np.arange(len(labels))) & profile.is_original).nonzero()
     for anchor in np.argsort(-profile.weights, kind="stable")[:_TRIED_SOURCES].tolist():
         keys = comparer.keys[rows, anchor]

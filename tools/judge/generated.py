@@ -17,11 +17,18 @@ from tools.judge.writing import Part, Plan, Writer
 
 
 def generated(data: Path, seed: int, *, link: bool, sort: str = "any") -> Task:
-    """Besides tables of `any` sort there are `serial` ones, and `short` lists.
+    """Besides tables of `any` sort, there are four that chance would make too seldom.
 
-    Those have a few rows of one or two classes, and so words that all of them share.
+    `serial` ones are tidy lists. `short` ones have a few rows of one or two classes, and so words
+    that all of them share. The other two have several columns: `apart` are two tables with next to
+    nothing in common, and `stubs` have some rows that are all but empty.
     """
-    is_short_list, is_serial = sort == "short", sort == "serial"
+    is_short_list, is_serial, is_wide = (
+        sort == "short",
+        sort == "serial",
+        sort in ("apart", "stubs"),
+    )
+    link |= sort == "apart"
     rng = random.Random(2 * seed + link)
     sizes = [
         spread(rng, 3, 60),
@@ -31,7 +38,7 @@ def generated(data: Path, seed: int, *, link: bool, sort: str = "any") -> Task:
     ]
     size = int(rng.choices(sizes, [14, 79.6, 5, 1.4])[0])
     size = int(spread(rng, 3, 40)) if is_short_list else size
-    size = int(spread(rng, 60, 1000)) if is_serial else size
+    size = int(spread(rng, 60, 1000)) if is_serial or is_wide else size
     fields = Fields(rng, vocabulary(data), size)
     is_named = is_serial or rng.random() < (0.8 if link else 0.66)
     is_offered = (
@@ -41,15 +48,16 @@ def generated(data: Path, seed: int, *, link: bool, sort: str = "any") -> Task:
     if is_short_list and not link:
         counts = [rng.choices([1, 2, 3], [8, seed % 5, seed % 5 / 3])[0] for _ in range(size)]
     plan = Plan(link, is_named, is_offered, is_serial, max(counts))
-    parts = _parts(rng, fields, plan)
+    parts = _parts(rng, fields, plan, 5 if is_wide else 1)
     if is_short_list and rng.random() < 0.6:
         parts = [part for part in parts if part.column == 0 or part.is_key]
     writer = Writer(rng, fields, parts, plan)
     n_classes = rng.randint(1, 2) if is_short_list else int(spread(rng, 3, 4 + len(counts) / 4))
     things = _things(rng, parts, len(counts), n_classes, plan)
+    write = _with_stubs(rng, writer.rows) if sort == "stubs" else writer.rows
     if link:
-        return linked(f"generated/{seed}", rng, things, writer.rows)
-    rows = [(n, row) for n, thing in enumerate(things) for row in writer.rows(thing, counts[n])]
+        return linked(f"generated/{seed}", rng, things, write, is_apart=sort == "apart")
+    rows = [(n, row) for n, thing in enumerate(things) for row in write(thing, counts[n])]
     table = numbered([row for _, row in rows])
     truth = table.select("id", cluster=pl.Series([str(n) for n, _ in rows]))
     return Task(f"generated/{seed}", "dedupe", (table,), truth)
@@ -60,17 +68,20 @@ def numbered(rows: list[dict]) -> pl.DataFrame:
     return table.with_columns(id=pl.format("r{}", pl.int_range(pl.len())))
 
 
-def linked(name: str, rng: random.Random, things: list, rows) -> Task:
+def linked(name: str, rng: random.Random, things: list, rows, *, is_apart: bool = False) -> Task:
     """Two tables that mention some of the things. `rows(thing, count, source)` writes them."""
     held = rng.choice([1, 1, 0.95, 0.8, 0.5, 0.2])
     sought = rng.choice([1, 1, 0.5, 0.2, 0.1, 0.05, spread(rng, 1, 6) / len(things)])
     repeats = rng.choice([0, 0, 0, 0.08, 0.3, 0.6, 0.9])
-    is_apart = rng.random() < 0.05
+    in_common = float(rng.random() >= 0.05)
+    if is_apart:
+        held, sought = rng.choice([0.5, 0.5, 0.8, 0.3]), rng.choice([1, 1, 0.4])
+        in_common, repeats = rng.choice([0, 0, 0.01, 0.04]), rng.choice([0, 0, 0, 0.1])
     left, right = [], []
     for number, thing in enumerate(things):
         if is_held := rng.random() < held or not right:
             right.append((number, rows(thing, 1, 0)[0]))
-        if rng.random() < sought * (1 - repeats) and not (is_apart and is_held):
+        if rng.random() < sought * (1 - repeats) * (in_common if is_held else 1):
             count = 1
             while rng.random() < repeats:
                 count += 1
@@ -88,9 +99,21 @@ def linked(name: str, rng: random.Random, things: list, rows) -> Task:
     return Task(name, "link", tuple(tables), pl.DataFrame(truth, schema, orient="row"))
 
 
-def _parts(rng: random.Random, fields: Fields, plan: Plan) -> list[Part]:
+def _with_stubs(rng: random.Random, rows):
+    """Like `rows`, but some rows keep only one or two of their cells."""
+    share = spread(rng, 0.005, 0.2)
+
+    def stub(row: dict) -> dict:
+        kept = rng.sample(sorted(row), min(len(row), rng.choice([1, 1, 2])))
+        return {name: row[name] if name in kept else None for name in row}
+
+    return lambda *given: [stub(row) if rng.random() < share else row for row in rows(*given)]
+
+
+def _parts(rng: random.Random, fields: Fields, plan: Plan, fewest_columns: int) -> list[Part]:
     link, is_named, is_offered, is_serial, most = plan
     recipes = SERIAL if is_serial else OFFERED if is_offered else NAMED if is_named else LISTED
+    recipes = [one for one in recipes if len(one[1].split()) >= fewest_columns]
     weights = [weight * (2 if link and " " not in recipe else 1) for weight, recipe in recipes]
     columns = rng.choices(recipes, weights)[0][1].split()
     if len(columns) > 2:

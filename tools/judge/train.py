@@ -34,7 +34,13 @@ from tools.judge.generated import generated
 
 _SCREEN = Shape(hidden=32, described=12, head=32, steps=12_000)
 _LATER = [Shape(hidden=48, described=20, head=64, steps=15_000)] * 3
-_SEEDS = {"any": range(10_500), "short": range(100_000, 102_500), "serial": range(200_000, 202_500)}
+_SEEDS = {
+    "any": range(10_500),
+    "short": range(100_000, 102_500),
+    "serial": range(200_000, 202_500),
+    "apart": range(300_000, 301_200),
+    "stubs": range(400_000, 400_800),
+}
 """By sort, those of the generated tables."""
 _N_FOR_SCREEN, _N_CHECKED = 3500, 500
 _CUTS = {"clean": 24, "dedupe": 30, "link": 14, "two files": 24, "autofj": 6}

@@ -17,18 +17,13 @@ from tools.judge.writing import Part, Plan, Writer
 
 
 def generated(data: Path, seed: int, *, link: bool, sort: str = "any") -> Task:
-    """Besides tables of `any` sort, there are four that chance would make too seldom.
+    """Besides tables of `any` sort, there are three that chance would make too seldom.
 
     `serial` ones are tidy lists. `short` ones have a few rows of one or two classes, and so words
-    that all of them share. The other two have several columns: `apart` are two tables with next to
-    nothing in common, and `stubs` have some rows that are all but empty.
+    that all of them share. `apart` are two tables of several columns with next to no row in common.
     """
-    is_short_list, is_serial, is_wide = (
-        sort == "short",
-        sort == "serial",
-        sort in ("apart", "stubs"),
-    )
-    link |= sort == "apart"
+    is_short_list, is_serial, is_apart = sort == "short", sort == "serial", sort == "apart"
+    link |= is_apart
     rng = random.Random(2 * seed + link)
     sizes = [
         spread(rng, 3, 60),
@@ -38,7 +33,7 @@ def generated(data: Path, seed: int, *, link: bool, sort: str = "any") -> Task:
     ]
     size = int(rng.choices(sizes, [14, 79.6, 5, 1.4])[0])
     size = int(spread(rng, 3, 40)) if is_short_list else size
-    size = int(spread(rng, 60, 1000)) if is_serial or is_wide else size
+    size = int(spread(rng, 60, 1000)) if is_serial or is_apart else size
     fields = Fields(rng, vocabulary(data), size)
     is_named = is_serial or rng.random() < (0.8 if link else 0.66)
     is_offered = (
@@ -48,16 +43,15 @@ def generated(data: Path, seed: int, *, link: bool, sort: str = "any") -> Task:
     if is_short_list and not link:
         counts = [rng.choices([1, 2, 3], [8, seed % 5, seed % 5 / 3])[0] for _ in range(size)]
     plan = Plan(link, is_named, is_offered, is_serial, max(counts))
-    parts = _parts(rng, fields, plan, 5 if is_wide else 1)
+    parts = _parts(rng, fields, plan, 5 if is_apart else 1)
     if is_short_list and rng.random() < 0.6:
         parts = [part for part in parts if part.column == 0 or part.is_key]
     writer = Writer(rng, fields, parts, plan)
     n_classes = rng.randint(1, 2) if is_short_list else int(spread(rng, 3, 4 + len(counts) / 4))
     things = _things(rng, parts, len(counts), n_classes, plan)
-    write = _with_stubs(rng, writer.rows) if sort == "stubs" else writer.rows
     if link:
-        return linked(f"generated/{seed}", rng, things, write, is_apart=sort == "apart")
-    rows = [(n, row) for n, thing in enumerate(things) for row in write(thing, counts[n])]
+        return linked(f"generated/{seed}", rng, things, writer.rows, is_apart=is_apart)
+    rows = [(n, row) for n, thing in enumerate(things) for row in writer.rows(thing, counts[n])]
     table = numbered([row for _, row in rows])
     truth = table.select("id", cluster=pl.Series([str(n) for n, _ in rows]))
     return Task(f"generated/{seed}", "dedupe", (table,), truth)
@@ -97,17 +91,6 @@ def linked(name: str, rng: random.Random, things: list, rows, *, is_apart: bool 
         whole = pl.concat_str(one, other, separator=" ", ignore_nulls=True)
         tables[side] = tables[side].with_columns(whole).drop(other)
     return Task(name, "link", tuple(tables), pl.DataFrame(truth, schema, orient="row"))
-
-
-def _with_stubs(rng: random.Random, rows):
-    """Like `rows`, but some rows keep only one or two of their cells."""
-    share = spread(rng, 0.005, 0.2)
-
-    def stub(row: dict) -> dict:
-        kept = rng.sample(sorted(row), min(len(row), rng.choice([1, 1, 2])))
-        return {name: row[name] if name in kept else None for name in row}
-
-    return lambda *given: [stub(row) if rng.random() < share else row for row in rows(*given)]
 
 
 def _parts(rng: random.Random, fields: Fields, plan: Plan, fewest_columns: int) -> list[Part]:

@@ -39,7 +39,6 @@ _SEEDS = {
     "short": range(100_000, 102_500),
     "serial": range(200_000, 202_500),
     "apart": range(300_000, 301_200),
-    "stubs": range(400_000, 400_800),
 }
 """By sort, those of the generated tables."""
 _N_FOR_SCREEN, _N_CHECKED = 3500, 500

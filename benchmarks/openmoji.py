@@ -72,9 +72,15 @@ def read_pairs(folder):
     )
 
 
+def with_only(rows, columns):
+    """The other sources are there and empty, so that they clear any stored value."""
+    others = [name for name in (*PICTURES, *WORDS) if name not in columns]
+    return rows.select("id", *columns, **dict.fromkeys(others))
+
+
 def collection_distances(collection, held_out, asking, stored):
     """What a user would get: the stored rows have one side only, and the queries the other."""
-    collection.upsert(held_out.select("id", *stored))
+    collection.upsert(with_only(held_out, stored))
     hits = collection.match(held_out.select("id", *asking), k=len(held_out))
     place = {id: number for number, id in enumerate(held_out["id"])}
     distances = np.full((len(held_out), len(held_out)), 2.0)
@@ -86,7 +92,7 @@ def collection_distances(collection, held_out, asking, stored):
 def uncaptioned_share(collection, training, held_out):
     """Of the top ten for the held-out words, where a quarter of the records lack a caption."""
     collection.upsert(training[: 3 * len(held_out)].drop("group"))
-    collection.upsert(held_out.select("id", *PICTURES))
+    collection.upsert(with_only(held_out, PICTURES))
     hits = collection.match(held_out.select("id", *WORDS), k=10)
     return hits["id"].is_in(held_out["id"].implode()).mean()
 

@@ -59,7 +59,7 @@ def topics(data: Path, scratch: Path) -> None:
         queries, stored = articles[order[: len(order) // 10]], articles[order[len(order) // 10 :]]
         collection = Collection.build(scratch / f"topics{seed}.hw", stored, id="id", goal="topics")
         both = precision(collection, queries, labels)
-        collection.upsert(stored.drop("title"))
+        collection.upsert(stored.with_columns(title=None))
         figures.append([both, precision(collection, queries.drop("body"), labels)])
     both, across = np.mean(figures, axis=0)
     print(f"Precision at 10 on reuters21578, by {collection.info()['method']}")

@@ -6,6 +6,7 @@
 
 #include "checks/check.h"
 #include "features/signs.h"
+#include "words/erasing.h"
 #include "words/postings.h"
 
 namespace hashweave {
@@ -91,10 +92,25 @@ void check_postings(const Text& text, std::mt19937& random, Job& job) {
         const std::vector<Scored> found = copied.best(query.terms, 9, mask.data());
         EXPECT(std::equal(found.begin(), found.end(), expected.begin(), expected.end(), same));
 
+        if (!few.empty()) {
+            Vocabulary emptied;
+            const std::string erased = without_rows(chunk, {few[0].row}, emptied);
+            std::vector<Scored> others = once.best(query.terms, n_rows, nullptr);
+            others.erase(std::remove_if(others.begin(), others.end(),
+                                        [&](Scored one) { return one.row == few[0].row; }),
+                         others.end());
+            const std::vector<Scored> left =
+                Postings({erased}, 0, job).best(query.terms, n_rows, nullptr);
+            EXPECT(std::equal(left.begin(), left.end(), others.begin(), others.end(), same));
+            EXPECT(words_among(erased, emptied).size() == 0);
+        }
+
         std::string broken = chunk;
         broken[2 + random() % (broken.size() - 2)] = char(random());
         try {
             Postings({broken}, 0, job).best(query.terms, 7, nullptr);
+            Vocabulary emptied;
+            without_rows(broken, {0}, emptied);
         } catch (const Malformed&) {
         }
     }

@@ -1,5 +1,6 @@
 // The binding of the postings of words.
 #include "python/arguments.h"
+#include "words/erasing.h"
 #include "words/postings.h"
 
 namespace hashweave {
@@ -49,6 +50,27 @@ nb::tuple terms(const Lexicon& lexicon, const nb::list& given, size_t n_rows, bo
     std::string bytes;
     for (const std::string& part : parts) bytes += part;
     return nb::make_tuple(as_bytes(bytes), to_numpy(full, n_rows));
+}
+
+Vocabulary as_vocabulary(const nb::set& words) {
+    Vocabulary found;
+    for (const nb::handle word : words) found.add(as_view(nb::cast<nb::bytes>(word)));
+    return found;
+}
+
+nb::set as_set(const Vocabulary& words) {
+    nb::set found;
+    for (size_t at = 0; at < words.size(); ++at)
+        found.add(nb::bytes(words[at].data(), words[at].size()));
+    return found;
+}
+
+nb::tuple erased(const nb::bytes& block, const nb::list& given) {
+    std::vector<uint32_t> rows;
+    for (const nb::handle row : given) rows.push_back(nb::cast<uint32_t>(row));
+    Vocabulary emptied;
+    const std::string bytes = without_rows(as_view(block), rows, emptied);
+    return nb::make_tuple(as_bytes(bytes), as_set(emptied));
 }
 
 void load(Postings* postings, const nb::list& given, size_t skipped) {
@@ -101,6 +123,13 @@ void bind_words(nb::module_& module) {
     module.def("usual_length",
                [](nb::handle text, size_t n_rows) { return usual_length(as_text(text, n_rows)); });
     module.def("word_chunk", chunk);
+    module.def("without_rows", erased);
+    module.def("without_words", [](const nb::bytes& counts, const nb::set& words) {
+        return as_bytes(without_words(as_view(counts), as_vocabulary(words)));
+    });
+    module.def("words_among", [](const nb::bytes& block, const nb::set& words) {
+        return as_set(words_among(as_view(block), as_vocabulary(words)));
+    });
     nb::class_<Lexicon>(module, "Lexicon")
         .def("__init__",
              [](Lexicon* lexicon, const nb::bytes& counts, size_t n_records) {

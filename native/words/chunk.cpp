@@ -55,27 +55,35 @@ std::string write_chunk(const std::vector<Field>& fields, size_t n_rows, bool li
     }
 
     vocabulary.sort();
-    std::string listed, listing, chunk;
-    std::string_view before;
+    ChunkWriter writer;
     size_t n_placed = 0;
     for (const uint32_t number : vocabulary.sorted()) {
-        const std::string_view word = vocabulary[number];
-        const auto differ = std::mismatch(word.begin(), word.end(), before.begin(), before.end());
-        const size_t shared = differ.first - word.begin();
-        put(listed, shared), put(listed, word.substr(shared)), put(listed, counts[number]);
-        before = word, latest[number] = n_placed, n_placed += counts[number];
+        writer.add_word(vocabulary[number], counts[number]);
+        latest[number] = n_placed, n_placed += counts[number];
     }
     if (lists) {
         std::vector<Posting> by_word(postings.size());
         for (const Posting& posting : postings) by_word[latest[posting.word]++] = posting;
         for (size_t at = 0; at < by_word.size(); ++at) {
             const bool follows = at && by_word[at - 1].word == by_word[at].word;
-            put(listing, by_word[at].row - (follows ? by_word[at - 1].row + 1 : 0));
-            listing.push_back(char(impact_of(by_word[at].frequency)));
+            writer.add_row(by_word[at].row - (follows ? by_word[at - 1].row + 1 : 0),
+                           impact_of(by_word[at].frequency));
         }
     }
-    put(chunk, n_rows), put(chunk, listed), put(chunk, listing);
-    return chunk;
+    return writer.chunk(n_rows);
+}
+
+void ChunkWriter::add_word(std::string_view word, uint32_t count) {
+    const auto differ = std::mismatch(word.begin(), word.end(), last_.begin(), last_.end());
+    const size_t shared = differ.first - word.begin();
+    put(words_, shared), put(words_, word.substr(shared)), put(words_, count);
+    last_ = word;
+}
+
+std::string ChunkWriter::chunk(size_t n_rows) const {
+    std::string bytes;
+    put(bytes, n_rows), put(bytes, words_), put(bytes, lists_);
+    return bytes;
 }
 
 void Chunk::each_word(const std::function<void(std::string_view, uint32_t)>& visit) const {

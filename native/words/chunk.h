@@ -45,6 +45,19 @@ double usual_length(const Text& text);
 // A chunk that has `lists` can be searched. One without only says how many rows hold each word.
 std::string write_chunk(const std::vector<Field>& fields, size_t n_rows, bool lists, Job& job);
 
+// It takes the words in ascending order, and their rows in the same order.
+class ChunkWriter {
+  public:
+    void add_word(std::string_view word, uint32_t count);
+    void add_row(size_t n_skipped, uint8_t impact) {
+        put(lists_, n_skipped), lists_.push_back(char(impact));
+    }
+    std::string chunk(size_t n_rows) const;
+
+  private:
+    std::string words_, lists_, last_;
+};
+
 struct Chunk {
     explicit Chunk(Reader& reader)
         : n_rows(reader.number()), words(reader.text()), lists(reader.text()) {}

@@ -4,16 +4,18 @@ import os
 import re
 import secrets
 import shutil
+import stat
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from hashweave import system
-from hashweave.errors import FileError
+from hashweave.errors import FileError, option
 
 PathLike = str | os.PathLike[str]
 
 _KEY_DIGITS = 7
+_START_BYTES = 4096
 
 
 @contextmanager
@@ -25,19 +27,45 @@ def writing(target: object) -> Iterator[None]:
         raise FileError(f"Cannot write {target}: {error.strerror or error}.") from error
 
 
+def starts_like(path: PathLike, pattern: bytes) -> bool:
+    """Whether it is a file whose first bytes match a regular expression."""
+    with suppress(OSError):
+        if Path(path).is_file():
+            with Path(path).open("rb") as file:
+                return bool(re.match(pattern, file.read(_START_BYTES), re.DOTALL))
+    return False
+
+
+def check_replaceable(path: PathLike, start: bytes | None, force: bool) -> None:
+    """Refuse a file that holds anything but an earlier output, which `starts_like` that."""
+    is_free = not Path(path).is_file() or not Path(path).stat().st_size
+    if not (force or is_free or (start and starts_like(path, start))):
+        raise FileError(
+            f"{path} already exists, and is no earlier output of this kind. Replace it with "
+            f"{option('force', True)}, or choose another name."
+        )
+
+
 @contextmanager
-def replacing(path: PathLike) -> Iterator[Path]:
-    """Yield a scratch path that takes the place of `path` once the block ends without an error."""
+def replacing(path: PathLike, *, like: Path | None = None) -> Iterator[Path]:
+    """Yield a scratch path that takes the place of `path` once the block ends without an error.
+
+    It gets the mode and the owners of the file that it replaces, or else of the one it is `like`.
+    """
     target = Path(path)
+    model = like if like and not target.exists() else target
     with _scratch(target) as scratch, writing(target):
+        _make_private(scratch, model)
         yield scratch
-        _sync_file(scratch)
+        _finish(scratch, model)
         system.replace(scratch, target)
 
 
 @contextmanager
 def replacing_together(
-    targets: Sequence[Path], commit: Callable[[], None] | None = None
+    targets: Sequence[Path],
+    commit: Callable[[], None] | None = None,
+    check: Callable[[], None] | None = None,
 ) -> Iterator[list[Path]]:
     """Like `replacing`, for files that make sense only as a set.
 
@@ -46,14 +74,23 @@ def replacing_together(
 
     `commit` changes whatever else belongs to the set, and is called while no file is there. Even if
     it fails it may have taken effect, so from then on the old files stay away.
+
+    Writers of a file take turns. `check` is called when this one's has come, and may refuse.
     """
-    if len(targets) == 1 and commit is None:
+    if len(targets) == 1 and commit is None and check is None:
         with replacing(targets[0]) as scratch:
             yield [scratch]
         return
     with ExitStack() as stack:
+        for target in sorted(targets, key=os.path.abspath):
+            stack.enter_context(_turn(target))
+        if check:
+            check()
         new = {target: stack.enter_context(_scratch(target)) for target in targets}
         old = {target: stack.enter_context(_scratch(target)) for target in targets}
+        for target in targets:
+            with writing(target):
+                _make_private(new[target], target)
         yield list(new.values())
         moves: list[tuple[Path, Path]] = []
 
@@ -66,7 +103,7 @@ def replacing_together(
                 with writing(target):
                     if target.is_dir():
                         raise FileError(f"Cannot write {target}: it is a folder.")
-                    _sync_file(new[target])
+                    _finish(new[target], target)
             for target in filter(os.path.lexists, reversed(targets)):
                 with writing(target):
                     move(target, old[target])
@@ -82,6 +119,24 @@ def replacing_together(
                     if not os.path.lexists(source):
                         system.replace(destination, source)
             raise
+
+
+@contextmanager
+def _turn(target: Path) -> Iterator[None]:
+    """Wait for the other writers of the target, by a lock on an empty file beside it."""
+    path = target.with_name(f".{target.name}.lock")
+    with ExitStack() as stack:
+        with writing(target):
+            while True:
+                descriptor = system.open_file(path, os.O_RDWR | os.O_CREAT | system.NO_LINKS)
+                stack.callback(os.close, descriptor)
+                with suppress(OSError):  # Where files cannot be locked, nobody waits.
+                    system.lock(descriptor, wait=True)
+                with suppress(FileNotFoundError):  # Whoever held it may have removed it.
+                    if os.fstat(descriptor).st_ino == path.stat().st_ino:
+                        break
+        stack.callback(_remove, path)
+        yield
 
 
 @contextmanager
@@ -135,6 +190,18 @@ def _remove(path: Path) -> None:
             path.unlink()
 
 
-def _sync_file(path: Path) -> None:
-    with path.open("rb+") as file:
+def _make_private(scratch: Path, model: Path) -> None:
+    """Until it is finished, what is to have another file's mode is its writer's alone."""
+    if model.is_file():
+        scratch.touch(0o600)
+
+
+def _finish(scratch: Path, model: Path) -> None:
+    with scratch.open("rb+") as file:
+        if model.is_file():
+            status = model.stat()
+            with suppress(OSError):  # Only root may give a file away.
+                system.share_like(file.fileno(), status)
+            with suppress(OSError):  # Some file systems have no modes.
+                scratch.chmod(stat.S_IMODE(status.st_mode))
         os.fsync(file.fileno())

@@ -14,8 +14,13 @@ class UnknownPart(Exception):
     """Sound content that only a later release can have written. `parsing` names its file."""
 
 
+class DamagedError(FileError):
+    """Content that no release can read."""
+
+
 def damaged(origin: object, detail: object) -> FileError:
-    return FileError(f"{origin} is damaged ({detail}). Restore it from a copy, or build it again.")
+    remedy = "Restore it from a copy, or build it again."
+    return DamagedError(f"{origin} is damaged ({detail}). {remedy}")
 
 
 def check_version(origin: object, version: int, newest: int) -> None:

@@ -54,7 +54,7 @@ def test_no_message_of_the_library_holds_a_flag_or_a_command():
 
 
 def test_what_a_message_names_exists_in_both_front_ends():
-    takers = (hw.Collection.build, hw.link, export, Cluster)
+    takers = (hw.Collection.build, hw.Collection.dedupe, hw.link, export, Cluster)
     arguments = {name for taker in takers for name in signature(taker).parameters}
     assert {"id", "kinds"} <= names_given_to("option") <= arguments
     for name in names_given_to("option"):

@@ -55,10 +55,10 @@ def test_a_table_shows_markup_and_control_characters_as_text(capsys):
     frame = pl.DataFrame({"[red]": ["[/b]\x1b[2J\n\u202e", None], "score": [0.123456, 10.0]})
     print_frame(frame, Format.table)
     assert capsys.readouterr().out.splitlines() == [
-        "[red]                 score",
-        "-------------------  ------",
-        r"[/b]\x1b[2J\n\u202e  0.1235",
-        "                       10.0",
+        "[red]                   score",
+        "-------------------  --------",
+        r"[/b]\x1b[2J\n\u202e  0.123456",
+        "                         10.0",
     ]
 
 
@@ -76,12 +76,11 @@ def test_a_table_fits_a_terminal_and_names_what_it_left_out(capsys, terminal):
     assert f"No room for {30 - out.count('value')} more" in err
 
 
-def test_a_piped_table_has_every_column_and_one_line_a_row(capsys):
+def test_a_piped_table_has_every_value_whole_and_one_line_a_row(capsys):
     print_frame(WIDE, Format.table)
     _, _, row = capsys.readouterr().out.splitlines()
-    assert (row.count("value"), row.count("...")) == (30, 1)
-    print_frame(WIDE, Format.table, raw=True)
-    assert WIDE["name"][0] in capsys.readouterr().out
+    assert row.count("value") == 30
+    assert WIDE["name"][0] in row
 
 
 def test_a_long_table_is_streamed_whole(capsys):
@@ -125,3 +124,10 @@ def test_progress_draws_on_a_terminal(capsys, terminal):
     assert out == ""
     assert "[/Encoding]" in err
     assert "5 of 10" in err
+
+
+@pytest.mark.parametrize("text", ["+1 202 555 0100", "+44 (0)20 7946-0958", "+1.202.555.0100 x12"])
+def test_a_telephone_number_is_no_formula(capsys, text):
+    print_frame(pl.DataFrame({"a": [text, "+1+1", f"{text}+A1", "+SUM(1234567)"]}), Format.csv)
+    _, *cells = capsys.readouterr().out.splitlines()
+    assert cells == [text, "'+1+1", f"'{text}+A1", "'+SUM(1234567)"]

@@ -59,6 +59,16 @@ def cluster(started):
 
 
 @pytest.fixture
+def address(client):
+    """Of the started cluster, with its keys in Dask's settings, as for any cluster with TLS."""
+    keys = client.security
+    own = {"ca-file": keys.tls_ca_file, "client.cert": keys.tls_client_cert}
+    own["client.key"] = keys.tls_client_key
+    with dask.config.set({f"distributed.comm.tls.{name}": key for name, key in own.items()}):
+        yield client.scheduler.address
+
+
+@pytest.fixture
 def client(cluster):
     return cluster._runner.client
 
@@ -107,7 +117,7 @@ def test_ctrl_c_is_left_to_the_parent(client):
 
 
 def test_workers_answer_as_one_process_does_and_stay_warm_between_clients(
-    plain, client, n_held, tmp_path
+    plain, client, n_held, tmp_path, address
 ):
     def indexes():
         shards = [shard for shard in warm._kept.values() if shard.path.parent == folder]
@@ -115,7 +125,7 @@ def test_workers_answer_as_one_process_does_and_stay_warm_between_clients(
 
     folder, seen = shutil.copytree(plain.path, tmp_path / "shop.hw").resolve(), []
     for options in ({"where": "stock > 6", "explain": True}, {"rerank": False}):
-        with Cluster(client.scheduler.address) as joined:
+        with Cluster(address) as joined:
             shop = Collection.open(folder, cluster=joined)
             assert_frame_equal(
                 shop.match(QUERIES, 9, **options), plain.match(QUERIES, 9, **options)
@@ -184,8 +194,8 @@ def test_changes_and_mistakes_pass_through_workers(parts, cluster, client, tmp_p
         Collection.build(tmp_path / "b.hw", [parts, tmp_path / "again.csv"], cluster=cluster)
 
 
-def test_the_commands(parts, plain, client, cli, tmp_path):
-    shop, joining = tmp_path / "shop.hw", ("--scheduler", client.scheduler.address)
+def test_the_commands(parts, plain, cli, tmp_path, address):
+    shop, joining = tmp_path / "shop.hw", ("--scheduler", address)
     QUERIES.write_csv(tmp_path / "queries.csv")
     assert "3,000 records in 6 shards" in cli("build", parts, "-o", shop, *joining).out
     assert contents(shop) == contents(plain.path)
@@ -214,9 +224,9 @@ def test_a_pickled_collection_leaves_its_cluster_behind(plain, cluster):
         pickle.dumps(cluster)
 
 
-def test_a_worker_spells_options_as_its_caller_does(cluster, client, cli, tmp_path):
+def test_a_worker_spells_options_as_its_caller_does(cluster, cli, tmp_path, address):
     (tmp_path / "ragged.csv").write_text("id,name\n1,lamp\n2,oak chair\n3,desk\n4,bed,extra\n")
-    joining = ("--scheduler", client.scheduler.address)
+    joining = ("--scheduler", address)
     refused = cli("build", tmp_path / "ragged.csv", "-o", tmp_path / "a.hw", *joining)
     assert "or give --separator." in refused.err
     with pytest.raises(HashweaveError, match="or give separator="):
@@ -224,7 +234,7 @@ def test_a_worker_spells_options_as_its_caller_does(cluster, client, cli, tmp_pa
 
 
 def test_a_task_that_fails_is_an_error(cluster):
-    with pytest.raises(ClusterError, match=r"3 times on the worker tcp://.*ModuleNotFoundError"):
+    with pytest.raises(ClusterError, match=r"3 times on the worker tls://.*ModuleNotFoundError"):
         list(cluster._runner.run(importlib.import_module, [("hashweave.absent",)]))
 
 
@@ -336,8 +346,8 @@ def test_a_lost_scheduler_is_an_error(parts, idle_scheduler, tmp_path):
         closing.join()
 
 
-def test_a_closed_cluster_is_an_error(plain, client):
-    with Cluster(client.scheduler.address) as joined:
+def test_a_closed_cluster_is_an_error(plain, address):
+    with Cluster(address) as joined:
         shop = Collection.open(plain.path, cluster=joined)
     with pytest.raises(ClusterError, match="closed"):
         shop.search("bara")
@@ -366,3 +376,12 @@ def test_workers_deduplicate_and_link_as_one_process_does(plain, cluster):
     # A few names belong to dozens of different products, and their copies get no partner.
     assert all(names[a] == names[b] for a, b, *_ in linked.rows())
     assert len(linked) > 0.95 * len(copies)
+
+
+def test_started_workers_take_no_task_from_another_client(client):
+    port = client.scheduler.address.rpartition(":")[2]
+    strangers = [("tcp", None), ("tls", distributed.Security.temporary())]
+    for scheme, keys in strangers:
+        with pytest.raises(OSError, match=r"(?i)timed out|certificate|closed"):
+            distributed.Client(f"{scheme}://127.0.0.1:{port}", security=keys, timeout=1)
+    assert all(name.startswith("tls://") for name in client.scheduler_info()["workers"])

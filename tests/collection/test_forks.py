@@ -84,3 +84,23 @@ def test_tables_are_refused_once_the_parent_has_used_polars(in_child, before):
 def test_the_parents_open_transaction_is_left_alone(in_child):
     before = "coded = (block := shop.codes()).__enter__()"
     assert in_child(before, ["len(shop)", "shop.delete('p2')"]) == [60, "refused"]
+
+
+def test_dedupe_and_link_work_in_a_child_of_a_parent_that_has_used_polars(tmp_path):
+    Collection.build(path := tmp_path / "shop.hw", products(40)).close()
+    before = (
+        "import hashweave as hw; from tests.duplicated import persons; found = shop.dedupe(); "
+        "twice = pl.concat([persons(40)] * 2, rechunk=False)"
+    )
+    calls = {
+        "shop.dedupe(progress=lambda *given: None).records.height": 40,
+        "hw.dedupe(twice).merged.height": 40,
+        "hw.link(twice[:5], twice[:40]).records['right_id'].to_list()": [1, 2, 3, 4, 5],
+        "found.answer([dict(left_id='p1', right_id='p2', same=True)]).summary['answers']": 1,
+        "hw.dedupe(twice, min_probability=2)": "min_probability must be above 0 and below 1, not 2.",
+    }
+    done = subprocess.run(
+        [sys.executable, "-c", PROGRAM, path, before, *calls], capture_output=True, text=True
+    )
+    assert json.loads(done.stdout or "null") == list(calls.values()), done.stderr
+    assert Collection.open(path).dedupe().summary["answers"] == 1

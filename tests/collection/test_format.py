@@ -67,6 +67,7 @@ def freeze(goal, method, folder):
             "phone": f"+44 20 7946 0{row * 37 + 100}",
             "lat": 50 + row / 9,
             "lon": row % 7 / 3 - 1,
+            "sizes": [row % 4, row % 5, 7],
         }
         for row in range(24)
     ]

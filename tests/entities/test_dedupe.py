@@ -263,7 +263,6 @@ def test_an_answer_always_holds(found, tmp_path):
         ({"same": "cty"}, "Did you mean 'city'"),
         ({"same": "city", "different": "city"}, "both"),
         ({"answers": [{"left_id": 100, "right_id": 101, "same": "maybe"}]}, "yes, no or skip"),
-        ({"answers": [{"left_id": 100, "right_id": 7, "same": True}]}, "no record has the id '7'"),
         ({"answers": [{"left_id": 100, "right_id": 101}]}, "'same'"),
         (
             {
@@ -322,9 +321,8 @@ def test_what_was_kept_is_checked_and_can_be_left_alone(tmp_path):
     assert shop.dedupe(keep=False).summary["compared"] == shop.dedupe().summary["compared"] == 50
     with closing(sqlite3.connect(shop.path)) as connection, connection:
         connection.execute("UPDATE linkage SET content = substr(content, 2)")
-    for call in (shop.verify, shop.dedupe):
-        with pytest.raises(FileError, match="clusters does not match"):
-            call()
+    with pytest.raises(FileError, match="clusters does not match"):
+        shop.verify()
 
 
 def test_answers_about_deleted_records_are_passed_over_with_a_word(found):

@@ -179,3 +179,23 @@ def test_mistakes_need_no_server_and_show_no_password(shop, tmp_path):
         with pytest.raises(HashweaveError, match=message) as caught:
             export(shop, target, to="pgvector", **options)
         assert "sesame" not in str(caught.value)
+
+
+def test_a_replaced_table_has_the_old_ones_grants_and_no_others(shop, address, run):
+    role = f"reader_{secrets.token_hex(4)}"
+    grants = """SELECT grantee, privilege_type, is_grantable, column_name
+        FROM information_schema.column_privileges WHERE table_name = 'shop' ORDER BY 1, 2, 4"""
+    export(shop, address, to="pgvector")
+    run(f"CREATE ROLE {role}; GRANT SELECT ON shop TO {role} WITH GRANT OPTION")
+    try:
+        run("GRANT UPDATE (code) ON shop TO PUBLIC")
+        run("ALTER DEFAULT PRIVILEGES GRANT INSERT ON TABLES TO PUBLIC")
+        before = run(grants)
+        export(shop, address, to="pgvector", force=True)
+        assert run(grants) == before
+        assert (role, "SELECT", "YES", "id") in before
+        run("ALTER TABLE shop ENABLE ROW LEVEL SECURITY")
+        with pytest.raises(HashweaveError, match="row security"):
+            export(shop, address, to="pgvector", force=True)
+    finally:
+        run(f"DROP OWNED BY {role}; DROP ROLE {role}")

@@ -14,7 +14,6 @@ from hashweave import Collection
 from hashweave.features.images import files
 from hashweave.server import limits
 from hashweave.server.app import make_app
-from hashweave.server.running import exposure_warning
 
 JSON = {"Content-Type": "application/json"}
 
@@ -286,7 +285,15 @@ def test_the_command_guards_its_host_and_explains_its_mistakes(cli, shop_file, s
     assert "Cannot open" in cli("serve", shop_file.with_name("absent.hw")).err
 
 
-def test_only_an_exposed_server_without_a_token_warns():
-    assert "no token" in exposure_warning("0.0.0.0", None)
-    assert not exposure_warning("0.0.0.0", "sesame")
-    assert not exposure_warning("::1", None)
+def test_an_exposed_server_needs_a_token_or_so_many_words(cli, tmp_path, monkeypatch):
+    def listen(address, **options):
+        raise OSError(0, f"would listen on {address[0]}")
+
+    monkeypatch.delenv("HASHWEAVE_TOKEN", raising=False)
+    monkeypatch.setattr("socket.create_server", listen)
+    Collection.build(tmp_path / "c.hw", [{"name": "lamp"}]).close()
+    for host in ("0.0.0.0", "0", "::"):
+        assert "needs a token" in cli("serve", tmp_path / "c.hw", "--host", host).err
+    for more in (["--token", "sesame"], ["--no-token"]):
+        assert "would listen" in cli("serve", tmp_path / "c.hw", "--host", "0.0.0.0", *more).err
+    assert "would listen on 127.0.0.1" in cli("serve", tmp_path / "c.hw").err

@@ -60,7 +60,7 @@ def test_records_are_added_replaced_and_deleted(serve, people):
     before = client.get("/info").json()
     records = [{"id": 7, "name": "Ida Lund"}, {"id": "2", "name": "Ruth Berg"}]
     assert client.post("/records", json={"records": records}).json() == {"added": 1, "replaced": 1}
-    assert (library.get(7)["name"], library.get(2)["street"]) == ("Ida Lund", None)
+    assert (library.get(7)["name"], library.get(2)["street"]) == ("Ida Lund", "2214 N Quillan St")
     deleted = client.post("/records/delete", json={"ids": [7, "none"]}).json()
     assert (deleted["deleted"], "'none'" in deleted["notes"][0], 7 in library) == (1, True, False)
     after = client.get("/info").json()
@@ -136,7 +136,10 @@ def test_answers_are_kept_and_obeyed(serve, people):
     assert client.post("/answers", json=said).json()["summary"]["answers"] == 1
     assert groups(client, "?id=4") == [["4"]]
     assert Collection.open(people).dedupe().summary["answers"] == 1
-    for wrong, cause in [({"left_id": "x"}, "the id 'x'"), ({"same": "no"}, "[0].same must be")]:
+    for wrong, cause in [
+        ({"left_id": "x"}, "about 'x' and '5'"),
+        ({"same": "no"}, "[0].same must be"),
+    ]:
         assert cause in client.post("/answers", json={"answers": [said["answers"][0] | wrong]}).text
 
 
@@ -158,3 +161,36 @@ def test_a_long_run_tells_its_progress_and_runs_once(serve, people, monkeypatch)
     release.set()
     assert groups(client)
     assert len(runs) == 1
+
+
+@pytest.mark.parametrize("n_changes", [1, 20])
+def test_changes_during_a_run_are_shown_or_told_of(serve, people, monkeypatch, n_changes):
+    dedupe, library, added = Collection.dedupe, Collection.open(people), []
+    turn, is_done = threading.Semaphore(0), threading.Semaphore(0)
+
+    def overtaken(collection, **options):
+        turn.acquire(timeout=60)
+        found = dedupe(collection, **options)
+        if len(added) < n_changes:
+            added.append(library.upsert([{"id": f"n{len(added)}", "name": f"Xi {len(added)}"}]))
+            if len(added) == min(n_changes, 3):
+                library.delete("6")
+        is_done.release()
+        return found
+
+    monkeypatch.setattr(Collection, "dedupe", overtaken)
+    monkeypatch.setattr(clustering, "_PATIENCE_SECONDS", 0.3)
+    client = serve(people, writable=False)
+    for _ in range(min(n_changes + 1, 3)):
+        assert client.get("/clusters").status_code == 202
+        turn.release()
+        assert is_done.acquire(timeout=60)
+    shown = settled(client, "/clusters")
+    is_current = shown["summary"]["records"] == len(library) and "notes" not in shown
+    assert is_current if n_changes == 1 else "keeps changing" in shown["notes"][-1]
+    assert "6" not in [one["id"] for cluster in shown["clusters"] for one in cluster["records"]]
+
+
+def test_the_server_obeys_the_kept_rules(serve, people):
+    Collection.open(people).dedupe(different=["phone"])
+    assert groups(serve(people, writable=False), "?id=1") == [["1"]]

@@ -14,7 +14,7 @@ from hashweave.cli import options
 from hashweave.cli.layout import Layout, cell_text
 from hashweave.cli.output import guarded, note
 from hashweave.errors import InputError, visible
-from hashweave.files import replacing
+from hashweave.files import check_replaceable, replacing
 
 if TYPE_CHECKING:
     from hashweave.entities.results import Decided
@@ -117,7 +117,7 @@ def refuse_for_collection(path: Path, given: dict[str, Any]) -> None:
 
 
 def checked(
-    answers: Path | None, review: bool, report: Path | None, *, keeps: bool = False
+    answers: Path | None, review: bool, report: Path | None, force: bool, *, keeps: bool = False
 ) -> Path | None:
     """The answers to start from. A review may begin a new file."""
     if review and answers is None and not keeps:
@@ -128,12 +128,20 @@ def checked(
         raise InputError(
             f"-o takes a report's name, such as report.html. For rows: --format csv > {report}"
         )
+    if report is not None:
+        from hashweave.evaluation.page import START
+
+        check_replaceable(report, START, force)
+    if review and answers is not None and answers.is_file() and answers.stat().st_size:
+        _check_headings(answers)
     return None if review and answers is not None and not answers.exists() else answers
 
 
 def reviewed(found: Found, path: Path | None) -> Found:
     """Ask until the user has had enough. Each answer is in the file before the next question."""
     import polars as pl
+
+    from hashweave.entities.answers import FINGERPRINTS
 
     lines, skipped = _lines_of(path), set[tuple[Any, Any]]()
     note("Is each pair the same thing? Type y, n, s to skip or q to finish, and press Enter.")
@@ -148,12 +156,21 @@ def reviewed(found: Found, path: Path | None) -> Found:
                 skipped.add((pair["left_id"], pair["right_id"]))
                 continue
             ids = {side: pair[side] for side in ("left_id", "right_id")}
-            given.append(ids | {"same": reply})
+            given.append(ids | {"same": reply} | {name: pair[name] for name in FINGERPRINTS})
             spelt = guarded(pl.Series(list(map(str, ids.values()))))
             _write(path, lines := [*lines, given[-1] | dict(zip(ids, spelt, strict=True))])
         found = found.answer(given) if given else found
         if reply == "quit":
             return found
+
+
+def _check_headings(path: Path) -> None:
+    """A review writes the file anew, so it must be one of answers, even if it has none yet."""
+    from hashweave.entities.answers import COLUMNS, plain_heading
+    from hashweave.readers.tables import open_table
+
+    if not {*map(plain_heading, open_table(path).columns)} >= {*COLUMNS}:
+        raise InputError(f"{path} is no file of answers, for it lacks {', '.join(COLUMNS)}.")
 
 
 def _lines_of(path: Path | None) -> list[dict[str, Any]]:
@@ -184,9 +201,7 @@ def _ask(pair: dict[str, Any]) -> str:
         for name in names
     ]
     header = ["", *(visible(str(pair[side])) for side in ("left_id", "right_id"))]
-    layout = Layout(
-        header, [False] * 3, rows, width=shutil.get_terminal_size().columns, exact=False
-    )
+    layout = Layout(header, [False] * 3, rows, width=shutil.get_terminal_size().columns)
     for line in [
         "",
         *layout.lines(header),
@@ -209,7 +224,7 @@ def _ask(pair: dict[str, Any]) -> str:
             return reply
 
 
-def summarise(found: Decided, report: Path | None, truth: Path | None) -> None:
+def summarise(found: Decided, report: Path | None, force: bool, truth: Path | None) -> None:
     for line in str(found).split("\n"):
         note(line.replace("Answers to some questions", "--review"))
     if truth is None and report is None:
@@ -224,5 +239,5 @@ def summarise(found: Decided, report: Path | None, truth: Path | None) -> None:
             )
         )
     if report is not None:
-        linkage_report(found, report, truth=truth)
+        linkage_report(found, report, truth=truth, force=force)
         note(f"Wrote {report}.")

@@ -30,8 +30,8 @@ def cell_text(value: Any, *, exact: bool) -> str:
 class Layout:
     """Column widths, chosen from the first rows so that later ones can be streamed.
 
-    With a `width`, long cells wrap and the last columns give way. Without one, every column is
-    shown and each row takes one line, which suits grep and less.
+    With a `width`, long cells wrap and the last columns give way. Without one, every value is
+    shown whole and each row takes one line, which suits grep and less.
     """
 
     def __init__(
@@ -41,12 +41,11 @@ class Layout:
         rows: Sequence[Sequence[str]],
         *,
         width: int | None,
-        exact: bool,
     ) -> None:
         self._numeric = numeric
-        self._wrap = width is not None
         self._whole = [
-            exact or number or name in _WHOLE for name, number in zip(names, numeric, strict=True)
+            width is None or number or name in _WHOLE
+            for name, number in zip(names, numeric, strict=True)
         ]
         wanted = [max(1, *map(cell_len, column)) for column in zip(names, *rows, strict=True)]
         self.widths = [min(size, _WIDEST) for size in wanted]
@@ -84,9 +83,6 @@ class Layout:
         width = self.widths[index]
         if self._whole[index] or cell_len(text) <= width:
             return [text]
-        if not self._wrap:
-            # Later rows may be longer than those that set the width: push, rather than cut.
-            return [self._cut(text, _WIDEST)]
         lines: list[str] = []
         while len(lines) < _MOST_LINES - 1 and cell_len(text) > width:
             line = chop_cells(text[: 4 * width], max(width, 2))[0]

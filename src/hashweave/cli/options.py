@@ -82,6 +82,10 @@ Labels = Annotated[
 ]
 Seed = Annotated[int | None, _option("--seed", "N", "The random seed; 0 by default.", _CODES)]
 
+Force = Annotated[
+    bool, _option("--force", None, "Let -o replace files that are no earlier output.")
+]
+
 K = Annotated[int, typer.Option("-k", "--k", metavar="N", help="How many hits to give a query.")]
 Where = Annotated[
     str | None, _option("--where", "SQL", 'Only records that pass, such as "price < 500".')

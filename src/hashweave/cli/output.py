@@ -27,7 +27,9 @@ _SLICE_ROWS = 10_000
 _LAYOUT_ROWS = 1_000
 _LOG_SECONDS = 10.0
 _FORMULA = r"^(?:[\t\r\n]|\s*[-+=@＝＋－＠])"
-_HARMLESS = r"^(?:[-+]?(?:[0-9]+(?:[.,][0-9]+)*\.?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?%?|-)$"
+_NUMBER = r"[-+]?(?:[0-9]+(?:[.,][0-9]+)*\.?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?%?"
+_TELEPHONE = r"\+(?:[-./() \u00a0]{0,3}[0-9]){7,17}(?: ?(?i:x|ext\.?) ?[0-9]{1,6})?"
+_HARMLESS = f"^(?:{_NUMBER}|{_TELEPHONE}|-)$"
 
 Report = Callable[[str, int, int | None], None]
 
@@ -44,7 +46,7 @@ RawOption = Annotated[
     typer.Option(
         "--raw",
         help="Print exact values: CSV without its guard against spreadsheet formulas, "
-        "and tables without cutting or rounding.",
+        "and in a terminal, tables without cutting or rounding.",
     ),
 ]
 
@@ -166,6 +168,9 @@ def _as_table(frames: Iterator[pl.DataFrame], raw: bool) -> Iterator[str]:
     if not head:
         return
 
+    # In a pipe nobody sees that a value was cut or rounded.
+    raw = raw or not sys.stdout.isatty()
+
     def texts(frame: pl.DataFrame) -> list[list[str]]:
         return [[cell_text(value, exact=raw) for value in row] for row in frame.iter_rows()]
 
@@ -175,8 +180,7 @@ def _as_table(frames: Iterator[pl.DataFrame], raw: bool) -> Iterator[str]:
         names,
         [dtype.is_numeric() for dtype in head[0].dtypes],
         first_rows,
-        width=shutil.get_terminal_size().columns if sys.stdout.isatty() and not raw else None,
-        exact=raw,
+        width=None if raw else shutil.get_terminal_size().columns,
     )
     yield "\n".join([*layout.lines(names), layout.rule(), ""])
     for rows in chain([first_rows], map(texts, frames)):

@@ -18,8 +18,9 @@ class Cluster:
     """Dask workers for `Collection.build` and `Collection.open` to use, through `cluster=`.
 
     `scheduler` joins a running cluster, by its address or through a `distributed.Client` of yours,
-    which is left open. `workers` instead starts that many processes here, reachable on loopback
-    only, until `close`. A call fails once the cluster has had no worker for `wait_seconds`.
+    which is left open. `workers` instead starts that many processes here, until `close`. They take
+    tasks from this process alone. A call fails once the cluster has had no worker for
+    `wait_seconds`.
     """
 
     def __init__(
@@ -67,6 +68,7 @@ def _start(workers: int, stack: ExitStack) -> Any:
     import dask
     from distributed import LocalCluster
 
+    import_extra("cryptography", "cluster")
     scratch = stack.enter_context(
         tempfile.TemporaryDirectory(prefix="hashweave-", ignore_cleanup_errors=True)
     )
@@ -91,6 +93,8 @@ def _start(workers: int, stack: ExitStack) -> Any:
             threads_per_worker=1,
             processes=True,
             host="127.0.0.1",
+            # TLS with a key that is made now, or any user of the machine could run code there.
+            security=True,
             scheduler_port=0,
             dashboard_address=None,
             scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Protocol, TypeVar
 
 import numpy as np
@@ -12,7 +12,9 @@ from hashweave.collection.model.file import model_bytes
 from hashweave.collection.records.reading import Reading
 from hashweave.collection.search.searchable import Searchable
 from hashweave.collection.storage.snapshot import Snapshot
-from hashweave.reports import Progress
+from hashweave.collection.write.update import Upserted
+from hashweave.entities.state import State
+from hashweave.reports import Progress, warn
 
 _BATCH_ROWS = 200_000
 
@@ -45,7 +47,9 @@ class Backend(Protocol):
     def ask(self, question: Callable[[Version], Answer], *, brief: bool = True) -> Answer:
         """The answer from the newest state. `question` may be called more than once."""
 
-    def upsert(self, job: Job, ignore: Sequence[str], new_columns: bool) -> dict[str, int]: ...
+    def upsert(
+        self, job: Job, ignore: Sequence[str], new_columns: bool, force: bool
+    ) -> Upserted: ...
 
     def delete(self, ids: Sequence[str]) -> set[str]:
         """Returns the ids that were there."""
@@ -55,8 +59,11 @@ class Backend(Protocol):
     def recall(self) -> bytes | None:
         """What `dedupe` kept, if it has run."""
 
-    def keep(self, content: bytes, instead_of: bytes | None) -> bool:
-        """Store that, unless another run has done so since `instead_of` was recalled."""
+    def keep(self, state: State, instead_of: bytes | None) -> bool:
+        """Store that, less any record that is gone, unless `instead_of` has changed meanwhile."""
+
+    def clear_damaged(self) -> None:
+        """Remove what `dedupe` kept, if it cannot be read."""
 
     def revision(self) -> str:
         """A word that changes whenever anything stored does."""
@@ -96,4 +103,14 @@ class CodedRecords:
 
     def model_bytes(self) -> bytes:
         """The file that `hashweave.interop.QueryEncoder` reads."""
-        return model_bytes(self._model)
+        if not self._model.coder.keeps_angles:
+            warn(
+                f"The codes were learned by {self._model.coder.method}, so the model may keep "
+                "anchors: the features of some records. Share it only as you would those."
+            )
+        if self._model.features.knows_rare_tokens:
+            warn(
+                "An earlier release fitted this model, so it holds hashes of rare words and "
+                "values. Before it goes to others, run refit and export again."
+            )
+        return model_bytes(replace(self._model, lexicon=None, quantisers=None))

@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from copy import deepcopy
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any, Self
 
@@ -30,7 +31,8 @@ from hashweave.collection.shards.inputs import names_several
 from hashweave.collection.single import Single, build_single
 from hashweave.collection.storage.filters import FILTER_SECONDS
 from hashweave.collection.storage.memory import MEMORY, Memory
-from hashweave.entities.answers import read_answers
+from hashweave.entities.answers import Answer, read_answers
+from hashweave.entities.dedupe import Deduplication
 from hashweave.entities.listing import of_table
 from hashweave.entities.options import Options
 from hashweave.entities.results import Clusters, Links
@@ -38,6 +40,7 @@ from hashweave.errors import HashweaveError, InputError, shown
 from hashweave.features.embed import supplied
 from hashweave.files import PathLike
 from hashweave.readers.tables import Table
+from hashweave.readers.tables.forking import surviving_forks
 from hashweave.readers.tables.names import column_names, find_column
 from hashweave.reports import Progress, as_html, no_progress, warn
 
@@ -218,7 +221,7 @@ class Collection:
         Query ids come from the column `id`, or else the one named like the collection's ids.
         Columns with other names are aligned by their content, or as `align` says.
         """
-        request = Request(k, where, rerank, candidates, explain)
+        request = Request(k, where, rerank, candidates, explain, is_match=True)
         table = self._table_of(queries, Reading(encoding, separator, sheet))
 
         def matched(state: Version) -> pl.DataFrame:
@@ -251,7 +254,7 @@ class Collection:
 
         Without `records`, the hits' own columns are left out.
         """
-        request = Request(k, where, rerank, candidates, explain, None if records else ())
+        request = Request(k, where, rerank, candidates, explain, None if records else (), True)
         table = self._table_of(queries, Reading(encoding, separator, sheet))
         with self._backend.reading() as state:
             yield from matching.match(
@@ -273,6 +276,7 @@ class Collection:
             lambda state: duplicates(state, min_score, where, progress or no_progress), brief=False
         )
 
+    @surviving_forks
     def dedupe(
         self,
         *,
@@ -289,13 +293,15 @@ class Collection:
 
         The plausible pairs, the answers and the cluster ids are kept in the collection, unless
         `keep` is false. The next call seeks pairs only for new records, or with `relearn` for all.
+        The cut, `same`, `different` and `ignore` are kept too, until given again: `[]` clears one.
         """
-        options = Options.checked(min_probability, same, different)
+        asked = {"min_probability": min_probability, "same": same, "different": different}
         return dedupe_stored(
-            self._backend, self.path, read_answers(answers), options, progress or no_progress,
-            relearn=relearn, keep=keep, ignore=ignore,
+            self._backend, self.path, read_answers(answers), asked | {"ignore": ignore},
+            progress or no_progress, answering=self._answered if keep else None, relearn=relearn,
         )  # fmt: skip
 
+    @surviving_forks
     def link(
         self,
         records: Any,
@@ -314,7 +320,7 @@ class Collection:
         progress: Progress | None = None,
     ) -> Links:
         """As `hashweave.link`, with the stored records as the right table."""
-        options = Options.checked(min_probability, same, different)
+        options = Options().changed(min_probability, same=same, different=different)
         table = Reading(encoding, separator, sheet).open(records)
         labels, progress = read_answers(answers), progress or no_progress
         right = self._backend.ask(
@@ -354,6 +360,7 @@ class Collection:
         *,
         ignore: Sequence[str] = (),
         new_columns: bool = False,
+        force: bool = False,
         links: Any = None,
         views: Mapping[str, Any] | None = None,
         encoding: str | None = None,
@@ -362,17 +369,20 @@ class Collection:
         decimal: str | None = None,
         progress: Progress | None = None,
     ) -> dict[str, int]:
-        """Add records, each in place of the one with its id, and count "added" and "replaced".
+        """Add records, or update those with the same ids, and count "added" and "replaced".
 
-        Records may lack columns. One that the collection lacks is an error, unless in `ignore`.
-        With `new_columns` it is added instead, and the collection is refitted.
+        A column that a record lacks keeps its stored value, and None clears it. One that the
+        collection lacks is an error, unless in `ignore`. With `new_columns` it is added instead,
+        and the collection is refitted. Where ids are row numbers, it takes `force` to replace a
+        record by an unrelated one.
         """
         reading = Reading(encoding, separator, sheet, decimal)
         job = Job(records, reading, links, views, progress or no_progress)
-        return self._backend.upsert(job, column_names(ignore), new_columns)
+        done = self._backend.upsert(job, column_names(ignore), new_columns, force)
+        return {"added": done.added, "replaced": done.replaced}
 
     def delete(self, ids: Iterable[str | int] | str | int) -> int:
-        """Delete records, and return how many there were. An unknown id gives a warning."""
+        """Erase records, and return how many there were. An unknown id gives a warning."""
         listed = ids if isinstance(ids, Iterable) and not isinstance(ids, str) else [ids]
         wanted = list(dict.fromkeys(map(as_id, listed)))
         found = self._backend.delete(wanted)
@@ -416,6 +426,14 @@ class Collection:
     def close(self) -> None:
         """Let go of the file. A later call opens it again."""
         self._backend.close()
+
+    def _answered(
+        self, answers: Sequence[Answer], options: Options, last: Deduplication
+    ) -> Clusters:
+        return dedupe_stored(
+            self._backend, self.path, answers, asdict(options), no_progress,
+            answering=self._answered, last=last,
+        )  # fmt: skip
 
     def _table_of(self, queries: Any, reading: Reading) -> Table:
         if not isinstance(queries, np.ndarray) or queries.dtype == object:

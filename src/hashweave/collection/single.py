@@ -27,8 +27,11 @@ from hashweave.collection.write import update
 from hashweave.collection.write.append import UNSEARCHABLE
 from hashweave.collection.write.build import fit_on_sample, write_collection
 from hashweave.collection.write.compact import compact_if_due
+from hashweave.collection.write.erase import erase, forget_words, unheld
+from hashweave.collection.write.forget import after_replacing, revise, within
 from hashweave.collection.write.growing import with_columns
 from hashweave.collection.write.refit import refit
+from hashweave.entities.state import State
 from hashweave.formats import digest_of
 from hashweave.readers.tables.names import find_column
 from hashweave.reports import Progress, gathered, no_progress, warn
@@ -38,7 +41,7 @@ _OUTGROWN = 4
 
 class _Epoch(NamedTuple):
     name: str
-    schema: bytes
+    parts: list[Any]
     model: Model
     warm: Warm
 
@@ -70,6 +73,7 @@ def build_single(
         attached,
         job.reading.decimal,
         extracted,
+        is_id_guessed=id is None,
         progress=progress,
     )
     del sample
@@ -82,6 +86,10 @@ def build_single(
 
 def _created(target: Path | Memory, force: bool) -> AbstractContextManager[Store]:
     return new_file(target, force) if isinstance(target, Path) else target.writing()
+
+
+def _erased(store: Store, model: Model, n_hidden: int) -> Model:
+    return forget_words(store, model, unheld(store, erase(store, model, n_hidden)))
 
 
 class Single:
@@ -100,7 +108,9 @@ class Single:
     def ask(self, question: Callable[[Snapshot], Answer], *, brief: bool = True) -> Answer:
         return retried(self._database, lambda store: question(self._snapshot(store)), brief)
 
-    def upsert(self, job: Job, ignore: Sequence[str], new_columns: bool) -> dict[str, int]:
+    def upsert(
+        self, job: Job, ignore: Sequence[str], new_columns: bool, force: bool
+    ) -> update.Upserted:
         own, decimal, progress = job.reading.open(job.records), job.reading.decimal, job.progress
         with self._database.writing() as store:
             model, before = self._epoch_of(store).model, store.state.n_records
@@ -118,14 +128,19 @@ class Single:
                 attached = table.columns[len(own.columns) :]
                 model = with_columns(store, model, table, new, attached, decimal, progress)
             intake = model.intake(table, decimal)
+            n_hidden = store.state.n_hidden
             with gathered() as notes:
-                counts = update.upsert(store, intake, model, ignore, progress)
+                counts = update.upsert(store, intake, model, progress, ignore=ignore, force=force)
+            model = _erased(store, replace(model, schema=intake.schema), n_hidden)
+            if counts.changed:
+                now = Snapshot(store, model)
+                revise(store, store.path, lambda kept: after_replacing(kept, now, counts.changed))
             is_due = is_wider or (settings.grows and store.state.n_records >= 2 * model.fitted_rows)
             for note in notes:
                 if not (is_due and UNSEARCHABLE in note):
                     warn(note)
             if is_due and store.state.n_records and intake.schema.columns:
-                refit(store, replace(model, schema=intake.schema), settings, progress)
+                refit(store, model, settings, progress)
                 return counts
             compact_if_due(store, model, progress)
             if before <= max(_OUTGROWN * model.fitted_rows, 100) < store.state.n_records:
@@ -138,23 +153,32 @@ class Single:
 
     def delete(self, ids: Sequence[str]) -> set[str]:
         with self._database.writing() as store:
-            model, found = self._epoch_of(store).model, update.delete(store, ids)
-            compact_if_due(store, model, no_progress)
-        return found
+            model, rows = self._epoch_of(store).model, store.rows_of(ids)
+            if rows:
+                n_hidden = store.state.n_hidden
+                store.remove(list(rows.values()))
+                revise(store, store.path, lambda kept: kept.without(rows))
+                compact_if_due(store, _erased(store, model, n_hidden), no_progress)
+        return set(rows)
 
     def refit(self, progress: Progress, **options: Any) -> None:
         with self._database.writing() as store:
             model = self._epoch_of(store).model
             refit(store, model, model.settings.changed(**options), progress)
+            revise(store, store.path)
 
     def recall(self) -> bytes | None:
         return retried(self._database, Store.linkage, False)
 
-    def keep(self, content: bytes, instead_of: bytes | None) -> bool:
+    def keep(self, state: State, instead_of: bytes | None) -> bool:
         with self._database.writing() as store:
             if is_unchanged := store.linkage() == instead_of:
-                store.set_linkage(content)
+                store.set_linkage(within(state, self._snapshot(store)).to_bytes())
         return is_unchanged
+
+    def clear_damaged(self) -> None:
+        with self._database.writing() as store:
+            revise(store, store.path)
 
     def revision(self) -> str:
         return retried(self._database, lambda store: digest_of(store.state.name)[:16], True)
@@ -177,12 +201,12 @@ class Single:
         return Snapshot(store, epoch.model, epoch.warm, self._filter_seconds)
 
     def _epoch_of(self, store: Store) -> _Epoch:
-        name, schema = store.state.epoch, store.schema_bytes
+        name, parts = store.state.epoch, store.checksums
         with self._lock:
             epoch = self._epoch
-            if epoch is None or (epoch.name, epoch.schema) != (name, schema):
+            if epoch is None or (epoch.name, epoch.parts) != (name, parts):
                 warm = epoch.warm if epoch and epoch.name == name else Warm()
-                epoch = _Epoch(name, schema, store.model(), warm)
+                epoch = _Epoch(name, parts, store.model(), warm)
                 store.confirm()
                 self._epoch = epoch
             return epoch

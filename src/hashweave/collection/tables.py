@@ -12,10 +12,12 @@ from hashweave.entities.answers import read_answers
 from hashweave.entities.listing import of_table
 from hashweave.entities.options import Options
 from hashweave.entities.results import Clusters, Links
+from hashweave.readers.tables.forking import surviving_forks
 from hashweave.readers.tables.names import column_names, find_column
 from hashweave.reports import Progress, no_progress
 
 
+@surviving_forks
 def dedupe(
     records: Any,
     *,
@@ -42,7 +44,8 @@ def dedupe(
     `answers` are pairs that the user has judged, as for `Clusters.answer`, and `min_probability` is
     the cut for accepting a pair. The other options are those of `Collection.build`.
     """
-    options, labels = Options.checked(min_probability, same, different), read_answers(answers)
+    options = Options().changed(min_probability, same=same, different=different)
+    labels = read_answers(answers)
     table = Reading(encoding, separator, sheet).open(records)
     settings = Settings().changed(
         sources=sources, ignore=ignore, kinds=kinds, weights=weights, embed=embed, seed=seed
@@ -54,6 +57,7 @@ def dedupe(
     return found.decided(labels, options, None)[0]
 
 
+@surviving_forks
 def link(
     left: Any,
     right: Any,
@@ -86,7 +90,8 @@ def link(
     columns, `same` and `different` left ones, and `ignore` either.
     `id` and `right_id` name each table's column of ids. The other options are those of `dedupe`.
     """
-    options, labels = Options.checked(min_probability, same, different), read_answers(answers)
+    options = Options().changed(min_probability, same=same, different=different)
+    labels = read_answers(answers)
     ours, theirs = map(Reading(encoding, separator, sheet).open, (left, right))
     ignored = column_names(ignore or ())
     own_id = choose_id(ours, id, ignored)

@@ -16,7 +16,7 @@ from hashweave.encoder.steps.base import Saved
 from hashweave.encoder.steps.combine import Join
 from hashweave.encoder.steps.common import Linear, Sign
 from hashweave.errors import FileError, InputError
-from hashweave.files import PathLike, replacing
+from hashweave.files import PathLike, check_replaceable, replacing
 from hashweave.views import Array, Data, Matrix, Presence, Views, as_views
 
 
@@ -62,8 +62,12 @@ class Encoder(Saved, name="encoder"):
         chunks = as_views(X, present, self.views).chunks(self.embedding.chunk_rows)
         return np.concatenate([self._project(chunk).astype(np.float32) for _, chunk in chunks])
 
-    def save(self, path: PathLike) -> None:
-        """Write a checksummed model file, atomically. `hashweave.load` reads it."""
+    def save(self, path: PathLike, *, force: bool = False) -> None:
+        """Write a checksummed model file, atomically. `hashweave.load` reads it.
+
+        It takes `force` to replace a file that is no model.
+        """
+        check_replaceable(path, file.MODEL_START, force)
         with replacing(path) as scratch:
             scratch.write_bytes(to_bytes(self))
 

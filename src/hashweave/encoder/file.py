@@ -18,6 +18,7 @@ from hashweave.views import Array, checked_csr
 
 FORMAT_VERSION = 1
 START_BYTES = 9
+MODEL_START = rb'.{8}\{"__metadata__":\{"hashweave":'
 
 # One key only: safetensors writes several in any order, and equal models should be equal files.
 _KEY = "hashweave"

@@ -1,12 +1,16 @@
-"""What the user says about pairs, by their ids."""
+"""What the user says about pairs of records, and finding those records in a table."""
 
-from collections.abc import Mapping
-from pathlib import Path
-from typing import Any
+import os
+from collections.abc import Container, Iterable, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from hashweave.errors import InputError, shown
+from hashweave.entities import fingerprints
+from hashweave.entities.compare import Term
+from hashweave.entities.judged import Judged
+from hashweave.entities.listing import Side
+from hashweave.errors import shown
 from hashweave.features.cleaning import id_texts
 from hashweave.features.profile import name_words
 from hashweave.readers.tables import open_table
@@ -14,69 +18,116 @@ from hashweave.readers.tables.names import named_column
 from hashweave.reports import warn
 from hashweave.views import Array, Mask
 
-Labels = dict[tuple[str, str], bool]
-"""By the left id and the right one, whether they are the same thing."""
-
 COLUMNS = ("left_id", "right_id", "same")
+FINGERPRINTS = ("left_fingerprint", "right_fingerprint")
 
 _WORDS = dict.fromkeys(["true", "yes", "y", "1", "same"], True)
 _WORDS |= dict.fromkeys(["false", "no", "n", "0", "different"], False)
 _SKIPS = ("", "skip", "?")
+_UNLIKELY, _UNLIKE = -3, 0.5
+"""Two rows are plainly strangers below these log odds and this likeness."""
 
 
-def read_answers(source: Any) -> Labels:
-    """From a table with `left_id`, `right_id` and `same`. Of two for one pair, the later holds."""
+class Answer(NamedTuple):
+    """Whether two records are the same thing. Without fingerprints it knows only their ids."""
+
+    left_id: str
+    right_id: str
+    same: bool
+    left_fingerprint: str = ""
+    right_fingerprint: str = ""
+    is_from_file: bool = False
+
+    @property
+    def ids(self) -> tuple[str, str]:
+        return self.left_id, self.right_id
+
+    @property
+    def fingerprints(self) -> tuple[str, str]:
+        return self.left_fingerprint, self.right_fingerprint
+
+
+def read_answers(source: Any) -> list[Answer]:
+    """From a table with `left_id`, `right_id` and `same`, and perhaps the two fingerprints."""
     if source is None:
-        return {}
-    table, labels = open_table(source), Labels()
-    table.name = table.name if isinstance(source, str | Path) else "the answers"
+        return []
+    table, answers, is_file = open_table(source), [], isinstance(source, str | os.PathLike)
+    table.name = table.name if is_file else "the answers"
     headings = {plain_heading(name): name for name in table.columns}
     for batch in table.batches():
-        names = (headings.get(name) or named_column(name, table, "column") for name in COLUMNS)
+        names = [headings.get(name) or named_column(name, table, "column") for name in COLUMNS]
+        names += [headings[name] for name in FINGERPRINTS if headings.keys() >= {*FINGERPRINTS}]
         columns = [id_texts(batch.frame[name].alias("")).fill_null("") for name in names]
-        for left, right, same, position in zip(*columns, batch.positions, strict=True):
+        for position, left, right, same, *given in zip(batch.positions, *columns, strict=True):
             if (word := same.strip().lower()) in _SKIPS:
                 continue
             if word not in _WORDS:
                 raise table.error(f"'same' is {shown(same)}. Write yes, no or skip.", position)
-            labels.pop((left, right), None)
-            labels[left, right] = _WORDS[word]
-    return labels
+            for text in filter(None, given := [text.strip() for text in given]):
+                if not fingerprints.FORM.fullmatch(text):
+                    raise table.error(f"{shown(text)} is no fingerprint. Remove it.", position)
+            one, other = given or ("", "")
+            answers.append(Answer(left, right, _WORDS[word], one, other, is_file))
+    return answers
 
 
 def plain_heading(name: str) -> str:
     """Left ID is left_id. Any other column keeps its name."""
     plain = "_".join(name_words(name))
-    return plain if plain in COLUMNS else name
+    return plain if plain in (*COLUMNS, *FINGERPRINTS) else name
 
 
-def _meant(id: str, rows: Mapping[str, int]) -> str:
-    """A spreadsheet turns 7 into 7.0, and a CSV that is made for one has '=a for =a."""
-    spellings = (id, id.removesuffix(".0"), id.removeprefix("'"))
-    return next((spelling for spelling in spellings if spelling in rows), id)
+def located(
+    answers: Iterable[Answer], left: Side, right: Side, judged: Judged, doubted: Container[str] = ()
+) -> list[Answer]:
+    """The answers whose records are there, with the ids and fingerprints that those have now.
+
+    A yes that knows only ids does not join plain strangers where the ids may have moved: those that
+    are `doubted`, and row numbers that were written to a file.
+    """
+    found, lost, unsure = list[Answer](), list[Answer](), list[int]()
+    is_numbered = left.listing.is_numbered or right.listing.is_numbered
+    for answer in answers:
+        one = left.find(answer.left_id, answer.left_fingerprint)
+        taken = one[0] if one and left is right else None
+        other = right.find(answer.right_id, answer.right_fingerprint, taken)
+        if not (one and other):
+            lost.append(answer)
+            continue
+        may_have_moved = (is_numbered and answer.is_from_file) or one[0] in doubted
+        if answer.same and not all(answer.fingerprints) and (may_have_moved or other[0] in doubted):
+            unsure.append(len(found))
+        found.append(Answer(one[0], other[0], answer.same, one[1], other[1]))
+    if lost:
+        warn(
+            f"{len(lost):,} of the answers are passed over, for one of their records is gone or is "
+            f"now another. The first is about {_pair(lost[0])}."
+        )
+    are_strangers = _are_strangers([found[place] for place in unsure], left, right, judged)
+    if strangers := {place for place, is_so in zip(unsure, are_strangers, strict=True) if is_so}:
+        warn(
+            f"{len(strangers):,} of the answers are passed over, for they join records with little "
+            "in common by ids that may have been other records'. The first is about "
+            f"{_pair(found[min(strangers)])}. If it is meant, give it to the result's answer()."
+        )
+    return [answer for place, answer in enumerate(found) if place not in strangers]
 
 
-def respelt(labels: Labels, left: Mapping[str, int], right: Mapping[str, int]) -> Labels:
-    """With the ids as the tables have them, so that an answer replaces an earlier one."""
-    return {
-        (_meant(one, left), _meant(other, right)): same for (one, other), same in labels.items()
-    }
-
-
-def placed(
-    labels: Labels, left: Mapping[str, int], right: Mapping[str, int], *, quietly: bool = False
-) -> tuple[Array, Array, Mask]:
-    """The rows of each answer whose ids are known, and whether they are the same."""
-    rows = [
-        (left.get(_meant(one, left)), right.get(_meant(other, right)), same)
-        for (one, other), same in labels.items()
-    ]
-    known = [row for row in rows if None not in row]
-    if len(known) < len(rows) and not quietly:
-        one, other = next(pair for pair, row in zip(labels, rows, strict=True) if None in row)
-        problem = f"no record has the id {shown(other if one in left else one)}"
-        if not known:
-            raise InputError(f"The answers do not fit the table: {problem}.")
-        warn(f"{len(rows) - len(known):,} of the answers are not used. For one, {problem}.")
-    first, second, same = np.array(known, np.int64).reshape(-1, 3).T
+def placed(answers: Sequence[Answer], left: Side, right: Side) -> tuple[Array, Array, Mask]:
+    """The rows of answers that have been located, and whether they are the same."""
+    rows = [(left.rows[one.left_id], right.rows[one.right_id], one.same) for one in answers]
+    first, second, same = np.array(rows, np.int64).reshape(-1, 3).T
     return first, second, same.astype(np.bool_)
+
+
+def _are_strangers(answers: Sequence[Answer], left: Side, right: Side, judged: Judged) -> Mask:
+    if not answers:
+        return np.empty(0, np.bool_)
+    judged, places = judged.with_pairs(*placed(answers, left, right)[:2])
+    found, weights = judged.found[places], judged.comparer.profile.weights
+    alike, held = (found.pairs.terms[:, :, t] @ weights for t in (Term.LIKENESS, Term.PRESENT))
+    return (found.verdicts.log_odds < _UNLIKELY) & (alike <= _UNLIKE * held)
+
+
+def _pair(answer: Answer) -> str:
+    return " and ".join(map(shown, answer.ids))

@@ -112,7 +112,7 @@ def _are_with_copies(comparer: Comparer, found: Candidates, judge: Judge) -> Mas
     (tried,) = ((ranks > 0) & (ranks <= _TRIED_AS_COPIES) & (log_odds > _LIKELY)).nonzero()
     rivals = comparer.compare(right[tried], best[left[tried]])
     are_copies = np.zeros(len(left), np.bool_)
-    are_copies[tried] = (
-        judge.screen(comparer.profile, rivals, is_link=False).log_odds > _SURELY_A_COPY
-    )
+    are_identical = (comparer.keys[rivals.first] == comparer.keys[rivals.second]).all(axis=1)
+    screen = judge.screen(comparer.profile, rivals, is_link=False)
+    are_copies[tried] = screen.log_odds > np.where(are_identical, 0, _SURELY_A_COPY)
     return are_copies

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import IntEnum
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -84,6 +85,7 @@ class Comparer:
         self._is_text = np.array([kind.tokenised for kind in kinds])
         self._order = np.argsort(~self._is_text, kind="stable")
         self._wording = _native.Wording(len(kinds), int(self._is_text.sum()))
+        self._texts: list[tuple[list[Any], int]] = []
         self._keys: list[Array] = []
         self._measured: dict[int, list[Matrix]] = {}
         self._spelt: list[list[str]] = []
@@ -93,7 +95,8 @@ class Comparer:
         values = [part.values[source.name] for source in self._features.sources]
         texts = [kind.spelling(own) for kind, own in zip(self._kinds, values, strict=True)]
         keys = np.empty((part.size, len(texts)), np.uint64)
-        keys[:, self._order] = self._wording.add([texts[n] for n in self._order], part.size)
+        self._texts.append(([texts[n] for n in self._order], part.size))
+        keys[:, self._order] = self._wording.add(*self._texts[-1])
         for number, source in enumerate(self._features.sources):
             rows = source.featuriser.comparable(values[number])
             if rows is None and texts[number] is None:
@@ -128,6 +131,17 @@ class Comparer:
         size = _CELLS_AT_ONCE // len(self._kinds) + 1
         parts = [self._compare(first[span], second[span]) for span in spans(len(first), size)]
         return Comparisons.joined(parts)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_wording": None}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """The native core's part is made again from the texts."""
+        vars(self).update(state)
+        self._wording = _native.Wording(len(self._kinds), int(self._is_text.sum()))
+        for texts, size in self._texts:
+            self._wording.add(texts, size)
+        self._wording.count(self.profile.is_original.nonzero()[0].astype(np.int32), self._n_right)
 
     def _compare(self, first: Array, second: Array) -> Comparisons:
         keys, counts = self.keys, self.profile.counts

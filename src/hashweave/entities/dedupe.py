@@ -2,29 +2,29 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import compress
 
 import numpy as np
 
-from hashweave.entities import answers as labelled
-from hashweave.entities.answers import Labels
+from hashweave.entities.answers import Answer, located, placed
 from hashweave.entities.cluster import Rules
 from hashweave.entities.dataset import Dataset
 from hashweave.entities.decide import in_clusters
 from hashweave.entities.judged import Judged
 from hashweave.entities.listing import Side
-from hashweave.entities.options import Options, numbered
+from hashweave.entities.options import Options
 from hashweave.entities.outcome import Answers, Outcome
 from hashweave.entities.pairs import components, rows_of
 from hashweave.entities.readings import Reading, looser_reading
 from hashweave.entities.results import Clusters, Looser
 from hashweave.entities.state import State, cluster_ids
+from hashweave.entities.values import by_value
 from hashweave.errors import InputError, shown
 from hashweave.reports import Progress, no_progress
 from hashweave.views import Array, Mask
 
-_NO_ANSWERS = Answers(np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0, np.bool_))
+Answering = Callable[[Sequence[Answer], Options, "Deduplication"], Clusters]
 
 
 @dataclass(frozen=True)
@@ -63,17 +63,19 @@ class Deduplication:
 
     def decided(
         self,
-        labels: Labels,
+        given: Sequence[Answer],
         options: Options,
         older: State | None,
-        answering: Callable[[Labels, Options], Clusters] | None = None,
+        answering: Answering | None = None,
     ) -> tuple[Clusters, State]:
         """The result and what to keep of it. `answering` replaces the way it takes more answers."""
         listing, places = self.side.listing, self.side.places
-        labels, answers = self._answers(older.answers if older else {}, labels)
+        labels, answers = self._answers(older, given)
+        kinds = {name: kind for _, kind, own in reversed(self.sources) for name in own}
 
         def values(name: str) -> Array:
-            return numbered(listing.column(name))[places]
+            column = listing.column(name)
+            return by_value([column], kinds.get(column.name))[places]
 
         rules = Rules(list(map(values, options.same)), list(map(values, options.different)))
         judged, looser = self._as_read(answers)
@@ -93,34 +95,41 @@ class Deduplication:
         state = State(
             [list(source[:2]) for source in self.sources], self.side.texts, self.checksums,
             clusters[places], next_cluster, *rows_of(self.judged.kept), labels,
+            [id for id in older.doubted if id in self.side.rows] if older else [], options,
         )  # fmt: skip
-
-        def again(more: Labels, chosen: Options) -> Clusters:
-            if more and answering:
-                return answering(more, chosen)
-            return self.decided(more, chosen, state, answering)[0]
-
         names = [
             name for name, _, _ in sorted(self.sources, key=lambda one: listing.place_of(one[2][0]))
         ]
         result = Clusters(
-            outcome, self.side, self.side, names, options, labels, again,
+            outcome, self.side, self.side, names, options, labels,
+            partial(self._again, state, answering),
             clusters, certainty, self.n_compared, looser,
         )  # fmt: skip
         return result, state
 
-    def _answers(self, earlier: Labels, later: Labels) -> tuple[Labels, Answers]:
+    def _again(
+        self, state: State, answering: Answering | None, more: Sequence[Answer], options: Options
+    ) -> Clusters:
+        if more and answering:
+            return answering(more, options, self)
+        return self.decided(more, options, state, answering)[0]
+
+    def _answers(
+        self, older: State | None, given: Sequence[Answer]
+    ) -> tuple[list[Answer], Answers]:
         """An answer holds whichever way round it names its pair, and the latest wins."""
-        ids = self.side.texts
-        if not (earlier or later):
-            return {}, _NO_ANSWERS
-        rows = self.side.rows
-        labelled.placed(later, rows, rows)
-        given = [*earlier.items(), *labelled.respelt(later, rows, rows).items()]
-        labels = {(min(pair), max(pair)): same for pair, same in given if pair[0] != pair[1]}
-        one, other, same = labelled.placed(labels, rows, rows, quietly=True)
+        side, doubted = self.side, {*older.doubted} if older else ()
+        kept = located(older.answers if older else (), side, side, self.judged, doubted)
+        known = {(*sorted(answer.ids), answer.same): answer for answer in kept}
+        given = [
+            known.get((*sorted(a.ids), a.same), a) if not any(a.fingerprints) else a for a in given
+        ]
+        every = [*kept, *located(given, side, side, self.judged, doubted)]
+        labels = [*{frozenset(a.ids): a for a in every if a.left_id != a.right_id}.values()]
+        one, other, same = placed(labels, side, side)
         answers = Answers(np.minimum(one, other), np.maximum(one, other), same)
-        _check_agreement(ids, *answers)
+        if labels:
+            _check_agreement(side.texts, *answers)
         return labels, answers
 
     def _as_read(self, answers: Answers) -> tuple[Judged, Looser | None]:

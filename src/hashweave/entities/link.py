@@ -2,18 +2,19 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
-from hashweave.entities import answers as labelled
-from hashweave.entities.answers import Labels
+from hashweave.entities.answers import Answer, located, placed
 from hashweave.entities.cluster import Rules
 from hashweave.entities.decide import in_partners
 from hashweave.entities.judged import Judged
 from hashweave.entities.listing import Side, picked
-from hashweave.entities.options import Options, numbered
+from hashweave.entities.options import Options
 from hashweave.entities.outcome import Answers
 from hashweave.entities.results import Links
+from hashweave.entities.values import by_value
 from hashweave.errors import InputError, shown
 from hashweave.views import Array
 
@@ -24,7 +25,8 @@ class Linkage:
 
     left: Side
     right: Side
-    sources: Sequence[str]
+    kinds: Mapping[str, str]
+    """By source."""
     alignment: Mapping[str, list[str]]
     """For each left column, the right ones that hold the same."""
     compared: dict[str, list[str]]
@@ -32,26 +34,29 @@ class Linkage:
     judged: Judged
     one_to_one: bool
 
-    def decided(self, labels: Labels, options: Options) -> Links:
+    def decided(
+        self, given: Sequence[Answer], options: Options, earlier: Sequence[Answer] = ()
+    ) -> Links:
         def values(name: str) -> Array:
             own = self.left.listing.column(name)
             other = self.right.listing.column(next(iter(self.alignment.get(own.name) or [name])))
-            return numbered(picked(other, self.right.places), picked(own, self.left.places))
+            columns = picked(other, self.right.places), picked(own, self.left.places)
+            return by_value(columns, self.kinds.get(other.name))
 
         rules = Rules(list(map(values, options.same)), list(map(values, options.different)))
-        labels, answers = self._answers(labels)
+        labels, answers = self._answers([*earlier, *given])
         outcome = in_partners(
             self.judged, answers, rules, options.min_probability, one_to_one=self.one_to_one
         )
         return Links(
-            outcome, self.left, self.right, self.sources, options, labels,
-            lambda more, chosen: self.decided(labels | more, chosen), self.compared,
+            outcome, self.left, self.right, list(self.kinds), options, labels,
+            partial(self.decided, earlier=labels), self.compared,
         )  # fmt: skip
 
-    def _answers(self, labels: Labels) -> tuple[Labels, Answers]:
-        lefts, rights = (side.rows if labels else {} for side in (self.left, self.right))
-        labels = labelled.respelt(labels, lefts, rights)
-        left, right, same = labelled.placed(labels, lefts, rights)
+    def _answers(self, given: Sequence[Answer]) -> tuple[list[Answer], Answers]:
+        found = located(given, self.left, self.right, self.judged)
+        labels = [*{answer.ids: answer for answer in found}.values()]
+        left, right, same = placed(labels, self.left, self.right)
         for side, rows in [(self.left, left), (self.right, right)][: 1 + self.one_to_one]:
             for row in (np.bincount(rows[same]) > 1).nonzero()[0]:
                 raise InputError(

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from hashweave.entities.fingerprints import Recogniser, checksum, decoy_places, fingerprint
 from hashweave.errors import option, shown, unknown_name
 from hashweave.features.cleaning import id_texts
 from hashweave.readers.tables import Table
@@ -26,6 +27,8 @@ class Listing:
     """The rows that are not empty."""
     as_read: pl.DataFrame
     """Those rows, with the types that a reader gives."""
+    is_numbered: bool
+    """Whether the ids are row numbers, which move when the table is sorted."""
 
     @property
     def texts(self) -> pl.Series:
@@ -37,6 +40,11 @@ class Listing:
         if (found := find_column(name, self.frame.columns)) is None:
             raise unknown_name("column", name, self.frame.columns)
         return self.frame[found]
+
+    def values(self, place: int) -> list[Any]:
+        """A row's, but for its id."""
+        cells = zip(self.frame.columns, self.frame.row(place), strict=True)
+        return [value for name, value in cells if name != self.id_column]
 
     def place_of(self, name: str) -> int:
         """A column's place. One that is not listed comes last."""
@@ -62,12 +70,49 @@ class Side:
         """By id, its row in the dataset."""
         return {id: row for row, id in enumerate(self.texts, self.start)}
 
+    def find(self, id: str, earlier: str, taken: str | None = None) -> tuple[str, str] | None:
+        """The id and the fingerprint of the record that had these, if it is still there.
+
+        `taken` is that of the answer's other record, which may be a copy of this one.
+        """
+        # A spreadsheet turns 7 into 7.0, and a CSV that is made for one has '=a for =a.
+        spellings = (id, id.removesuffix(".0"), id.removeprefix("'"))
+        id = next((spelling for spelling in spellings if spelling in self.rows), id)
+        current = self._recogniser.current(id, earlier)
+        if earlier and self.listing.is_numbered and (current != earlier or id == taken):
+            for other in self._by_checksum.get(earlier[:9], ()):
+                if other != taken and fingerprint(self._values(other) or ()) == earlier:
+                    return other, earlier
+        return None if current is None else (id, current)
+
+    def fingerprints(self, name: str, places: Array) -> pl.Series:
+        rows = map(self.listing.values, places.tolist())
+        return pl.Series(name, list(map(fingerprint, rows)), pl.String)
+
     def ids(self, name: str, places: Array) -> pl.Series:
         return picked(self.listing.ids, places).alias(name)
 
     def columns(self, prefix: str, places: Array | pl.Series) -> list[pl.Series]:
         shown = (column for column in self.listing.frame if column.name != self.listing.id_column)
         return [picked(column, places).alias(prefix + column.name) for column in shown]
+
+    def _values(self, id: str) -> list[Any] | None:
+        row = self.rows.get(id)
+        return None if row is None else self.listing.values(int(self.places[row - self.start]))
+
+    def _decoys(self) -> list[list[Any]]:
+        return list(map(self.listing.values, self.places[decoy_places(len(self.places))].tolist()))
+
+    @cached_property
+    def _recogniser(self) -> Recogniser:
+        return Recogniser(self._values, self._decoys)
+
+    @cached_property
+    def _by_checksum(self) -> dict[str, list[str]]:
+        found: dict[str, list[str]] = {}
+        for id in self.texts:
+            found.setdefault(checksum(self._values(id) or ()), []).append(id)
+        return found
 
 
 def picked(column: pl.Series, places: Array | pl.Series) -> pl.Series:
@@ -89,7 +134,7 @@ def of_table(table: Table, id_column: str | None, given: Any) -> Listing:
     if isinstance(given, pl.DataFrame) and given.columns == frame.columns:
         frame = given
     given_ids = pl.Series(numbers) if id_column is None else frame[id_column]
-    found = Listing(frame, given_ids, id_column, filled, as_read)
+    found = Listing(frame, given_ids, id_column, filled, as_read, id_column is None)
     ids = found.texts.gather(filled).fill_null("")
     for place in ((ids.str.strip_chars() == "") | ~ids.is_first_distinct()).arg_true()[:1]:
         position = np.concatenate([batch.positions for batch in batches])[place]

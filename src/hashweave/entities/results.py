@@ -1,7 +1,7 @@
 """What `dedupe` and `link` give back."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple, Self
 
@@ -9,13 +9,15 @@ import numpy as np
 import polars as pl
 from scipy.special import expit, logit
 
-from hashweave.entities.answers import Labels, read_answers
+from hashweave.entities.answers import FINGERPRINTS, Answer, read_answers
 from hashweave.entities.listing import Side, picked
-from hashweave.entities.options import Options, numbered
+from hashweave.entities.options import Options
 from hashweave.entities.outcome import Outcome, counted
 from hashweave.entities.pairs import keys_of
+from hashweave.entities.values import by_label
 from hashweave.errors import check_integer, option, visible
 from hashweave.features.cleaning import id_texts
+from hashweave.readers.tables.forking import surviving_forks
 from hashweave.readers.tables.names import Alignment, described
 from hashweave.reports import as_html
 from hashweave.views import Array
@@ -40,8 +42,8 @@ class Decided:
     _right: Side
     _sources: Sequence[str]
     _options: Options
-    _answers: Labels
-    _again: Callable[[Labels, Options], Any]
+    _answers: Sequence[Answer]
+    _again: Callable[[Sequence[Answer], Options], Any]
 
     @property
     def records(self) -> pl.DataFrame:
@@ -71,19 +73,26 @@ class Decided:
         places = gaps.argsort(kind="stable")[: check_integer("count", count, 0)]
         return self._pairs_at(places[np.isfinite(gaps[places])], records=True, with_accepted=True)
 
+    @surviving_forks
     def questions(self, count: int = 10) -> pl.DataFrame:
-        """The pairs whose answers would teach most, with `left.COL` and `right.COL`."""
-        places = self._outcome.questions(check_integer("count", count, 0))
-        return pl.DataFrame([*self._leading(places), *self._both(places)])
+        """The pairs whose answers would teach most, with `left.COL` and `right.COL`.
 
+        An answer that keeps `left_fingerprint` and `right_fingerprint` never goes to other records.
+        """
+        places = self._outcome.questions(check_integer("count", count, 0))
+        sides = zip((self._left, self._right), FINGERPRINTS, self._ends(places), strict=True)
+        fingerprints = [side.fingerprints(name, own) for side, name, own in sides]
+        return pl.DataFrame([*self._leading(places), *self._both(places), *fingerprints])
+
+    @surviving_forks
     def answer(self, answers: Any) -> Self:
         """With more answers: a table, dicts or a path, with `left_id`, `right_id` and `same`."""
-        return self._again(read_answers(answers), self._options)
+        return self._again(list(map(self._fingerprinted, read_answers(answers))), self._options)
 
+    @surviving_forks
     def at(self, min_probability: float) -> Self:
         """The same pairs, decided at another cut."""
-        cut = Options.checked(min_probability, (), ()).min_probability
-        return self._again({}, replace(self._options, min_probability=cut))
+        return self._again([], self._options.changed(min_probability))
 
     @cached_property
     def summary(self) -> dict[str, Any]:
@@ -96,6 +105,8 @@ class Decided:
             "pairs": int(self._outcome.accepted.sum()),
             "answers": len(self._answers),
             "min_probability": self._options.min_probability,
+            "same": list(self._options.same),
+            "different": list(self._options.different),
             "expected_precision": precision,
             "expected_recall": recall,
             "doubts": self._outcome.doubts(),
@@ -126,11 +137,23 @@ class Decided:
             "Expected precision {expected_precision:.2f} and recall {expected_recall:.2f}, "
             "at a probability of {min_probability:g}."
         )
+        asked = vars(self._options).items()
+        rules = "; ".join(
+            f"{n} {', '.join(map(repr, own))}" for n, own in asked if isinstance(own, list) and own
+        )
         return [
             *self._headlines(),
+            *([f"Rules: {rules}."] if rules else []),
             *([expected.format_map(self.summary)] if self.summary["expected_precision"] else []),
             *filter(None, [self.warning]),
         ]
+
+    def _fingerprinted(self, answer: Answer) -> Answer:
+        """An answer that is given to a result is about the records that this result shows."""
+        if answer.is_from_file or any(answer.fingerprints):
+            return answer
+        one, other = self._left.find(answer.left_id, ""), self._right.find(answer.right_id, "")
+        return Answer(*answer[:3], one[1], other[1]) if one and other else answer
 
     def _preview(self) -> tuple[str, pl.DataFrame]:
         """A caption and a few rows, for a notebook."""
@@ -198,6 +221,10 @@ class Clusters(Decided):
 
         Of equally common ones it is the longest, and the id is that of the cluster's first row.
         """
+        return self._merged()
+
+    @surviving_forks
+    def _merged(self) -> pl.DataFrame:
         listing, columns = self._left.listing, []
         names, firsts, sizes = np.unique(self._clusters, return_index=True, return_counts=True)
         order = firsts.argsort()
@@ -328,7 +355,7 @@ def _beside(frame: pl.DataFrame, ours: list[pl.Series]) -> pl.DataFrame:
 def _best(column: pl.Series, clusters: Array) -> Array:
     """For each cluster in ascending order, the row with the value to keep."""
     texts = id_texts(column.alias(""))
-    values = numbered(texts)
+    values = by_label(texts)
     _, kinds, counts = np.unique(
         keys_of(clusters, values + 1), return_inverse=True, return_counts=True
     )

@@ -2,20 +2,23 @@
 
 import json
 import zlib
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
+from itertools import compress, count
 
 import numpy as np
 import safetensors.numpy
 
-from hashweave.entities.answers import Labels
+from hashweave.entities.answers import Answer
+from hashweave.entities.fingerprints import Recogniser
+from hashweave.entities.options import Options
 from hashweave.entities.pairs import keys_of, rows_of
 from hashweave.formats import check_version, parsing, read_fields, write_fields
 from hashweave.views import Array
 
 FORMAT_VERSION = 2
 
-_FACTS = ("version", "sources", "next_cluster", "ids", "answers")
+_FACTS = ("version", "sources", "next_cluster", "ids", "answers", "doubted", "options")
 _ARRAYS = ("checksums", "clusters", "first", "second")
 
 
@@ -24,6 +27,7 @@ class State:
     sources: list[list[str]]
     """The name and kind of each source that the pairs were found by."""
     ids: Sequence[str]
+    """A deleted record leaves the empty string."""
     checksums: Array
     """By row, of its cells. They show whether it is still the same record."""
     clusters: Array
@@ -31,18 +35,55 @@ class State:
     first: Array
     second: Array
     """The plausible pairs of rows."""
-    answers: Labels
+    answers: Sequence[Answer]
+    doubted: Sequence[str]
+    """The ids of records that have lost an answer, for one of its two is gone or is now another."""
+    options: Options
 
     def rows_among(self, rows: Mapping[str, int]) -> Array:
         """Where each of its rows is now, or -1."""
         return np.array([rows.get(id, -1) for id in self.ids], np.int64)
 
+    def without(self, ids: Collection[str]) -> "State":
+        """With nothing left of these records."""
+        gone, checksums, clusters = self._places(ids), self.checksums.copy(), self.clusters.copy()
+        checksums[gone], clusters[gone], left = 0, 0, list(self.ids)
+        for place in gone:
+            left[place] = ""
+        kept = [one for one in self.answers if not any(id in ids for id in one.ids)]
+        doubted = {*self.doubted, *(id for one in {*self.answers} - {*kept} for id in one.ids)}
+        return replace(
+            self, ids=left, checksums=checksums, clusters=clusters, answers=kept,
+            doubted=sorted(id for id in doubted if id not in ids),
+        )  # fmt: skip
+
+    def with_replaced(self, ids: Collection[str], recogniser: Recogniser) -> "State":
+        """With nothing left of their old values. A record that was corrected keeps its answers."""
+        checksums, kept, doubted = self.checksums.copy(), [], {*self.doubted}
+        checksums[self._places(ids)] = 0
+        for answer in self.answers:
+            left, right = (
+                recogniser.current(id, earlier) if earlier and id in ids else earlier
+                for id, earlier in zip(answer.ids, answer.fingerprints, strict=True)
+            )
+            if left is not None and right is not None:
+                kept.append(Answer(*answer.ids, answer.same, left, right))
+            if not (left and right) and any(id in ids for id in answer.ids):
+                doubted.update(answer.ids)
+        return replace(self, checksums=checksums, answers=kept, doubted=sorted(doubted))
+
+    def rebuilt(self) -> "State":
+        """For a collection that was built again, in which an id may be any record's."""
+        answered = (id for answer in self.answers for id in answer.ids)
+        return replace(self, doubted=sorted({*self.doubted, *answered}))
+
     def to_bytes(self) -> bytes:
-        answers = [[*pair, same] for pair, same in self.answers.items()]
-        facts = [FORMAT_VERSION, self.sources, self.next_cluster, list(self.ids), answers]
-        text = json.dumps(dict(zip(_FACTS, facts, strict=True)))
+        """Not compressed, so that a deletion is quick, and leaves most of the bytes as they are."""
+        answers, options = [answer[:5] for answer in self.answers], asdict(self.options)
+        facts = [FORMAT_VERSION, self.sources, self.next_cluster, self.ids, answers, self.doubted]
+        text = json.dumps(dict(zip(_FACTS, [*facts, options], strict=True)), separators=(",", ":"))
         arrays = {"facts": np.frombuffer(text.encode(), "u1"), **write_fields(self, *_ARRAYS)}
-        return zlib.compress(safetensors.numpy.save(arrays), 1)
+        return zlib.compress(safetensors.numpy.save(arrays), 0)
 
     @classmethod
     def from_bytes(cls, content: bytes, origin: object) -> "State":
@@ -52,16 +93,17 @@ class State:
             check_version(f"What dedupe kept in {origin}", facts["version"], FORMAT_VERSION)
             if facts["version"] == 1:
                 # Its model is of no use now. With no sources, its rows are all compared again.
-                facts = {name: (facts | {"sources": []})[name] for name in _FACTS}
-                arrays["checksums"] = arrays["marks"]
-            _, sources, next_cluster, ids, answers = read_fields(facts, *_FACTS).values()
-            return cls(
-                sources=sources,
-                ids=ids,
-                next_cluster=next_cluster,
-                answers={(left, right): same for left, right, same in answers},
-                **{name: arrays[name] for name in _ARRAYS},
-            )
+                facts |= {"sources": [], "doubted": [], "options": {}}
+                facts, arrays["checksums"] = {name: facts[name] for name in _FACTS}, arrays["marks"]
+            fields = read_fields(facts, *_FACTS)
+            del fields["version"]
+            fields["answers"] = [Answer(*answer) for answer in fields["answers"]]
+            fields["options"] = Options(**fields["options"])
+            fields |= {name: arrays[name] for name in _ARRAYS}
+            return cls(**fields)
+
+    def _places(self, ids: Collection[str]) -> list[int]:
+        return list(compress(count(), map(set(ids).__contains__, self.ids)))
 
 
 def cluster_ids(labels: Array, inherited: Array, next_id: int) -> tuple[Array, int]:

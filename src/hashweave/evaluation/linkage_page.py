@@ -12,15 +12,21 @@ from hashweave.entities.results import Decided
 from hashweave.evaluation import page
 from hashweave.evaluation.linkage import score_linkage
 from hashweave.evaluation.page import Cell
-from hashweave.files import PathLike, replacing
+from hashweave.files import PathLike, check_replaceable, replacing
 
 _BINS, _BORDERLINE, _LONGEST = 20, 12, 200
 _ACCEPTED, _REFUSED = "#0072b2", "#b9c0c7"
 _WIDTH, _HEIGHT, _MARGIN = 520, 210, 30
 
 
-def linkage_report(found: Decided, path: PathLike, *, truth: Any = None) -> None:
-    """Write the probabilities, each column's evidence and the borderline pairs to an HTML file."""
+def linkage_report(
+    found: Decided, path: PathLike, *, truth: Any = None, force: bool = False
+) -> None:
+    """Write the probabilities, each column's evidence and the borderline pairs to an HTML file.
+
+    It takes `force` to replace a file that is no report.
+    """
+    check_replaceable(path, page.START, force)
     text = page.page("Clusters" if isinstance(found, Clusters) else "Links", _parts(found, truth))
     with replacing(path) as scratch:
         scratch.write_text(text, "utf-8", "backslashreplace")

@@ -1,6 +1,7 @@
 """The parts of a self-contained HTML page. Every function escapes the text that it is given."""
 
 import base64
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from html import escape
@@ -41,12 +42,21 @@ class Cell:
     classes: str = ""
 
 
+_HEAD = "\n".join(
+    [
+        '<!doctype html><html lang="en"><head><meta charset="utf-8">',
+        '<meta name="viewport" content="width=device-width, initial-scale=1">',
+        f'<meta http-equiv="Content-Security-Policy" content="{_POLICY}">',
+    ]
+)
+START = re.escape(_HEAD).replace("\\\n", r"\r?\n").encode()
+"""How a report of any release starts."""
+
+
 def page(title: str, parts: Iterable[str]) -> str:
     return "\n".join(
         [
-            '<!doctype html><html lang="en"><head><meta charset="utf-8">',
-            '<meta name="viewport" content="width=device-width, initial-scale=1">',
-            f'<meta http-equiv="Content-Security-Policy" content="{_POLICY}">',
+            _HEAD,
             f"<title>{escape(title)}</title><style>{_STYLE}</style></head>",
             f"<body><main><h1>{escape(title)}</h1>",
             *parts,

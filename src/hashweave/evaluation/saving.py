@@ -7,9 +7,14 @@ from hashweave.evaluation import page
 from hashweave.evaluation.descriptions import caveats, readable_rows
 from hashweave.evaluation.report import comparison_page
 from hashweave.evaluation.results import Results
-from hashweave.files import PathLike, replacing_together, writing
+from hashweave.files import PathLike, check_replaceable, replacing_together, starts_like, writing
 
 _WRITERS = {".csv": Results._as_csv, ".json": Results._as_json, ".html": comparison_page}
+_STARTS = {
+    ".csv": b"method,bits,[^\\n]*,fit_seconds",
+    ".json": rb'\{"version": \d+, "settings": ',
+    ".html": page.START,
+}
 
 
 class Comparison(Results):
@@ -37,9 +42,12 @@ class Comparison(Results):
             *(["" if row.get(n) is None else str(row[n]) for n in names] for row in rows),
         ]
 
-    def save(self, path: PathLike) -> list[Path]:
-        """Write .csv or .json, or .html with both of those beside it. Returns the files."""
-        targets = output_files(path)
+    def save(self, path: PathLike, *, force: bool = False) -> list[Path]:
+        """Write .csv or .json, or .html with both of those beside it. Returns the files.
+
+        It takes `force` to replace any but those of an earlier `save` to this path.
+        """
+        targets = output_files(path, force)
         with replacing_together(targets) as paths:
             for target, scratch in zip(targets, paths, strict=True):
                 text = _WRITERS[target.suffix.lower()](self)
@@ -48,14 +56,20 @@ class Comparison(Results):
         return targets
 
 
-def output_files(path: PathLike) -> list[Path]:
+def output_files(path: PathLike, force: bool) -> list[Path]:
     """The files that `save` writes. It checks what it can, so a long run need not end in vain."""
     target = Path(path)
     if target.suffix.lower() not in _WRITERS:
         raise FileError(f"Cannot write {target}: its name must end in .html, .csv or .json.")
     if not target.parent.is_dir():
         raise FileError(f"Cannot write {target}: there is no folder {target.parent}.")
+    check_replaceable(target, _STARTS[target.suffix.lower()], force)
     if target.suffix.lower() != ".html":
         return [target]
     import_extra("matplotlib", "plot")
-    return [target.with_suffix(".json"), target.with_suffix(".csv"), target]
+    beside = [target.with_suffix(".json"), target.with_suffix(".csv")]
+    for other in beside:
+        check_replaceable(
+            other, _STARTS[other.suffix] if starts_like(target, page.START) else None, force
+        )
+    return [*beside, target]

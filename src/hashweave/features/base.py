@@ -1,14 +1,20 @@
 """What every kind of source does. `kinds/` has a file for each."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from enum import IntFlag
 from typing import Any, ClassVar, Literal, NamedTuple, Self
+
+import numpy as np
 
 from hashweave.features.profile import Guess, Profile
 from hashweave.views import Array, Matrix
 
 Block = Matrix
 """One view of some rows: a float32 array, or a CSR array of hashed columns."""
+
+CROWD = 5
+"""A stored model knows a value only if this many records of its sample have it."""
 
 REGISTRY: dict[tuple[str, int], type["Featuriser"]] = {}
 
@@ -115,6 +121,14 @@ class Featuriser:
     def fit(self, values: Sequence[Any], goal: str) -> Self:
         """Learn from a sample of the column, in which a missing value is None."""
         return self
+
+    def blurred(self, values: Sequence[Any]) -> Self:
+        """After `fit` on these values: a copy that gives away none that few rows have."""
+        if not sum(value is not None for value in values) < CROWD < len(values):
+            return self
+        arrays = {n: a for n in self.saved if isinstance(a := getattr(self, n), np.ndarray)}
+        flat = {name: np.full_like(a, a.mean()) for name, a in arrays.items() if a.size}
+        return replace(self, **flat) if flat else self  # type: ignore[type-var]
 
     def dense_widths(self) -> dict[str, int]:
         """The name and width of each dense view; none means one sparse view, named ""."""

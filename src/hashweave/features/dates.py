@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, lru_cache
+from itertools import pairwise
 from statistics import median_low
 from typing import NamedTuple
 
@@ -41,6 +42,9 @@ _COMPACT_TIME = re.compile(r"(?<=^[0-9]{8})t([0-9]{2})([0-9]{2})([0-9]{2})")
 _PART = re.compile(r"[0-9]+|[a-z]+|[^-./,' ]")
 _DAYS_IN = (31, 31, 29, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31)
 _LONGEST = 64
+_ENOUGH_YEARS, _CLEAR_GAP = 20, 6
+_LAST_YEAR = 2039
+"""The latest that a column of two-digit years is taken to end."""
 
 
 class Day(NamedTuple):
@@ -92,13 +96,17 @@ class DateStyle:
 
     def fitted_to(self, texts: Iterable[str]) -> "DateStyle":
         """This style, but in the order that these values show, if they show one."""
-        votes = Counter[str]()
-        for found in filter(None, map(readings, texts)):
-            votes.update(order for order, day in found.days.items() if order and day.exists)
-        best = [order for order in votes if votes[order] == max(votes.values())]
-        if self.order in best or not 0 < len(best) < len(votes | Counter(ORDERS[:2])):
+        cast = votes(texts)
+        best = [order for order in cast if cast[order] == max(cast.values())]
+        if self.order in best or not 0 < len(best) < len(cast | Counter(ORDERS[:2])):
             return self
         return replace(self, order=min(best, key=ORDERS.index))
+
+
+def votes(texts: Iterable[str]) -> Counter[str]:
+    """For each order, how many of the texts can be a date in it."""
+    days = (found.days for found in filter(None, map(readings, texts)))
+    return Counter(order for own in days for order, day in own.items() if order and day.exists)
 
 
 def is_ambiguous(text: str) -> bool:
@@ -125,8 +133,21 @@ def infer_date_style(texts: Sequence[str]) -> DateStyle | None:
         is_spread = len({day.month for day, _ in days}) > 6 and len(days) >= 20
         if not (is_spread or (is_likely and len(distinct[0]) == 8)):
             return None
-    years = [day.year for day, short in days if not short]
-    return (DateStyle("", median_low(years) - 50) if years else DateStyle()).fitted_to(distinct)
+    years, style = [day.year for day, short in days if not short], DateStyle().fitted_to(distinct)
+    if len(days) >= _ENOUGH_YEARS and 2 * len(years) < len(days):
+        every = {day.year for day in map(style.day, distinct) if day and day.exists}
+        return replace(style, first_year=_first_year(every))
+    return replace(style, first_year=median_low(years) - 50) if years else style
+
+
+def _first_year(years: Iterable[int]) -> int:
+    """The middle of the longest run of two-digit years that a column does not have."""
+    held = sorted({year % 100 for year in years})
+    gaps = [(later - year, year) for year, later in pairwise([*held, held[0] + 100])]
+    gap, last = max(gaps)
+    if gap < _CLEAR_GAP:
+        return DateStyle.first_year
+    return _LAST_YEAR - (_LAST_YEAR - last) % 100 + gap // 2 - 99
 
 
 @lru_cache(maxsize=2**16)

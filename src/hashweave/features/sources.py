@@ -13,7 +13,7 @@ from scipy import sparse
 
 from hashweave import _native
 from hashweave.features import tokens
-from hashweave.features.base import Block, Featuriser
+from hashweave.features.base import CROWD, Block, Featuriser
 from hashweave.features.kinds import freeze, thaw
 from hashweave.formats import read_fields
 from hashweave.views import Array, Mask, Matrix, to_dense
@@ -123,6 +123,25 @@ class Features:
         views = zip(self.views, self.weights.tolist(), strict=True)
         settings = [(v.group, v.start or 0, weight, counting[v.source]) for v, weight in views]
         return _native.Features(settings, np.ascontiguousarray(self.rarity))
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "compiled"}
+
+    def blurred(self, sample: Values, n_rows: int) -> "Features":
+        """As they may be stored. A token that few rows have is like one that none has."""
+        sources = tuple(
+            replace(source, featuriser=source.featuriser.blurred(sample[source.name]))
+            for source in self.sources
+        )
+        is_common = (self.rarity <= _steps(CROWD, n_rows)) & (n_rows >= CROWD)
+        rarity = np.where(is_common, self.rarity, _steps(1, n_rows))
+        return Features(sources, rarity, self.weights)
+
+    @property
+    def knows_rare_tokens(self) -> bool:
+        """Whether a token that one row had can be told from one that none had."""
+        top, gap = int(self.rarity.max()), np.log(2) / _RARITY_STEP
+        return bool(((self.rarity < top) & (self.rarity > top - gap - 1)).any())
 
     def weight_of(self, source: str) -> float:
         return float(self.weights[[view.source == source for view in self.views]].sum())
@@ -259,9 +278,13 @@ def _rarity(sources: Sequence[Source], sample: Values, n_rows: int) -> Array:
         span = slice(start, start + _CHUNK_ROWS)
         held = add_all([one.transform(sample[one.name][span])[one.name] for one in counting])
         np.add.at(frequencies, held.indices, 1)
+    return _steps(frequencies, n_rows)
+
+
+def _steps(frequencies: Array | int, n_rows: int) -> Array:
     # Even a token that every row holds counts a little, or a table of one row would have nothing.
     idf = np.log((n_rows + 1) / (frequencies + 1)) + 0.25
-    return np.rint(idf / _RARITY_STEP).astype(np.uint8)
+    return np.rint(idf / _RARITY_STEP).clip(0).astype(np.uint8)
 
 
 def _weights(features: Features, sample: Values) -> Array:

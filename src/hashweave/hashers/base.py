@@ -98,9 +98,12 @@ class Hasher(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator, A
         """The real values that `encode` quantises."""
         return self._fitted().project(X, present=present)
 
-    def save(self, path: PathLike) -> None:
-        """Write the learned encoder to a file that `hashweave.load` reads."""
-        self._fitted().save(path)
+    def save(self, path: PathLike, *, force: bool = False) -> None:
+        """Write the learned encoder to a file that `hashweave.load` reads.
+
+        It takes `force` to replace a file that is no model.
+        """
+        self._fitted().save(path, force=force)
 
     def set_params(self, **parameters: Any) -> Self:
         """Set parameters, as in scikit-learn."""

@@ -35,7 +35,7 @@ from hashweave.files import PathLike
 
 METHODS = ("auto", "scan", "mih")
 
-_SIGNATURE = b"hashweave index\n"
+SIGNATURE = b"hashweave index\n"
 _VERSION = 1
 _FIELDS = struct.Struct("<16sIIQI88x")
 _HEADER_BYTES = _FIELDS.size + 4
@@ -57,7 +57,7 @@ def write_index(file: BinaryIO, core: _native.Index, n_bits: int, method: str) -
     """Write a whole index. The header comes last, for another thread may be adding rows."""
     file.write(bytes(_HEADER_BYTES))
     n_rows = core.write_body(file.write)
-    fields = _FIELDS.pack(_SIGNATURE, _VERSION, n_bits, n_rows, METHODS.index(method))
+    fields = _FIELDS.pack(SIGNATURE, _VERSION, n_bits, n_rows, METHODS.index(method))
     file.seek(0)
     file.write(fields + _crc(fields))
 
@@ -65,7 +65,7 @@ def write_index(file: BinaryIO, core: _native.Index, n_bits: int, method: str) -
 def read_index(data: bytes | mmap.mmap, name: object) -> tuple[Header, NDArray[np.uint8]]:
     """Check the header and the size, and return the header with a view of all that follows it."""
     start = data[:_HEADER_BYTES]
-    if not start or not _SIGNATURE.startswith(start[: len(_SIGNATURE)]):
+    if not start or not SIGNATURE.startswith(start[: len(SIGNATURE)]):
         raise FileError(f"{name} is not a saved hashweave index, or its start is damaged.")
     fields = start[: _FIELDS.size]
     if start[_FIELDS.size :] != _crc(fields):

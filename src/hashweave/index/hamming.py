@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from hashweave import _native
 from hashweave.codes import Codes, check_codes
 from hashweave.errors import HashweaveError, InputError, unknown_name
-from hashweave.files import PathLike, replacing
+from hashweave.files import PathLike, check_replaceable, replacing
 from hashweave.index.arguments import (
     OutOfMemoryError,
     as_floats,
@@ -19,7 +19,15 @@ from hashweave.index.arguments import (
     check_threads,
     clamp,
 )
-from hashweave.index.file import METHODS, Header, MappedFile, damaged, read_index, write_index
+from hashweave.index.file import (
+    METHODS,
+    SIGNATURE,
+    Header,
+    MappedFile,
+    damaged,
+    read_index,
+    write_index,
+)
 from hashweave.index.kernels import choose_kernel
 from hashweave.index.results import Nearest, Pairs, Scored, Within
 
@@ -159,8 +167,12 @@ class HammingIndex:
         )
         return Pairs(first, second, distances)
 
-    def save(self, path: PathLike) -> None:
-        """Write the index to a file, which readers see whole or not at all."""
+    def save(self, path: PathLike, *, force: bool = False) -> None:
+        """Write the index to a file, which readers see whole or not at all.
+
+        It takes `force` to replace a file that is no such index.
+        """
+        check_replaceable(path, SIGNATURE, force)
         with replacing(path) as scratch, scratch.open("wb") as file:
             self._call("", write_index, file, self._core, self._n_bits, self._method)
 

@@ -54,15 +54,19 @@ def export(
         if to == "pgvector":
             name = collection.path.resolve().stem if table is None else table
             database = stack.enter_context(postgres.destination(os.fspath(target), schema, name))
-        tables = [database.name] if database and database.is_taken() else []
-        if not force:
-            _refuse_to_replace(list(filter(os.path.lexists, files.values())), tables)
+
+        def check() -> None:
+            tables = [database.name] if database and database.is_taken() else []
+            if not force:
+                _refuse_to_replace(list(filter(os.path.lexists, files.values())), tables)
+
         records = stack.enter_context(collection.codes())
         batches = _reported(records, progress or no_progress)
         summary = {"records": len(records), "bits": records.n_bits}
         done: dict[str, Any] = summary | {"files": list(files.values())}
         # The model is the last of the files, so `QueryEncoder` finds one only beside its own codes.
-        with replacing_together(done["files"], database.commit if database else None) as paths:
+        commit = database.commit if database else None
+        with replacing_together(done["files"], commit, check) as paths:
             scratch = dict(zip(files, paths, strict=True))
             if "model" in files:
                 with writing(files["model"]):

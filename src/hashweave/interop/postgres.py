@@ -22,6 +22,15 @@ SELECT
            AND NOT attisdropped ORDER BY attnum)
 FROM pg_class t WHERE t.oid = to_regclass(%s)
 """
+# A null role is PUBLIC, and a null column the whole table.
+_GRANTS = """
+SELECT rolname, privilege_type, is_grantable, attname
+FROM (SELECT NULL::name AS attname, coalesce(relacl, acldefault('r', relowner)) AS acl
+      FROM pg_class WHERE oid = %(table)s::regclass
+      UNION ALL SELECT attname, attacl FROM pg_attribute WHERE attrelid = %(table)s::regclass) own
+CROSS JOIN aclexplode(acl) LEFT JOIN pg_roles ON oid = grantee
+"""
+_OWNER = "SELECT pg_get_userbyid(relowner), relrowsecurity FROM pg_class WHERE oid = %s::regclass"
 
 
 class PostgresError(HashweaveError):
@@ -84,6 +93,7 @@ class Destination:
         if force and self.is_taken():
             connection.execute(spelled("LOCK TABLE {table}"))
             if self.is_taken():  # It could change until it was locked.
+                _copy_grants(connection, parts["table"], parts["new"])
                 connection.execute(spelled("DROP TABLE {table}"))
         connection.execute(spelled("ALTER TABLE {new} RENAME TO {name}"))
         query = "SELECT id, code {distance} B{example} AS distance\nFROM {table} ORDER BY distance"
@@ -113,6 +123,32 @@ def _copy(copy: Any, batches: Iterable[Coded], n_bits: int) -> str:
                 raise InputError(f"The id {id[:60]!r} holds a NUL, which PostgreSQL cannot store.")
             copy.write_row((id, text))
     return first or "0" * n_bits
+
+
+def _copy_grants(connection: Any, old: Any, new: Any) -> None:
+    """Give the new table the old one's owner, and its grants and no others."""
+    from psycopg import sql
+
+    def run(statement: str, role: str | None, *more: Any) -> None:
+        who = sql.SQL("PUBLIC") if role is None else sql.Identifier(role)
+        connection.execute(sql.SQL(statement).format(*more, table=new, role=who))
+
+    def grants(table: Any) -> list[Any]:
+        return connection.execute(_GRANTS, {"table": table.as_string(connection)}).fetchall()
+
+    owner, has_policies = connection.execute(_OWNER, [old.as_string(connection)]).fetchone()
+    if has_policies:
+        raise InputError(
+            f"{old.as_string(connection)} has row security, which a new table would lose. "
+            f"Choose another name with {option('table')}, or drop it yourself."
+        )
+    run("ALTER TABLE {table} OWNER TO {role}", owner)
+    for role in {role for role, *_ in grants(new)}:
+        run("REVOKE ALL ON {table} FROM {role}", role)
+    for role, privilege, is_grantable, column in grants(old):
+        columns = sql.SQL("({})").format(sql.Identifier(column)) if column else sql.SQL("")
+        statement = "GRANT {} {} ON {table} TO {role}" + " WITH GRANT OPTION" * is_grantable
+        run(statement, role, sql.SQL(privilege), columns)
 
 
 def _check_name(what: str, name: str) -> None:

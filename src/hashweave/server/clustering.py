@@ -1,6 +1,7 @@
 """A collection's clusters, found in the background and kept until the collection changes."""
 
 import asyncio
+import time
 from collections.abc import Callable
 from concurrent.futures import Future
 from threading import Thread
@@ -10,24 +11,31 @@ import polars as pl
 from fastapi import HTTPException, Response
 
 from hashweave.collection import Clusters, Collection, no_such_id, revision
+from hashweave.entities.answers import FINGERPRINTS
+from hashweave.errors import InputError
 from hashweave.reports import gathered
 from hashweave.server.answers import answer, noted
 from hashweave.server.limits import MAX_LISTED
 
 _PATIENCE_SECONDS = 2.0
+_MOST_RESTARTS = 2
+_OUTDATED = "The collection keeps changing, so the latest changes are not yet taken into account."
 
 
 class Found:
     """One run of `dedupe`, ready to be listed."""
 
-    def __init__(self, clusters: Clusters, notes: list[str]) -> None:
-        self._clusters, self.summary = clusters, noted({"summary": clusters.summary}, notes)
+    def __init__(self, collection: Collection, clusters: Clusters, notes: list[str]) -> None:
+        self._collection, self._clusters, self._notes = collection, clusters, notes
         _, *own, cluster, probability = clusters.records.get_columns()
-        self._columns = own
-        self._rows = pl.DataFrame([clusters.ids, cluster, probability]).with_row_index("row")
+        self._names = [column.name for column in own]
+        self._rows = pl.DataFrame([clusters.ids, cluster, probability])
         self._groups = self._rows.group_by("cluster").agg(
             size=pl.len(), probability=pl.col("probability").min()
         )
+
+    def summary(self, *, is_outdated: bool = False) -> dict[str, Any]:
+        return noted({"summary": self._clusters.summary}, self._notes + [_OUTDATED] * is_outdated)
 
     def page(self, offset: int, count: int, order: str, id: str | None) -> dict[str, Any]:
         if id is None:
@@ -40,21 +48,28 @@ class Found:
         listed = groups.slice(min(offset, groups.height), count).to_dicts()
         by_name: dict[int, Any] = {group["cluster"]: group | {"records": []} for group in listed}
         members = self._rows.filter(pl.col("cluster").is_in(list(by_name)))
-        for row, id, cluster, probability in members.iter_rows():
-            if len(records := by_name[cluster]["records"]) < MAX_LISTED:
-                records.append({"id": id, "probability": probability, "record": self._record(row)})
+        for id, cluster, probability in members.iter_rows():
+            records = by_name[cluster]["records"]
+            if len(records) < MAX_LISTED and (record := self._record(id)) is not None:
+                records.append({"id": id, "probability": probability, "record": record})
         return {"total": groups.height, "clusters": list(by_name.values())}
 
     def questions(self, count: int) -> dict[str, Any]:
-        asked = self._clusters.questions(count)["left_id", "right_id", "probability"].to_dicts()
-        ids = [pair[side] for pair in asked for side in ("left_id", "right_id")]
-        rows = dict(self._rows.filter(pl.col("id").is_in(ids))["id", "row"].iter_rows())
+        asked = self._clusters.questions(count)[
+            "left_id", "right_id", "probability", *FINGERPRINTS
+        ].to_dicts()
         for pair in asked:
-            pair |= {side: self._record(rows[pair[f"{side}_id"]]) for side in ("left", "right")}
-        return {"questions": asked}
+            for side in ("left", "right"):
+                pair[side] = self._record(pair[f"{side}_id"])
+        return {"questions": [pair for pair in asked if None not in (pair["left"], pair["right"])]}
 
-    def _record(self, row: int) -> dict[str, Any]:
-        return {column.name: column.slice(row, 1).to_list()[0] for column in self._columns}
+    def _record(self, id: str) -> dict[str, Any] | None:
+        """As it is now, so that nothing is shown that was erased while the run went on."""
+        try:
+            values = list(self._collection.get(id).values())
+        except InputError:
+            return None
+        return dict(zip(self._names, values[len(values) > len(self._names) :], strict=False))
 
 
 class Clustering:
@@ -65,23 +80,34 @@ class Clustering:
         self._turn = asyncio.Lock()
         self._newest: tuple[str, asyncio.Task[Found]] | None = None
         self._progress: dict[str, Any] = {}
+        self._n_starts = 0
+        """Of runs, since a request was last answered."""
 
     async def told(self, part: Callable[[Found], dict[str, Any]]) -> Response:
         """That part of the newest clusters, or else how far the run has come."""
-        now = await asyncio.to_thread(revision, self._collection)
-        # A run that is under way is not overtaken, or steady writes would never let one finish.
-        if self._newest is None or (self._newest[1].done() and self._newest[0] != now):
-            self._newest = now, asyncio.create_task(self._run(None))
-        task = self._newest[1]
-        if not (await asyncio.wait([task], timeout=_PATIENCE_SECONDS))[0]:
-            return answer(self._progress, 202)
-        if task.exception():
-            self._newest = None
-        found = task.result()
-        return answer(found.summary | await asyncio.to_thread(part, found))
+        deadline = time.monotonic() + _PATIENCE_SECONDS
+        while True:
+            now = await asyncio.to_thread(revision, self._collection)
+            # An overtaken run is repeated, but not for ever, or steady writes would leave none.
+            may_start = self._n_starts <= _MOST_RESTARTS
+            if not self._newest or (
+                may_start and self._newest[1].done() and self._newest[0] != now
+            ):
+                self._newest = now, asyncio.create_task(self._run(None))
+                self._n_starts += 1
+            began, task = self._newest
+            if not (await asyncio.wait([task], timeout=max(deadline - time.monotonic(), 0)))[0]:
+                return answer(self._progress, 202)
+            if task.exception():
+                self._newest, self._n_starts = None, 0
+            found = task.result()
+            if began == now or not may_start:
+                self._n_starts = 0
+                summary = found.summary(is_outdated=began != now)
+                return answer(summary | await asyncio.to_thread(part, found))
 
     async def answered(self, answers: list[dict[str, Any]]) -> dict[str, Any]:
-        return (await asyncio.shield(asyncio.create_task(self._run(answers or None)))).summary
+        return (await asyncio.shield(asyncio.create_task(self._run(answers or None)))).summary()
 
     async def _run(self, answers: list[dict[str, Any]] | None) -> Found:
         def report(stage: str, done: int, total: int | None) -> None:
@@ -91,7 +117,7 @@ class Clustering:
             try:
                 with gathered() as notes:
                     run = self._collection.dedupe(answers=answers, keep=self._keep, progress=report)
-                result.set_result(Found(run, notes))
+                result.set_result(Found(self._collection, run, notes))
             except Exception as error:
                 result.set_exception(error)
 

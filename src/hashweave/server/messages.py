@@ -119,7 +119,7 @@ class Upsert(BaseModel):
 
     records: Annotated[
         list[Annotated[_Values, must_be(_VALUES)]], *_list_of("records", limits.MAX_RECORDS)
-    ] = Field(description=f"Up to {limits.MAX_RECORDS:,}. Each replaces the one with its id.")
+    ] = Field(description=f"Up to {limits.MAX_RECORDS:,}. Each updates the one with its id.")
 
 
 class Delete(BaseModel):
@@ -130,12 +130,17 @@ class Delete(BaseModel):
     )
 
 
+_FINGERPRINT = "With both of a question's fingerprints, an answer never goes to other records."
+
+
 class Answer(BaseModel):
     model_config = _example({"left_id": "007", "right_id": "14", "same": True}, strict=True)
 
     left_id: _Id
     right_id: _Id
     same: _Flag
+    left_fingerprint: str = Field("", description=_FINGERPRINT)
+    right_fingerprint: str = ""
 
 
 class Answers(BaseModel):
@@ -237,6 +242,8 @@ class Question(BaseModel):
     left_id: str
     right_id: str
     probability: float = Field(description="That they are the same.")
+    left_fingerprint: str = Field(description=_FINGERPRINT)
+    right_fingerprint: str
     left: dict[str, Any]
     right: dict[str, Any]
 
@@ -247,6 +254,7 @@ class Questions(Summary):
             "summary": _SUMMARY,
             "questions": [
                 {"left_id": "007", "right_id": "14", "probability": 0.98}
+                | {"left_fingerprint": "r6f1c02d9…", "right_fingerprint": "r03b7e455…"}
                 | {"left": _MEMBERS[0]["record"], "right": _MEMBERS[1]["record"]}
             ],
         }

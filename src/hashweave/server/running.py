@@ -20,22 +20,21 @@ def serve(
     host: str,
     port: int,
     token: str | None,
+    is_public: bool,
     allowed_hosts: Sequence[str],
     writable: bool,
     tell: Callable[[str], None],
 ) -> None:
-    """Answer until interrupted. `tell` is given the address, and any warning."""
+    """Answer until interrupted. `tell` is given the address."""
     if token is not None and not re.fullmatch(r"[!-~]+", token):
         raise InputError("A token is one or more ASCII letters, digits or signs, with no spaces.")
     names = [host_name(allowed) for allowed in allowed_hosts]
     if not all(names):
         raise InputError("--allow-host takes a name, such as search.example.org, not an address.")
-    with _listening(host, port) as listener:
+    with _listening(host, port, loopback_only=token is None and not is_public) as listener:
         address, port = listener.getsockname()[:2]
         hosts = {*names, host.lower()} if is_loopback(address) or names else None
         app = make_app(collection, name, token=token, hosts=hosts, writable=writable)
-        if warning := exposure_warning(address, token):
-            tell(warning)
         shown = f"[{address}]" if ":" in address else address
         tell(f"Serving {name} at http://{shown}:{port}/ (Ctrl+C stops it)")
         config = uvicorn.Config(
@@ -45,19 +44,15 @@ def serve(
             uvicorn.Server(config).run([listener])
 
 
-def exposure_warning(address: str, token: str | None) -> str:
-    if is_loopback(address) or token is not None:
-        return ""
-    return (
-        f"Warning: {address} is open to other machines, and there is no token: anyone who reaches "
-        "it can read every record. Set HASHWEAVE_TOKEN, or give --token."
-    )
-
-
-def _listening(host: str, port: int) -> socket.socket:
+def _listening(host: str, port: int, *, loopback_only: bool) -> socket.socket:
     try:
         found = socket.getaddrinfo(host.strip("[]"), port, type=socket.SOCK_STREAM)
         family, *_, address = min(found, key=lambda entry: entry[0] != socket.AF_INET)
+        if loopback_only and not is_loopback(str(address[0])):
+            raise InputError(
+                f"Other machines can reach {host}, so it needs a token. Set HASHWEAVE_TOKEN, or "
+                "give --no-token to let anyone there read every record."
+            )
         listener = socket.create_server(address, family=family, backlog=2048)
     except (OSError, UnicodeError) as error:
         reason = str(getattr(error, "strerror", None) or error).partition(" (while")[0]

@@ -37,7 +37,7 @@ def test_dedupe_prints_every_row_as_typed_and_a_summary(cli, tmp_path):
 def test_a_review_keeps_its_answers_for_the_next_run(cli, monkeypatch):
     monkeypatch.setattr("sys.stdin", io.StringIO("n\nwhat\ns\nYES\ny\ny\nn\nq\n"))
     outcome = cli("dedupe", "people.csv", "--review", "--answers", "said.csv", "--format", "csv")
-    said = pl.read_csv("said.csv", infer_schema=False)
+    said = pl.read_csv("said.csv", infer_schema=False)["left_id", "right_id", "same"]
     assert said["same"].to_list() == ["no", "yes", "yes", "yes", "no"]
     assert outcome.err.count("street") == 7
     monkeypatch.setattr("sys.stdin", io.StringIO(""))
@@ -55,7 +55,7 @@ def test_a_review_writes_no_id_as_a_formula(cli, monkeypatch):
     assert {id[:2] for id in [*said["left_id"], *said["right_id"]]} == {"'="}
     later = frame(cli("dedupe", "people.csv", "--answers", "said.csv", "--format", "csv"))
     clusters = dict(later.select("id", "cluster").rows())
-    assert [clusters[a] == clusters[b] for a, b, _ in said.rows()] == [False, True]
+    assert [clusters[a] == clusters[b] for a, b, *_ in said.rows()] == [False, True]
 
 
 def test_link_prints_the_alignment_and_takes_a_collection(cli):

@@ -8,6 +8,7 @@ from polars.testing import assert_frame_equal
 
 from hashweave.collection import Collection, CollectionWarning
 from hashweave.errors import InputError
+from tests.products import products as make_products
 
 
 def test_hits_carry_their_record_best_first(big_shop, products):
@@ -146,3 +147,17 @@ def test_a_table_with_nothing_to_ask_has_no_hits_and_the_usual_columns(build, pr
     usual = shop.match(table[:2], explain=True)
     for empty in (table[:0], table[:2].with_columns(name=None, brand=None, price=None)):
         assert_frame_equal(shop.match(empty, explain=True), usual[:0])
+
+
+@pytest.mark.parametrize("options", [{}, {"where": "price > 100"}, {"rerank": False}])
+def test_asking_for_more_hits_only_adds_some(tmp_path, options):
+    table = make_products(1500)
+    shop = Collection.build(tmp_path / "pages.hw", table)
+    for row in table[:8].to_dicts():
+        words = " ".join(row["name"].split()[:2])
+        for ask, query in [(shop.search, row), (shop.search, words), (shop.similar, row["id"])]:
+            deep = ask(query, 100, **options)
+            for k in (1, 10, 50):
+                assert_frame_equal(ask(query, k, **options), deep[:k])
+    deep = shop.match(table[:8], 50, **options)
+    assert_frame_equal(shop.match(table[:8], 10, **options), deep.filter(pl.col("rank") <= 10))

@@ -39,13 +39,13 @@ def test_the_sample_is_the_one_that_the_joined_files_would_give(
 
 def test_a_messy_folder_gives_the_clean_result(parts, target, tmp_path):
     messy = tmp_path / "messy [1]"
-    (messy / "day=2").mkdir(parents=True)
+    (messy / "day 2").mkdir(parents=True)
     FRAME[:100].write_csv(messy / "a.csv", separator=";")
     FRAME[:0].write_csv(messy / "b.csv")
     (messy / "c.csv").touch()
     turned = FRAME[100:250].select("stock", "price", "brand", Name="name", ID="id")
     (messy / "d.csv.gz").write_bytes(gzip.compress(turned.write_csv().encode()))
-    FRAME[250:].write_parquet(messy / "day=2" / "e.parquet")
+    FRAME[250:].write_parquet(messy / "day 2" / "e.parquet")
     for name in ("_SUCCESS", ".a.csv.crc", "README.md"):
         (messy / name).write_text("not a table")
     with pytest.warns(CollectionWarning) as caught:

@@ -76,8 +76,6 @@ def test_the_other_questions(pair):
     many.verify()
     with pytest.raises(HashweaveError, match="Did you mean 'price'"):
         many.search("bara", where="prise < 3")
-    with pytest.raises(HashweaveError, match="refit works on a single file only"):
-        many.refit(bits=8)
 
 
 def test_each_shard_is_an_ordinary_collection(pair):

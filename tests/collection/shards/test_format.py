@@ -45,6 +45,7 @@ def test_an_old_folder_opens_and_answers_alike(tmp_path, version):
 def freeze(folder):
     """Two shards, with a deleted record and one that moved from the first to the second."""
     frame = products(30).with_columns(made=pl.Series([f"{n + 1}/1/2020" for n in range(30)]))
+    frame = frame.with_columns(sizes=pl.Series([f"[{n % 4}, {n % 5}]" for n in range(30)]))
     parts = write_parts(folder / "parts", frame, [18, 12])
     with Collection.build(folder / "shop.hw", parts, bits=40) as shop:
         shop.delete("p3")

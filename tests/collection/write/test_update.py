@@ -99,7 +99,7 @@ def test_random_operations_agree_with_a_dict(shop, products, seed):
                 shop.upsert([expected[id] for id in ids])
             case "blank":
                 expected[ids[0]] = dict.fromkeys(products[0]) | {"id": ids[0]}
-                shop.upsert([{"id": ids[0]}])
+                shop.upsert([expected[ids[0]]])
             case "delete":
                 assert shop.delete(ids) == sum(expected.pop(id, None) is not None for id in ids)
             case "refit":

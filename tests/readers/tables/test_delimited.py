@@ -232,3 +232,29 @@ def test_public_latin_1_files(public_data, name):
         expected = [tuple(cell or None for cell in row) for row in csv.reader(file)]
     table = open_table(public_data / name)
     assert [row for batch in table.batches() for row in batch.frame.rows()] == expected[1:]
+
+
+@pytest.mark.parametrize(
+    ("encoding", "names"),
+    [
+        ("cp1252", ["Zoë Hart", "Noël Sutton"]),
+        ("cp1252", ["Chloé Ashford"]),
+        ("cp1252", ["Niccolò Radley", "Nicolò Sutton"]),
+        ("cp1252", ["Müller"]),
+        ("cp1250", ["Łukasz Wałęsa", "Małgorzata Wiśniewska", "Paweł Dąbrowski"]),
+        ("cp1253", ["Γιώργος Παπαδόπουλος", "Αθήνα"]),
+        ("cp1254", ["Şükrü Çağlayan", "Işık Yılmaz"]),
+    ],
+)
+def test_a_few_names_in_a_code_page(read, encoding, names):
+    content = "id,name\n" + "".join(f"{row},{name}\n" for row, name in enumerate(names))
+    assert [name for _, name in read(content.encode(encoding))[1]] == names
+
+
+@pytest.mark.parametrize("name", ["Muñoz", "Иван", "東京"])
+@pytest.mark.parametrize("line", [2, 12])
+def test_a_stray_byte_in_utf8_is_refused_by_its_line(read, name, line):
+    lines = [b"id,name", *[f"1,{name}".encode()] * 10]
+    lines.insert(line - 1, b"2,Ren\xe9 Hale")
+    with pytest.raises(FileError, match=f"line {line}: the text is not valid utf-8"):
+        read(b"\n".join(lines))

@@ -121,3 +121,63 @@ def test_plain_details_give_way_to_usual_names(read, details):
 def test_a_title_above_a_table_with_no_header(read):
     table, rows = read("Members /  / Ann,ann@mail.test / Bo,bo@mail.test / Cy,cy@mail.test")
     assert (len(rows), next(table.batches()).positions[0]) == (3, 3)
+
+
+FIGURES = "North,1,2,3,4 / South,5,6,7,8 / East,9,10,11,12 / West,13,14,15,16"
+JOINED = ["Region", "2020 Men", "2020 Women", "2021 Men", "2021 Women"]
+
+
+@pytest.mark.parametrize(
+    ("header", "names"),
+    [
+        ("Region,2020,,2021, / ,Men,Women,Men,Women", JOINED),
+        (",2020,,2021, / Region,Men,Women,Men,Women", JOINED),
+        ("Region,2020,2020,2021,2021 / Region,Men,Women,Men,Women", JOINED),
+        (",2020,2020,2021,2021 / ,Men,Women,Men,Women / Region,,,,", JOINED),
+        ("Table 3: People,,,, / ,,,, / Region,2020,,2021, / ,Men,Women,Men,Women", JOINED),
+        (
+            "Region,Men,,Women, / ,2020,2021,2020,2021",
+            ["Region", "Men 2020", "Men 2021", "Women 2020", "Women 2021"],
+        ),
+        (
+            "Region,People,,, / ,2020,,2021, / ,Men,Women,Men,Women",
+            ["Region", *(f"People {name}" for name in JOINED[1:])],
+        ),
+        (
+            "Region,Area,People,, / ,,All,Men,Women / ,km2,thousand,thousand,thousand",
+            ["Region", "Area km2", *(f"People {n} thousand" for n in ("All", "Men", "Women"))],
+        ),
+    ],
+)
+def test_a_header_of_several_rows_is_read_as_one(read, header, names):
+    table, rows = read(f"{header} / {FIGURES}")
+    assert (table.columns, rows) == (names, cells(FIGURES))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "name,phone,phone,size / ,555 0101,555 0102,3 / Ann,555 0103,,4 / Bo,555 0104,555 0105,5",
+        "name,size,,note / ,3,x,new / Ann,4,,old / Bo,5,y,old",
+        "name,city,,note / ,York,x,new / Ann,Bath,,old / Bo,Ely,y,old",
+        ",name,,born / 0,Ann,x,1950 / 1,Bo,y,1951 / 2,Cy,z,1952",
+        "name,price,price / lamp,ask,ask / desk,3,4 / bed,5,6 / mat,7,8",
+    ],
+)
+def test_a_first_record_with_gaps_is_no_part_of_the_header(read, text):
+    assert read(text)[1] == cells(text)[1:]
+
+
+def test_a_header_of_two_rows_above_text(read):
+    table, rows = read("Name,Address, / ,Street,Town / Ann,Mill Road,York / Bo,High Street,Bath")
+    assert (table.columns, len(rows)) == (["Name", "Address Street", "Address Town"], 2)
+
+
+@pytest.mark.parametrize("shift", [0, 1, 2])
+def test_labels_to_the_left_of_a_table(read, shift):
+    lines = [",,,,"] * shift + ["name,city,phone,born"]
+    lines += [f"Ann {n},York,555 010{n},1950-01-0{n}" for n in range(1, 10)]
+    labels = ["Report,Members,,", "Printed,2 May 2024,,"] + [",,,"] * len(lines)
+    table, rows = read(" / ".join(label + line for label, line in zip(labels, lines, strict=False)))
+    assert table.columns[-4:] == ["name", "city", "phone", "born"]
+    assert [row[-4:] for row in rows] == cells(" / ".join(lines[shift + 1 :]))

@@ -15,6 +15,10 @@ def command(
         list[str] | None,
         typer.Option("--ignore", metavar="COL", help="Leave out a column of the table."),
     ] = None,
+    force: Annotated[
+        bool,
+        typer.Option("--force", help="Where ids are row numbers, replace even unrelated records."),
+    ] = False,
     links: shared.Links = None,
     views: shared.Views = None,
     encoding: shared.Encoding = None,
@@ -24,12 +28,13 @@ def command(
     workers: clusters.Workers = None,
     scheduler: clusters.Scheduler = None,
 ) -> None:
-    """Add records to a collection, each in place of the one that has its id."""
+    """Add records to a collection, or update the columns of those that have the same ids."""
     with clusters.opened(file, workers, scheduler) as collection:
         with shared.reporting() as progress:
             counts = collection.upsert(
                 table,
                 ignore=ignore or (),
+                force=force,
                 links=links,
                 views=shared.parse_views(views),
                 encoding=encoding,

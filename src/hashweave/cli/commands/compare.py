@@ -100,6 +100,7 @@ def command(
         Path | None,
         typer.Option("--output", "-o", help="Write .csv, .json, or an .html report with both."),
     ] = None,
+    force: shared.Force = False,
     format: FormatOption = Format.table,
 ) -> None:
     """Train hashing methods on the same splits, and score their search results."""
@@ -126,9 +127,11 @@ def command(
         folds=folds,
     )
     lengths = _integers("--bits", bits)
-    for target in output_files(output) if output else []:
+    for target in output_files(output, force=True) if output else []:
         if any(_is_same(target, source) for source in (data, pairs, links) if source):
             raise InputError(f"The results would replace {target}, an input. Choose another name.")
+    if output:
+        output_files(output, force)
     with shared.reporting():
         dataset = read_dataset(
             data, labels=labels, pairs=pairs, groups=groups, id=id, sources=sources, ignore=ignore,
@@ -147,9 +150,9 @@ def command(
             experiment.run(report)
     except KeyboardInterrupt:
         note("Interrupted. These are the runs that had finished.")
-        _deliver(experiment.result, format, output)
+        _deliver(experiment.result, format, output, force)
         raise typer.Exit(130) from None
-    _deliver(experiment.result, format, output)
+    _deliver(experiment.result, format, output, force)
     if experiment.result.failures:
         raise typer.Exit(1)
 
@@ -165,14 +168,14 @@ def _integers(flag: str, text: str) -> list[int]:
         raise InputError(f"{flag} takes whole numbers with commas between, not {text!r}.") from None
 
 
-def _deliver(result: Comparison, format: Format, output: Path | None) -> None:
+def _deliver(result: Comparison, format: Format, output: Path | None, force: bool) -> None:
     from hashweave.evaluation.descriptions import caveats
 
     print_frame(_for_people(result) if format is Format.table else result.summary(), format)
     for text in caveats(result):
         note(text)
     if output is not None and result.runs:
-        note(f"Wrote {', '.join(map(str, result.save(output)))}.")
+        note(f"Wrote {', '.join(map(str, result.save(output, force=force)))}.")
 
 
 def _for_people(result: Comparison) -> pl.DataFrame:

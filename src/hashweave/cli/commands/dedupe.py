@@ -18,7 +18,15 @@ def command(
         bool, typer.Option("--merge", help="Print one best record for each cluster.")
     ] = False,
     relearn: Annotated[
-        bool, typer.Option("--relearn", help="In a collection, seek pairs for all records.")
+        bool,
+        typer.Option(
+            "--relearn",
+            help="In a collection, seek pairs for all records, and clear what is damaged.",
+        ),
+    ] = False,
+    reset: Annotated[
+        bool,
+        typer.Option("--reset", help="In a collection, clear the kept cut, rules and --ignore."),
     ] = False,
     min_probability: deciding.MinProbability = None,
     same: deciding.Same = None,
@@ -27,6 +35,7 @@ def command(
     review: deciding.Review = False,
     pairs: deciding.Pairs = False,
     report: deciding.Report = None,
+    force: shared.Force = False,
     truth: deciding.Truth = None,
     sources: shared.Sources = None,
     ignore: shared.Ignore = None,
@@ -45,22 +54,28 @@ def command(
 ) -> None:
     """Give every row a cluster: the rows that are the same thing share one."""
     from hashweave.collection import dedupe
+    from hashweave.entities.options import Options
 
     is_stored = deciding.is_collection(table) or workers is not None or scheduler is not None
     fitting = deciding.fitting(sources, ignore, kinds, weights, embed, seed)
     options: dict[str, Any] = {
         "min_probability": min_probability,
-        "same": same,
-        "different": different,
+        "same": same or ([] if reset else None),
+        "different": different or ([] if reset else None),
     }
-    options["answers"] = deciding.checked(answers, review, report, keeps=is_stored)
+    if reset and min_probability is None:
+        options["min_probability"] = Options().min_probability
+    options["answers"] = deciding.checked(answers, review, report, force, keeps=is_stored)
     with ExitStack() as stack:
         with shared.reporting() as progress:
             if is_stored:
                 deciding.refuse_for_collection(table, fitting | {"id": id, "ignore": None})
                 collection = stack.enter_context(clusters.opened(table, workers, scheduler))
                 found = collection.dedupe(
-                    ignore=ignore, relearn=relearn, progress=progress, **options
+                    ignore=ignore or ([] if reset else None),
+                    relearn=relearn,
+                    progress=progress,
+                    **options,
                 )
             else:
                 found = dedupe(
@@ -69,4 +84,4 @@ def command(
                 )  # fmt: skip
         found = deciding.reviewed(found, answers) if review else found
     print_frame(found.pairs if pairs else found.merged if merge else found.records, format, raw=raw)
-    deciding.summarise(found, report, truth)
+    deciding.summarise(found, report, force, truth)

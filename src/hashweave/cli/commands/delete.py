@@ -14,7 +14,7 @@ def command(
     workers: clusters.Workers = None,
     scheduler: clusters.Scheduler = None,
 ) -> None:
-    """Delete records from a collection."""
+    """Delete records from a collection, and erase what only they held."""
     with clusters.opened(file, workers, scheduler) as collection:
         with shared.reporting():
             count = collection.delete(ids)

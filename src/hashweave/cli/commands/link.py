@@ -34,6 +34,7 @@ def command(
     review: deciding.Review = False,
     pairs: deciding.Pairs = False,
     report: deciding.Report = None,
+    force: shared.Force = False,
     truth: deciding.Truth = None,
     sources: shared.Sources = None,
     ignore: shared.Ignore = None,
@@ -56,9 +57,9 @@ def command(
     fitting = deciding.fitting(sources, ignore, kinds, weights, embed, seed)
     options: dict[str, Any] = {
         "id": id, "many_to_one": many_to_one, "align": deciding.parse_alignment(align),
-        "answers": deciding.checked(answers, review, report), "min_probability": min_probability,
-        "same": same, "different": different, "encoding": encoding, "separator": separator,
-        "sheet": sheet, "decimal": decimal,
+        "answers": deciding.checked(answers, review, report, force), "same": same,
+        "different": different, "min_probability": min_probability, "encoding": encoding,
+        "separator": separator, "sheet": sheet, "decimal": decimal,
     }  # fmt: skip
     with ExitStack() as stack:
         with shared.reporting() as progress:
@@ -72,4 +73,4 @@ def command(
                 )
         found = deciding.reviewed(found, answers) if review else found
     print_frame(found.pairs if pairs else found.records, format, raw=raw)
-    deciding.summarise(found, report, truth)
+    deciding.summarise(found, report, force, truth)

@@ -24,6 +24,10 @@ def command(
             help="Answer only requests that have this bearer token.",
         ),
     ] = None,
+    no_token: Annotated[
+        bool,
+        typer.Option("--no-token", help="Let anyone who reaches --host read every record."),
+    ] = False,
     allowed_hosts: Annotated[
         list[str] | None,
         typer.Option(
@@ -49,6 +53,7 @@ def command(
             host=host,
             port=port,
             token=token,
+            is_public=no_token,
             allowed_hosts=allowed_hosts or (),
             writable=writable,
             tell=note,

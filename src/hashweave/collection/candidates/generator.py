@@ -10,6 +10,9 @@ from hashweave.collection.model.model import Model, Queries
 from hashweave.collection.records.rows import Records
 from hashweave.views import Array, Mask
 
+STABLE_DEPTH = 100
+"""Every k up to this scores the same rows, so that asking for more hits only adds some."""
+
 REGISTRY: list[type["Generator"]] = []
 
 

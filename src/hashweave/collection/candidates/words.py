@@ -6,7 +6,7 @@ import numpy as np
 
 from hashweave import _native
 from hashweave.codes import Codes
-from hashweave.collection.candidates.generator import Cut, Generator, Stretch
+from hashweave.collection.candidates.generator import STABLE_DEPTH, Cut, Generator, Stretch
 from hashweave.collection.candidates.ragged import Candidates
 from hashweave.collection.model.model import Model, Queries
 from hashweave.views import Array, Mask
@@ -57,8 +57,9 @@ class SharedWords(Generator):
         is_worded = (queries.worded >= (1 if is_free_text else _WORDED)) & (edges[1:] > edges[:-1])
         is_covered = is_worded & (-found.cost_at(1, n_queries) > _COVERED * queries.terms.full)
         depths = np.where(is_worded if is_free_text else is_covered, _few(cut), cut.depths)
-        if is_free_text or n_records > _MANY_ROWS:
-            depths[is_covered & (edges[1:] - edges[:-1] >= cut.k)] = 0
+        has_enough = is_covered & (edges[1:] - edges[:-1] >= cut.k)
+        most = 0 if is_free_text or n_records > _MANY_ROWS else _FEW
+        depths[has_enough] = np.minimum(depths[has_enough], most)
         return Cut(depths, cut.k)
 
     def shortlist(
@@ -68,4 +69,6 @@ class SharedWords(Generator):
 
 
 def _few(cut: Cut) -> Array:
-    return np.minimum(cut.depths, max(_FEW, 2 * cut.k)) if cut.k else cut.depths
+    if cut.k is None:
+        return cut.depths
+    return np.minimum(cut.depths, max(_FEW, cut.k if cut.k <= STABLE_DEPTH else 2 * cut.k))

@@ -48,6 +48,7 @@ def fit_model(
     tell_unused(unused, settings, "Stored, but not searched by")
     progress("Fitting", 0, None)
     training = fit_sources(sources, schema, sample, settings)
+    training = replace(training, features=training.features.blurred(training.values, sample.size))
     method = _choose_method(settings, sources, sample.size)
     coder = coder_class(method).fit(
         method, replace(training, labels=_labels(schema, sample, settings))

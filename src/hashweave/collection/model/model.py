@@ -30,7 +30,7 @@ from hashweave.readers.tables import Table
 from hashweave.reports import Progress, no_progress
 from hashweave.views import Array, Mask
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 """The highest version of a collection, and of an exported model, that this release reads."""
 PARTS = ("schema", "summary", "features", "encoder")
 
@@ -133,8 +133,13 @@ class Model:
     @cached_property
     def costly(self) -> list[str]:
         """The names of the extracts that a record has."""
-        names = [source.name for source in self.features.sources if source.featuriser.costly]
-        return [*names, *dict.fromkeys(file_key(source.column) for source in self.picture_sources)]
+        return list(self.extracted_from)
+
+    @cached_property
+    def extracted_from(self) -> dict[str, str]:
+        """The column of each."""
+        costly = {one.name: one.column for one in self.features.sources if one.featuriser.costly}
+        return costly | {file_key(source.column): source.column for source in self.picture_sources}
 
     def intake(self, table: Table, decimal: str | None = None, *, settled: bool = False) -> Intake:
         """A reader of the table's rows for this model."""

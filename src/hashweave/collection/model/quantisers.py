@@ -3,12 +3,13 @@
 import json
 import zlib
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import safetensors.numpy
 
+from hashweave.features.base import CROWD
 from hashweave.features.featurised import Featurised
 from hashweave.features.sources import Features
 from hashweave.formats import read_fields
@@ -36,7 +37,7 @@ class Quantisers:
                     held[row] for row in np.random.default_rng(0).permutation(len(held))[:size]
                 ]
                 rows, present = unit_rows(sample.features, source.name, drawn)
-                found[source.name] = Quantiser.fit(rows[present], "cosine", len(held))
+                found[source.name] = _fitted(rows[present], len(held))
         return cls(found) if found else None
 
     @property
@@ -53,6 +54,14 @@ class Quantisers:
             rows, present = unit_rows(records.features, name, values)
             codes[field]["scale"] = -1
             codes[field][present] = quantiser.encode(rows[present])
+        return codes.tobytes()
+
+    def without_rows(self, content: bytes, places: list[int]) -> bytes:
+        """What `encode` gave, as if these rows had no vectors."""
+        codes = np.frombuffer(content, self.row_type).copy()
+        codes[places] = np.zeros(1, self.row_type)
+        for field in codes.dtype.names or ():
+            codes[field]["scale"][places] = -1
         return codes.tobytes()
 
     def decode(self, content: bytes, skipped: int) -> dict[str, tuple[Array, Mask]]:
@@ -83,6 +92,16 @@ class Quantisers:
                 for number, source in enumerate(sources)
             }
         )
+
+
+def _fitted(rows: Array, n_rows: int) -> Quantiser:
+    """A centre of a few rows would be all but their vectors, so it moves to the origin."""
+    quantiser = Quantiser.fit(rows if len(rows) >= CROWD else rows[:0], "cosine", n_rows)
+    if len(quantiser.centres) == 1:
+        return quantiser
+    nearest = quantiser.core.assign(quantiser.core.place(rows))
+    is_crowded = np.bincount(nearest, minlength=len(quantiser.centres)) >= CROWD
+    return replace(quantiser, centres=quantiser.centres * is_crowded[:, None])
 
 
 def unit_rows(features: Features, source: str, values: Sequence[Any]) -> tuple[Array, Mask]:

@@ -11,6 +11,7 @@ from hashweave.collection.model.coder import WHOLE, Coder, Inputs, Training
 from hashweave.encoder.encoder import Encoder
 from hashweave.encoder.parts import Branch, Embedding, HashFunction
 from hashweave.encoder.steps.hashed import HashedSigns
+from hashweave.features.base import CROWD
 from hashweave.features.featurised import Featurised
 from hashweave.features.sources import Vectors
 from hashweave.views import Array, Mask, Matrix
@@ -36,7 +37,7 @@ class RandomSigns(Coder):
                 vectors.present[:, index],
             )
             # Shrunk towards zero, or the rows of a tiny table would be centred away to nothing.
-            shares = sparse.csr_array(count[None] / (count.sum() + 10))
+            shares = sparse.csr_array(count[None] * (count.sum() >= CROWD) / (count.sum() + 10))
             means.append(plain(shares @ block)[0])
         signs = HashedSigns(
             settings.seed, -np.array(means, np.float32).reshape(-1, settings.n_bits)

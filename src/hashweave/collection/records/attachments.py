@@ -69,6 +69,7 @@ def attach(
     joined = Table(table.name, table.path, unit=table.unit)
     joined.columns, joined.notes = [*table.columns, *added], table.notes
     joined.estimated_rows, joined.pieces = table.estimated_rows, pieces
+    joined.lacking = table.lacking
     return joined
 
 

@@ -1,13 +1,18 @@
 """Choosing how each column of a table is stored and returned."""
 
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 import numpy as np
 import polars as pl
 
-from hashweave.collection.records.intake import Intake, parse_vector, without_missing
+from hashweave.collection.records.intake import (
+    EXACT_IN_VECTOR,
+    Intake,
+    parse_vector,
+    without_missing,
+)
 from hashweave.collection.records.schema import Column, Schema
 from hashweave.collection.settings import Settings
 from hashweave.errors import InputError, option, shown
@@ -22,6 +27,7 @@ from hashweave.reports import warn
 
 MAX_STORED_COLUMNS = 990
 """SQLite takes 2,000 columns, and a column of numbers needs two."""
+_MOST_CELLS = 2 * MAX_STORED_COLUMNS + 10
 
 _TYPING_ROWS = 10_000
 _VECTOR_TEXT = r"^\s*\[[-+0-9.eE\s]+([,\s][-+0-9.eE\s]+)+\]\s*$"
@@ -57,7 +63,20 @@ def intake_for(
         column = _typed(Column(name, number, "text"), some, settings, decimal)
         column = replace(column, dates=_date_style(column, some, settings))
         columns.append(replace(column, shown=name != id_column and name not in attached))
-    return Intake(Schema(id_column, tuple(columns)), table, decimal, settled=True)
+    return Intake(Schema(id_column, within_limit(columns)), table, decimal, settled=True)
+
+
+def within_limit(columns: Sequence[Column], before: Sequence[Column] = ()) -> tuple[Column, ...]:
+    """A number that is a date, as 19510302 is, needs a third cell. With no room it is a number."""
+    spare, found = _MOST_CELLS - sum(len(one.stored) for one in (*before, *columns)), []
+    for column in reversed(columns):
+        if spare < 0 and column.style and column.dates:
+            column, spare = replace(column, dates=None), spare + 1
+            warn(f"With so many columns, filters take {column.name!r} for numbers, and not dates.")
+        found.append(column)
+    if spare < 0:
+        raise InputError("There is no room for more columns. Build the collection again.")
+    return tuple(reversed(found))
 
 
 def _typed(column: Column, values: pl.Series, settings: Settings, decimal: str | None) -> Column:
@@ -70,7 +89,10 @@ def _typed(column: Column, values: pl.Series, settings: Settings, decimal: str |
     if (kind is None or needed == "vector") and (
         width := _vector_width(column.name, values, needed == "vector")
     ):
-        return replace(column, type="vector", width=width)
+        largest = _largest_integer(values)
+        if largest is None or largest < EXACT_IN_VECTOR or kind:
+            is_whole = largest is not None and largest < EXACT_IN_VECTOR
+            return replace(column, type="vector", width=width, whole=is_whole)
     if values.dtype.is_nested():
         return replace(column, type="list")
     values = without_missing(values, USUAL).drop_nulls()
@@ -108,6 +130,16 @@ def _spells_booleans(values: pl.Series) -> bool:
     if values.dtype != pl.String or not len(values):
         return False
     return bool(values.str.contains(r"^\s*(?i:true|false)\s*$").all())
+
+
+def _largest_integer(vectors: pl.Series) -> int | None:
+    """In size. None unless they are all given as integers."""
+    if vectors.dtype == pl.String and not vectors.str.contains("[.eE]").any():
+        vectors = vectors.str.extract_all("[0-9]+").cast(pl.List(pl.Float64))
+    elif not (isinstance(vectors.dtype, pl.List) and vectors.dtype.inner.is_integer()):
+        return None
+    ends = vectors.list.max().drop_nulls().to_list() + vectors.list.min().drop_nulls().to_list()
+    return int(max(map(abs, ends), default=0))
 
 
 def _vector_width(name: str, values: pl.Series, forced: bool) -> int:

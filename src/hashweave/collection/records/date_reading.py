@@ -1,4 +1,4 @@
-"""Reading a table's dates, with the day or the month first as that table's own column shows."""
+"""Reading a table's dates in the stored order of day and month, unless it plainly has another."""
 
 from dataclasses import replace
 from itertools import islice
@@ -8,12 +8,14 @@ import polars as pl
 from hashweave.collection.reports import Remarks
 from hashweave.errors import shown
 from hashweave.features.cleaning import id_texts
-from hashweave.features.dates import DateStyle, is_ambiguous
+from hashweave.features.dates import ORDERS, DateStyle, is_ambiguous, votes
 from hashweave.features.text.placeholders import is_placeholder
 from hashweave.readers.tables import Batch, Table
 
 _YEAR_FIRST = r"^[0-9]{4}(-[0-9]{2}(-[0-9]{2}([ T][0-9]{2}:[0-9:.Z+-]+)?)?)?$"
 _MOST_BATCHES = 10
+_FEWEST_CONTRARY, _CONTRARY_SHARE = 3, 0.25
+"""It takes so many dates in another order to show that they are no slips."""
 
 
 class DateReader:
@@ -38,16 +40,20 @@ class DateReader:
         return list(map(read.get, texts.to_list())) if others else [None] * len(texts)
 
     def _own_style(self, heading: str, usual: DateStyle, doubtful: str) -> DateStyle:
+        texts = set[str]()
         for batch in islice(self._table.batches(), _MOST_BATCHES):
-            texts = _texts(batch, heading).drop_nulls().unique().to_list()
-            if (style := replace(usual, order="").fitted_to(texts)).order:
-                return style
-        if not usual.order:
+            texts.update(_texts(batch, heading).drop_nulls().unique())
+        cast, settled = votes(texts), usual.order or ORDERS[0]
+        other = replace(usual, order="").fitted_to(texts).order or settled
+        lead = cast[other] - cast[settled]
+        is_other = lead >= max(_FEWEST_CONTRARY, _CONTRARY_SHARE * cast[other])
+        style = replace(usual, order=other) if is_other else usual
+        if lead or not (usual.order or cast[settled] > cast[ORDERS[1]]):
             self._table.note(
                 f"column {heading!r} has dates such as {shown(doubtful)}, which can be read in two "
-                f"ways. That one is read as {usual.day(doubtful)}. To be sure, put the year first."
+                f"ways. That one is read as {style.day(doubtful)}. To be sure, put the year first."
             )
-        return usual
+        return style
 
 
 def _texts(batch: Batch, heading: str) -> pl.Series:

@@ -1,6 +1,6 @@
 """Ids: which column gives them, and how they are spelt."""
 
-from collections.abc import Container
+from collections.abc import Container, Sequence
 from numbers import Integral, Real
 
 from hashweave.collection.records.folders import FOLDER_COLUMN
@@ -22,6 +22,17 @@ def as_id(value: object) -> str:
     if isinstance(value, Real):
         return str(float(value)).removesuffix(".0")
     raise InputError(f"An id is a string or a number, not {shown(value)}.")
+
+
+def is_row_number(id: str) -> bool:
+    return id.isascii() and id.isdecimal() and len(id) < 18 and str(int(id)) == id
+
+
+def count_rows(id_column: str, ids: Sequence[str]) -> bool:
+    """Whether a sample of ids counts up from near 0, in a column that is not plainly named id."""
+    if name_words(id_column) == ["id"] or not all(map(is_row_number, ids)):
+        return False
+    return min(map(int, ids)) <= 1 + max(map(int, ids)) / 10
 
 
 def no_such_id(id: str) -> InputError:

@@ -13,7 +13,7 @@ from hashweave.collection.records.date_reading import DateReader
 from hashweave.collection.records.rows import Records
 from hashweave.collection.records.schema import Cells, Column, Schema
 from hashweave.collection.reports import Remarks
-from hashweave.errors import InputError, shown
+from hashweave.errors import InputError, option, shown
 from hashweave.features.cleaning import MISSING, as_text, id_texts
 from hashweave.features.numbers import NumberStyle, infer_number_style
 from hashweave.features.text.placeholders import is_placeholder
@@ -21,6 +21,9 @@ from hashweave.readers.tables import Batch, Table
 from hashweave.readers.tables.names import find_column
 
 _EXACT_IN_FLOAT = 2**53
+EXACT_IN_VECTOR = 2**24
+_AS_TYPED = r"^\s*(0[0-9]|\+[0-9]{7})"
+"""A number would lose its zero, or the plus of a telephone number."""
 _TWO_READINGS = r"[0-9][.,][0-9]{3}([^0-9]|$)"
 _BOOLEANS = dict.fromkeys(["true", "yes"], 1) | dict.fromkeys(["false", "no"], 0)
 _NUMERAL = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?", re.ASCII)
@@ -102,6 +105,8 @@ class Intake:
                     cells[column.given], cells[column.parsed] = given, parsed
                 else:
                     cells[column.given] = self._others(column, series, batch.positions)
+                if column.whole:
+                    self._check_whole(column, cells[column.given], batch.positions)
                 if column.dates:
                     heading = self.headings[column.name]
                     cells[column.dated] = self._dates.read(heading, column.dates, batch)
@@ -127,6 +132,8 @@ class Intake:
         lossy = (numbers.abs() >= _EXACT_IN_FLOAT) & ~present.str.contains("[eE]")
         numbers = numbers.scatter(lossy.arg_true(), None)
         self._widen_for(column, numbers)
+        if text.str.contains(_AS_TYPED).any():
+            self._widen(column, "text")
         for place in (numbers.is_null() & present.is_not_null()).arg_true():
             problem = (
                 f"column {column.name!r} has values that are not numbers, and count as missing"
@@ -155,6 +162,20 @@ class Intake:
         if (wider := current.widened(type)) != current:
             columns = tuple(wider if other is current else other for other in self.schema.columns)
             self.schema = replace(self.schema, columns=columns)
+
+    def _check_whole(self, column: Column, vectors: Sequence[bytes | None], positions: Any) -> None:
+        zero = bytes(4 * column.width)
+        rows = np.frombuffer(b"".join(one or zero for one in vectors), "<f4").reshape(
+            -1, column.width
+        )
+        for place in (np.abs(rows) >= EXACT_IN_VECTOR).any(axis=1).nonzero()[0]:
+            raise self.table.error(
+                f"column {column.name!r} holds vectors, which would round a whole number from "
+                f"{EXACT_IN_VECTOR:,} on. Build with {option('kinds', {column.name: 'tags'})}.",
+                positions[place],
+            )
+        if (rows != np.rint(rows)).any():
+            self._widen(column, "number")
 
     def _others(self, column: Column, series: pl.Series, positions: Any) -> list[Any]:
         if column.type == "text":

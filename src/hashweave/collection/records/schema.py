@@ -39,6 +39,8 @@ class Column:
     shown: bool = True
     dates: DateStyle | None = None
     """Set where values are read as dates. They are still returned as they came."""
+    whole: bool = False
+    """Whether all its vectors hold whole numbers, and are returned as such."""
 
     @cached_property
     def given(self) -> str:
@@ -107,7 +109,8 @@ class Column:
             return [value if value is None else float(value) for value in cells[self.parsed]]
         values = self.values(cells, as_typed=True) or []
         if self.type == "vector":
-            return [value and np.frombuffer(value, "<f4").tolist() for value in values]
+            item = np.int64 if self.whole else np.float32
+            return [value and np.frombuffer(value, "<f4").astype(item).tolist() for value in values]
         if self.type == "boolean":
             return [bool(value) if isinstance(value, int | float) else value for value in values]
         return (
@@ -115,29 +118,39 @@ class Column:
         )
 
     def series(self, name: str, cells: Cells) -> pl.Series:
+        item = pl.Int64 if self.whole else pl.Float32
         if self.type == "vector" and cells[self.given] and all(cells[self.given]):
             rows = np.frombuffer(b"".join(cells[self.given]), "<f4").reshape(-1, self.width)
-            return pl.Series(name, rows).cast(pl.List(pl.Float32))
+            return pl.Series(name, rows).cast(pl.List(item))
         values = self.returned(cells)
         if self.type == "boolean" and any(isinstance(value, str) for value in values):
             return pl.Series(name, [{True: "true", False: "false"}.get(v, v) for v in values])
         if self.type == "list" and any(values):
             return pl.Series(name, values, strict=False)
-        inner = pl.Float32 if self.type == "vector" else pl.String
+        inner = item if self.type == "vector" else pl.String
         return pl.Series(name, values, dtype=_DTYPES.get(self.type) or pl.List(inner))
 
     def widened(self, type: str) -> "Column":
-        """This column of numbers, able to return values of `type` too."""
+        """This column of numbers or of vectors, able to return values of `type` too."""
+        if self.type == "vector":
+            return replace(self, whole=False)
         return replace(self, type=max(self.type, type, key=_WIDENING.index))
 
     def to_json(self) -> dict[str, Any]:
         style = self.style and write_fields(self.style, *_STORED_STYLE)
         dates = {"dates": write_fields(self.dates, *_STORED_DATES)} if self.dates else {}
-        return write_fields(self, *_STORED_COLUMN) | {"style": style} | dates
+        return (
+            write_fields(self, *_STORED_COLUMN)
+            | {"style": style}
+            | dates
+            | write_fields(self, *["whole"] * self.whole)
+        )
 
     @classmethod
     def from_json(cls, saved: Mapping[str, Any]) -> "Column":
-        fields = read_fields({"dates": None, **saved}, *_STORED_COLUMN, "dates")
+        fields = read_fields(
+            {"dates": None, "whole": False, **saved}, *_STORED_COLUMN, "dates", "whole"
+        )
         if fields["style"]:
             fields["style"] = NumberStyle(**read_fields(fields["style"], *_STORED_STYLE))
         if fields["dates"]:
@@ -150,6 +163,13 @@ class Schema:
     id_column: str | None
     """None where the ids are row numbers."""
     columns: tuple[Column, ...]
+    counts_rows: bool = False
+    """Whether nobody named the column of ids, and it only numbers the rows."""
+
+    @property
+    def numbers_rows(self) -> bool:
+        """Whether the ids are row numbers, which another table has too."""
+        return self.id_column is None or self.counts_rows
 
     @cached_property
     def by_name(self) -> dict[str, Column]:
@@ -174,18 +194,22 @@ class Schema:
     @property
     def format_version(self) -> int:
         """The lowest version of a file or a manifest that can hold it."""
+        if self.counts_rows or any(column.whole for column in self.columns):
+            return 3
         return 2 if any(column.dates for column in self.columns) else 1
 
     def to_json(self) -> dict[str, Any]:
-        return {"id_column": self.id_column, "columns": [c.to_json() for c in self.columns]}
+        found = {"id_column": self.id_column, "columns": [c.to_json() for c in self.columns]}
+        return found | write_fields(self, *["counts_rows"] * self.counts_rows)
 
     def to_bytes(self) -> bytes:
         return json.dumps(self.to_json()).encode()
 
     @classmethod
     def from_json(cls, saved: Mapping[str, Any]) -> "Schema":
-        id_column, columns = read_fields(saved, "id_column", "columns").values()
-        return cls(id_column, tuple(map(Column.from_json, columns)))
+        fields = read_fields({"counts_rows": False, **saved}, "id_column", "columns", "counts_rows")
+        fields["columns"] = tuple(map(Column.from_json, fields["columns"]))
+        return cls(**fields)
 
 
 def widest(schemas: Iterable[Schema]) -> Schema:

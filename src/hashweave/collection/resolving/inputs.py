@@ -85,7 +85,8 @@ def typed_collection(target: Searchable, name: object, progress: Progress) -> Ty
         progress("Reading", min(span.stop, len(rows)), len(rows))
     frame, records = pl.concat(frames, how="vertical_relaxed"), Records.joined(parts)
     records.positions = records.ids or ()
-    listing = Listing(frame, frame.to_series(0), frame.columns[0], np.arange(len(rows)), frame)
+    ids, every = frame.to_series(0), np.arange(len(rows))
+    listing = Listing(frame, ids, ids.name, every, frame, model.schema.numbers_rows)
     remarks = Remarks(Table(str(name), unit="record"))
     return Typed(listing, model.schema, records, model.settings, remarks)
 

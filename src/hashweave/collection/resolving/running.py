@@ -9,8 +9,8 @@ import numpy as np
 from hashweave.collection.backend import Backend, Version
 from hashweave.collection.resolving.aligning import typed_left, unstacked
 from hashweave.collection.resolving.inputs import Typed, dataset_of, typed_collection
-from hashweave.entities.answers import Labels
-from hashweave.entities.dedupe import Deduplication
+from hashweave.entities.answers import Answer
+from hashweave.entities.dedupe import Answering, Deduplication
 from hashweave.entities.judged import Judged
 from hashweave.entities.link import Linkage
 from hashweave.entities.listing import Listing
@@ -19,9 +19,9 @@ from hashweave.entities.results import Clusters
 from hashweave.entities.state import State
 from hashweave.errors import FileError, InputError, option
 from hashweave.features.profile import IGNORED
+from hashweave.formats import DamagedError
 from hashweave.readers.tables import Table
-from hashweave.readers.tables.names import column_names
-from hashweave.reports import Progress, no_progress, warn
+from hashweave.reports import Progress, warn
 
 
 def deduplication(
@@ -38,41 +38,60 @@ def deduplication(
 def dedupe_stored(
     backend: Backend,
     name: object,
-    labels: Labels,
-    options: Options,
+    answers: Sequence[Answer],
+    asked: Mapping[str, Any],
     progress: Progress,
     *,
+    answering: Answering | None,
     relearn: bool = False,
-    keep: bool = True,
-    ignore: Sequence[str] | None = None,
     last: Deduplication | None = None,
 ) -> Clusters:
+    """The options that are `asked` override those that were kept.
+
+    `answering` is how the result takes more answers. Without it, nothing is kept.
+    """
+
     def typed(state: Version) -> Typed:
         found = typed_collection(state, name, progress)
         settings = replace(found.settings, kinds=dict(found.settings.kinds))
-        for column in column_names(ignore or ()):
+        for column in options.ignore:
             settings.kinds[found.listing.column(column).name] = IGNORED
         return replace(found, settings=settings)
 
-    def answering(more: Labels, chosen: Options) -> Clusters:
-        return dedupe_stored(backend, name, more, chosen, no_progress, ignore=ignore, last=last)
-
     # Of two runs at once, the later starts again from what the other kept, so no answer is lost.
     while True:
-        before = backend.recall()
-        older = None if before is None else State.from_bytes(before, name)
+        before, older = _recalled(backend, name, relearn, may_clear=answering is not None)
+        columns = backend.ask(lambda state: state.model.schema.names)
+        options = (older.options.of_columns(columns) if older else Options()).changed(**asked)
         last = deduplication(
             backend.ask(typed, brief=False), progress, None if relearn else older, last
         )
-        found, state = last.decided(labels, options, older, answering if keep else None)
+        found, state = last.decided(answers, options, older, answering)
         try:
-            if not keep or (content := state.to_bytes()) == before or backend.keep(content, before):
+            if not answering or state.to_bytes() == before or backend.keep(state, before):
                 return found
         except FileError as error:
-            if labels:
+            if answers:
                 raise
             warn(f"The clusters are not kept for the next run. {error}")
             return found
+
+
+def _recalled(
+    backend: Backend, name: object, relearn: bool, may_clear: bool
+) -> tuple[bytes | None, State | None]:
+    try:
+        content = backend.recall()
+        return content, None if content is None else State.from_bytes(content, name)
+    except DamagedError as error:
+        if not relearn:
+            raise FileError(
+                f"The clusters and answers that {name} keeps are damaged. Restore it from a copy, "
+                f"or clear them with {option('relearn', True)}."
+            ) from error
+    if may_clear:
+        backend.clear_damaged()
+    return None, None
 
 
 def linkage(
@@ -98,4 +117,5 @@ def linkage(
     sources = sorted(dataset.sources, key=lambda source: right.listing.place_of(source.column))
     judged = Judged.of(dataset, progress, many_to_one=bool(many_to_one))
     one_to_one = many_to_one is not None and not many_to_one
-    return Linkage(ours, theirs, [s.name for s in sources], alignment, compared, judged, one_to_one)
+    kinds = {source.name: source.featuriser.kind for source in sources}
+    return Linkage(ours, theirs, kinds, alignment, compared, judged, one_to_one)

@@ -119,6 +119,9 @@ def _free_text(model: Model, text: str) -> Records:
     records = Records(1, None, {})
     for source in model.features.sources:
         value = source.featuriser.read_free_text(text)
+        if source.featuriser.reads_dates and value:
+            dates = model.schema.by_name[source.column].dates
+            value = (dates and dates.iso(value)) or value
         if value is not None and source.featuriser.costly:
             value = source.featuriser.extract([value])[0] if as_text(value) else None
             value = value if isinstance(value, bytes) else None

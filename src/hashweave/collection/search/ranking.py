@@ -49,7 +49,7 @@ def shortlisted(
     n_records, depths = len(target), request.depths(target, queries)
     parts: dict[type[Generator], Candidates] = {}
     by_codes = request.is_by_codes_alone(target.model, queries)
-    cut = Cut(depths, None if request.candidates else min(request.k, n_records + 1))
+    cut = Cut(depths, None if request.candidates else request.sought(target))
     for kind in [NearestCodes] if by_codes else generators_for(target.model):
         if parts and not cut.depths.any():
             break

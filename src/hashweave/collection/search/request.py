@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from hashweave.collection.candidates.generator import STABLE_DEPTH
 from hashweave.collection.candidates.hamming import SIFTED
 from hashweave.collection.model.model import Model, Queries
 from hashweave.collection.records.schema import Column, Schema
@@ -29,6 +30,8 @@ class Request:
     explain: bool = False
     columns: tuple[str, ...] | None = None
     """Those of the records that hits are to have, where not all."""
+    is_match: bool = False
+    """Whether it is for a table of queries, which wants speed if it asks for one hit each."""
 
     def __post_init__(self) -> None:
         check_integer("k", self.k, 1)
@@ -62,10 +65,16 @@ class Request:
     def is_by_codes_alone(self, model: Model, queries: Queries) -> bool:
         return not (self.reranks(model) or self.weighs_words(queries))
 
+    def sought(self, target: Searchable) -> int:
+        """The number of hits that candidates are chosen for."""
+        is_hasty = self.is_match and self.k == 1
+        return min(self.k if is_hasty else max(self.k, STABLE_DEPTH), len(target) + 1)
+
     def depths(self, target: Searchable, queries: Queries) -> Array:
         """How many rows of each generator to score, at most, for each query."""
-        k = min(self.k, len(target) + 1)
-        if self.candidates or self.is_by_codes_alone(target.model, queries):
+        k, is_by_codes = self.sought(target), self.is_by_codes_alone(target.model, queries)
+        if self.candidates or is_by_codes:
+            k = min(self.k, len(target) + 1)
             depth = (self.candidates or 0) if self.reranks(target.model) else 0
             return np.full(len(queries.codes), max(k, depth))
         blind = _depth_by_codes(target)
@@ -76,7 +85,7 @@ class Request:
 
     def batch_size(self, target: Searchable) -> int:
         """How many queries to answer at once."""
-        depth = min(self.k, len(target) + 1)
+        depth = self.sought(target)
         if self.reranks(target.model):
             deepest = self.candidates or max(_PARTIAL_FACTOR * _depth_by_codes(target), 2 * depth)
             depth = SIFTED * max(depth, deepest)

@@ -39,8 +39,10 @@ class Searchable(Protocol):
     def sources_at(self, rows: Array) -> Records:
         """What it takes to featurise these rows."""
 
-    def records_at(self, rows: Array, columns: Sequence[Column] | None = None) -> Records:
-        """What users see of these rows, or just these columns of that."""
+    def records_at(
+        self, rows: Array, columns: Sequence[Column] | None = None, costly: Sequence[str] = ()
+    ) -> Records:
+        """What users see of these rows, or just these columns, and any extracts."""
 
     def bytes_a_record(self) -> float: ...
 

@@ -29,10 +29,15 @@ from hashweave.collection.shards.inputs import (
     rows_between,
 )
 from hashweave.collection.shards.manifest import BUILDING, LOCK, MANIFEST, Entry, Manifest
-from hashweave.collection.shards.runner import Runner, runner_of, scratch_root
+from hashweave.collection.shards.runner import InProcess, Runner, runner_of, scratch_root
+from hashweave.collection.shards.shard_set import ShardSet
 from hashweave.collection.shards.survey import Counted, count_files, id_of_files, sample_of_files
+from hashweave.collection.shards.warm import Whole
+from hashweave.collection.storage.filters import FILTER_SECONDS
 from hashweave.collection.storage.sealed import drafting, locked
 from hashweave.collection.write.build import fit_on_sample, write_collection
+from hashweave.collection.write.forget import revise, within
+from hashweave.entities.state import State
 from hashweave.errors import FileError, check_integer, option
 from hashweave.files import replacing
 from hashweave.formats import digest_of
@@ -105,7 +110,7 @@ def build_shards(
             try:
                 id_column = id_of_files(files, reading, id, settings.ignore)
                 counted = count_files(files, reading, id_column, work, runner, progress)
-                model, columns = _fit(counted, reading, id_column, settings, runner, progress)
+                model, columns = _fit(counted, reading, id, id_column, settings, runner, progress)
             except BaseException:
                 shutil.rmtree(folder if is_new else work, ignore_errors=True)
                 raise
@@ -157,6 +162,7 @@ def _earlier_plan(work: Path, job: str) -> Plan | None:
 def _fit(
     counted: Sequence[Counted],
     reading: Reading,
+    id: str | None,
     id_column: str | None,
     settings: Settings,
     runner: Runner,
@@ -179,6 +185,7 @@ def _fit(
         id_column,
         settings,
         decimal=reading.decimal,
+        is_id_guessed=id is None,
         folder=Path(filled[0].file.path).parent,
         progress=progress,
     )
@@ -283,14 +290,17 @@ def _write_shard(
 
 
 def _finish(folder: Path, receipts: Sequence[Receipt]) -> None:
-    if len({receipt.model for receipt in receipts}) > 1:
+    try:
+        model = manifest.one_model(receipt.model for receipt in receipts)
+    except FileError:
         shutil.rmtree(folder / BUILDING)
-        raise FileError(
-            "The workers wrote the model in different ways. Install the same packages on all of "
-            "them, and build again."
-        )
+        raise
     schema = widest(Schema.from_json(receipt.schema) for receipt in receipts)
     shards = tuple(receipt.entry for receipt in receipts)
-    Manifest(receipts[0].model, schema, shards).write(folder)
+    listed, kept = Manifest(model, schema, shards), manifest.LinkageFile(folder)
+    revise(kept, folder, State.rebuilt)
+    listed.write(folder)
     shutil.rmtree(folder / BUILDING, ignore_errors=True)
     manifest.remove_unlisted(folder, shards)
+    whole = Whole(folder, model, schema, FILTER_SECONDS, keep=False)
+    revise(kept, folder, lambda state: within(state, ShardSet(whole, listed, InProcess())))

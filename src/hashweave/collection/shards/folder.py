@@ -10,17 +10,17 @@ from hashweave.collection.backend import Answer, Job
 from hashweave.collection.model.description import describe_model
 from hashweave.collection.shards import manifest, update, warm
 from hashweave.collection.shards.inputs import refuse_attachments
-from hashweave.collection.shards.manifest import Entry, Manifest
+from hashweave.collection.shards.manifest import Entry, LinkageFile, Manifest
 from hashweave.collection.shards.runner import runner_of
 from hashweave.collection.shards.shard_set import ShardSet
 from hashweave.collection.storage.sealed import locked
 from hashweave.collection.storage.verify import verify
-from hashweave.errors import FileError, InputError, option
-from hashweave.files import replacing
+from hashweave.collection.write.forget import after_replacing, revise, within
+from hashweave.collection.write.update import Upserted
+from hashweave.entities.state import State
+from hashweave.errors import FileError, InputError
 from hashweave.formats import digest_of
 from hashweave.reports import Progress, no_progress
-
-_LINKAGE = "linkage.bin"
 
 
 class ShardedFolder:
@@ -36,39 +36,46 @@ class ShardedFolder:
     def ask(self, question: Callable[[ShardSet], Answer], *, brief: bool = True) -> Answer:
         return question(self._current())
 
-    def upsert(self, job: Job, ignore: Sequence[str], new_columns: bool) -> dict[str, int]:
+    def upsert(self, job: Job, ignore: Sequence[str], new_columns: bool, force: bool) -> Upserted:
         if new_columns:
             raise InputError(f"{self.path} is sharded, so build it again to give it new columns.")
         refuse_attachments(job.links, job.views)
         table = job.reading.open(job.records)
         with self._writing() as shards:
             intake = shards.model.intake(table, job.reading.decimal)
-            return update.upsert(shards, intake, ignore, job.progress)
+            done = update.upsert(shards, intake, job.progress, ignore=ignore, force=force)
+            if done.changed:
+                now = self._current(shards.whole.folder)
+                self._revise(shards, lambda kept: after_replacing(kept, now, done.changed))
+        return done
 
     def delete(self, ids: Sequence[str]) -> set[str]:
         with self._writing() as shards:
-            return update.delete(shards, ids)
+            found = update.delete(shards, ids)
+            # All of the ids, so that a second try ends what a kill has cut short.
+            self._revise(shards, lambda kept: kept.without({*ids}))
+        return found
 
     def refit(self, progress: Progress, **options: Any) -> None:
-        raise InputError(
-            f"{self.path} is sharded, and refit works on a single file only. "
-            f"Build it again from its files with {option('force', True)}, which swaps it in when "
-            "it is finished."
-        )
+        with self._writing() as shards:
+            update.refit(shards, shards.model.settings.changed(**options), progress)
+            self._revise(shards)
 
     def recall(self) -> bytes | None:
-        path = self._name / _LINKAGE
-        return path.read_bytes() if path.exists() else None
+        return LinkageFile(self._name).linkage()
 
-    def keep(self, content: bytes, instead_of: bytes | None) -> bool:
+    def keep(self, state: State, instead_of: bytes | None) -> bool:
         with self._writing() as shards:
             if is_unchanged := self.recall() == instead_of:
-                with replacing(shards.whole.folder / _LINKAGE) as scratch:
-                    scratch.write_bytes(content)
+                LinkageFile(shards.whole.folder).set_linkage(within(state, shards).to_bytes())
         return is_unchanged
 
+    def clear_damaged(self) -> None:
+        with self._writing() as shards:
+            self._revise(shards)
+
     def revision(self) -> str:
-        kept = self._name / _LINKAGE
+        kept = self._name / manifest.LINKAGE
         listed = manifest.manifest_bytes(self._name.resolve()).hex()
         return digest_of([listed, kept.exists() and kept.stat().st_mtime_ns])[:16]
 
@@ -90,6 +97,9 @@ class ShardedFolder:
 
     def close(self) -> None:
         self._newest = None
+
+    def _revise(self, shards: ShardSet, change: Callable[[State], State] | None = None) -> None:
+        revise(LinkageFile(shards.whole.folder), self.path, change)
 
     @contextmanager
     def _writing(self) -> Iterator[ShardSet]:

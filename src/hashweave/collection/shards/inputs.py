@@ -4,9 +4,12 @@ import glob
 import os
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
+from urllib.parse import unquote
+
+import polars as pl
 
 from hashweave.collection.records.reading import Reading
 from hashweave.collection.shards.runner import scratch_root
@@ -17,6 +20,7 @@ from hashweave.readers.tables.names import find_column
 from hashweave.reports import warn
 
 _TABLE_NAME = re.compile(r"(?i).*\.(csv|tsv|parquet|pq|jsonl|ndjson)(\.(gz|bz2|xz))?")
+_NO_VALUE = "__HIVE_DEFAULT_PARTITION__"
 
 
 @dataclass(frozen=True)
@@ -24,6 +28,8 @@ class InputFile:
     path: str
     size: int
     modified: int
+    partitions: tuple[tuple[str, str | None], ...] = field(default=(), compare=False)
+    """The columns and values that folders such as state=OH give its rows."""
 
     @classmethod
     def at(cls, path: str | Path) -> "InputFile":
@@ -37,7 +43,7 @@ class InputFile:
     def open(self, reading: Reading) -> Table:
         if InputFile.at(self.path) != self:
             raise self.changed()
-        return reading.open(self.path)
+        return _with_constants(reading.open(self.path), dict(self.partitions))
 
     def changed(self) -> FileError:
         return FileError(f"{self.path} changed during the build. Run the build again.")
@@ -82,8 +88,35 @@ def find_files(source: Any, target: Path) -> list[InputFile]:
         for path in paths:
             if path.exists() and not path.is_file():
                 raise FileError(f"{path} is not a plain file, so it cannot be read several times.")
-            files.setdefault(path.resolve(), InputFile.at(path))
+            file = replace(InputFile.at(path), partitions=_partitions(path, item))
+            files.setdefault(path.resolve(), file)
     return list(files.values())
+
+
+def _partitions(path: Path, item: str | os.PathLike[str]) -> tuple[tuple[str, str | None], ...]:
+    """As Hive and Spark write them. The folder that the user named, and those above, give none."""
+    folders = (path.relative_to(item) if Path(item).is_dir() else path).parts[:-1]
+    named = (folder.split("=", 1) for folder in folders if "=" in folder[1:])
+    return tuple(
+        (unquote(name), None if value in ("", _NO_VALUE) else unquote(value))
+        for name, value in named
+    )
+
+
+def _with_constants(table: Table, values: dict[str, str | None]) -> Table:
+    """A column that the table has already stays as it is."""
+    values = {name: one for name, one in values.items() if not find_column(name, table.columns)}
+    if not values:
+        return table
+
+    def pieces() -> Iterator[Batch]:
+        for batch in table.batches():
+            more = [pl.Series(name, [one] * len(batch), pl.String) for name, one in values.items()]
+            yield replace(batch, frame=batch.frame.hstack(more))
+
+    wider = Table(table.name, table.path, unit=table.unit)
+    wider.columns, wider.notes, wider.pieces = [*table.columns, *values], table.notes, pieces
+    return wider
 
 
 def _expanded(item: str | os.PathLike[str], target: Path) -> list[Path]:

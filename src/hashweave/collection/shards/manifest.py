@@ -15,8 +15,8 @@ from hashweave.errors import FileError, option, task
 from hashweave.files import replacing
 from hashweave.formats import check_version, damaged, digest_of, parsing, read_fields, write_fields
 
-FORMAT_VERSION = 2
-MANIFEST, BUILDING, LOCK = "manifest.json", "building", "hashweave.lock"
+FORMAT_VERSION = 3
+MANIFEST, BUILDING, LOCK, LINKAGE = "manifest.json", "building", "hashweave.lock", "linkage.bin"
 
 _KIND = "hashweave shards"
 _STORED_ENTRY = ("file", "sha256", "size", "rows", "records")
@@ -69,6 +69,35 @@ class Manifest:
             return cls(model, Schema.from_json(schema), shards)
 
 
+@dataclass(frozen=True)
+class LinkageFile:
+    """What `dedupe` keeps in a folder of shards."""
+
+    folder: Path
+
+    def linkage(self) -> bytes | None:
+        path = self.folder / LINKAGE
+        return path.read_bytes() if path.exists() else None
+
+    def set_linkage(self, content: bytes | None) -> None:
+        if content is None:
+            (self.folder / LINKAGE).unlink()
+        elif content != self.linkage():
+            with replacing(self.folder / LINKAGE, like=self.folder / MANIFEST) as scratch:
+                scratch.write_bytes(content)
+
+
+def one_model(digests: Iterable[str]) -> str:
+    """The digest of the model that some new shards have."""
+    model, *others = set(digests)
+    if others:
+        raise FileError(
+            "The workers wrote the model in different ways. Install the same packages on all of "
+            "them, and try again."
+        )
+    return model
+
+
 def manifest_bytes(folder: Path) -> bytes:
     try:
         return (folder / MANIFEST).read_bytes()
@@ -110,7 +139,7 @@ def deliver(draft: Draft, folder: Path, number: int) -> Entry:
     checksum = hashlib.file_digest(draft.file, "sha256").hexdigest()
     name, size, state = f"{number:05}-{checksum[:16]}.hw", draft.file.tell(), draft.store.state
     draft.file.seek(0)
-    with replacing(folder / name) as arriving, arriving.open("wb") as copy:
+    with replacing(folder / name, like=folder / MANIFEST) as arriving, arriving.open("wb") as copy:
         shutil.copyfileobj(draft.file, copy)
     return Entry(name, checksum, size, state.n_rows, state.n_records)
 

@@ -92,8 +92,10 @@ class ShardSet:
     def sources_at(self, rows: Array) -> Records:
         return _joined(*self._at(Snapshot.sources_at, rows))
 
-    def records_at(self, rows: Array, columns: Sequence[Column] | None = None) -> Records:
-        return _joined(*self._at(Snapshot.records_at, rows, columns))
+    def records_at(
+        self, rows: Array, columns: Sequence[Column] | None = None, costly: Sequence[str] = ()
+    ) -> Records:
+        return _joined(*self._at(Snapshot.records_at, rows, columns, costly))
 
     def bytes_a_record(self) -> float:
         return self._bytes / max(len(self), 1)

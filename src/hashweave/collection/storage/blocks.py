@@ -3,8 +3,9 @@
 import marshal
 import sqlite3
 import zlib
-from collections.abc import Iterable, Sequence
-from itertools import repeat
+from bisect import bisect_right
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import groupby, repeat
 from pathlib import Path
 from typing import Any
 
@@ -60,6 +61,20 @@ class Blocks:
             first, sums = last[0], [old + new for old, new in zip(last[3:], sums, strict=True)]
         block = (first, crc32(first, content), content, *sums)
         self._run(f"INSERT OR REPLACE INTO codes VALUES ({', '.join('?' * len(block))})", block)
+
+    def erase(self, rows: Sequence[int], width: int) -> None:
+        """Zero the codes and checksums of these rows, which ascend."""
+        for first, places in by_block(self._run, "codes", rows):
+            query = "SELECT * FROM codes WHERE first_row = ?"
+            _, checksum, content, *sums = self._run(query, [first]).fetchone()
+            codes = self._checked(first, checksum, content, width).copy()
+            codes[places] = 0
+            changes = {"crc32": crc32(first, codes.tobytes()), "content": codes.tobytes()}
+            for own in (np.frombuffer(stored, _SUM).copy() for stored in sums):
+                own[places] = 0
+                changes["sums"] = own.tobytes()
+            query = f"UPDATE codes SET {' = ?, '.join(changes)} = ? WHERE first_row = ?"
+            self._run(query, [*changes.values(), first])
 
     def check_records(self) -> None:
         """Hold each record against its checksum, if it has one."""
@@ -119,6 +134,15 @@ def _as_stored(values: Sequence[Any], declared: str) -> Iterable[Any] | None:
     for place in np.flatnonzero((numbers == np.rint(numbers)) & (abs(numbers) < 2.0**63)).tolist():
         stored[place] = int(stored[place])
     return stored
+
+
+def by_block(
+    run: Callable[..., sqlite3.Cursor], table: str, rows: Sequence[int]
+) -> Iterator[tuple[int, list[int]]]:
+    """The first row of each block that has some of these rows, and their places in it."""
+    firsts = [first for (first,) in run(f"SELECT first_row FROM {table} ORDER BY 1")]
+    for first, own in groupby(rows, lambda row: firsts[bisect_right(firsts, row) - 1]):
+        yield first, [row - first for row in own]
 
 
 def crc32(first: int, content: bytes) -> int:

@@ -1,10 +1,11 @@
 """The tables `words` and `vectors`: for blocks of consecutive rows, what a generator searches."""
 
 import sqlite3
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from hashweave.collection.storage import tables
-from hashweave.collection.storage.blocks import SMALL_BLOCK_BYTES, crc32
+from hashweave.collection.storage.blocks import SMALL_BLOCK_BYTES, by_block, crc32
 from hashweave.formats import damaged
 
 _FROM = "(SELECT max(first_row) FROM {table} WHERE first_row <= ?)"
@@ -24,6 +25,22 @@ class Chunks:
         if last := self._run(query.format(table=table), [first, SMALL_BLOCK_BYTES]).fetchone():
             first, chunk = last[0], self._checked(table, *last) + chunk
         self._run(f"REPLACE INTO {table} VALUES (?, ?, ?)", [first, crc32(first, chunk), chunk])
+
+    def rewrite(
+        self, table: str, rows: Sequence[int], change: Callable[[bytes, list[int]], bytes]
+    ) -> None:
+        """Put each block that has some of these rows through `change`, with their places in it."""
+        for first, places in by_block(self._run, table, rows):
+            stored = self._run(f"SELECT * FROM {table} WHERE first_row = ?", [first]).fetchone()
+            block = change(self._checked(table, *stored), places)
+            query = f"UPDATE {table} SET crc32 = ?, content = ? WHERE first_row = ?"
+            self._run(query, [crc32(first, block), block, first])
+
+    def scan(self, table: str) -> Iterator[bytes]:
+        if self._run("SELECT 1 FROM sqlite_master WHERE name = ?", [table]).fetchall():
+            for (first,) in self._run(f"SELECT first_row FROM {table}").fetchall():
+                stored = self._run(f"SELECT * FROM {table} WHERE first_row = ?", [first]).fetchone()
+                yield self._checked(table, *stored)
 
     def drop(self) -> None:
         for table in tables.CHUNKS:

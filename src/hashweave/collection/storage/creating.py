@@ -53,7 +53,12 @@ def new_file(path: Path, force: bool) -> Iterator[Store]:
 def private_connection(file: Path) -> Connection:
     """To an empty file that nobody else knows of, and that so needs no journal on disk."""
     connection = connect(file, "mode=rwc")
-    for setting in ("journal_mode = MEMORY", "synchronous = OFF", "cache_size = -32000"):
+    for setting in (
+        "journal_mode = MEMORY",
+        "synchronous = OFF",
+        "cache_size = -32000",
+        "secure_delete = ON",
+    ):
         connection.execute(f"PRAGMA {setting}")
     return connection
 

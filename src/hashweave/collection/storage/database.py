@@ -19,10 +19,11 @@ from typing import Protocol, TypeVar
 
 from hashweave import system
 from hashweave.collection.storage.connections import Connection, connect, explained, patiently
-from hashweave.collection.storage.log import Log, Replaced, is_empty
+from hashweave.collection.storage.log import READER, Log, Replaced, is_empty
 from hashweave.collection.storage.store import Store
 from hashweave.collection.storage.tables import check_format
 from hashweave.errors import FileError, task
+from hashweave.reports import warn
 
 _Answer = TypeVar("_Answer")
 
@@ -78,11 +79,12 @@ class Database:
             store.stamp()
             log.announce(store.state)
             log.connection.execute("COMMIT")
-            log.checkpoint(store.state)
+            obstacle = log.checkpoint(store.state)
             # The change stands, even where there is no room to make the file smaller.
             with suppress(sqlite3.OperationalError, Replaced):
-                if store.shrink():
-                    log.checkpoint(store.state)
+                if obstacle in ("", READER) and store.shrink():
+                    obstacle = log.checkpoint(store.state)
+        self._tell_of_log(obstacle, store.n_removed > 0)
 
     def take_over(self, other: Store) -> None:
         """Replace the whole content by that of another database, in one transaction."""
@@ -94,7 +96,8 @@ class Database:
         with self._turn() as log:
             log.announce(other.state)
             other.connection.backup(log.connection, progress=give_up_if_busy)
-            log.checkpoint(other.state)
+            obstacle = log.checkpoint(other.state)
+        self._tell_of_log(obstacle, False)
 
     def close(self) -> None:
         idle, self._idle = self._idle, []
@@ -105,6 +108,18 @@ class Database:
     def __del__(self) -> None:
         with suppress(Exception):
             self.close()
+
+    def _tell_of_log(self, obstacle: str, has_removed: bool) -> None:
+        if not obstacle or is_empty(self._resolved[1]):
+            return
+        if obstacle != READER:
+            warn(
+                f"The change is stored, but the disk did not take all of it into {self.path} "
+                f"({obstacle}). Until there is space and it has been opened again, keep "
+                f"{self.path}-wal with it: a copy of the file alone is corrupt."
+            )
+        elif has_removed:
+            warn(f"A read of {self.path} is under way. The old records are erased when it ends.")
 
     @contextmanager
     def _turn(self) -> Iterator[Log]:

@@ -21,6 +21,11 @@ from hashweave.collection.storage.store import Store
 from hashweave.collection.storage.tables import APPLICATION_ID, check_format
 from hashweave.errors import FileError
 
+READER = "a reader"
+_WRITING = (
+    "journal_mode = WAL", "wal_autocheckpoint = 0", "secure_delete = ON", "synchronous = FULL",
+    "fullfsync = ON",  # On macOS, a plain sync does not reach the disk.
+)  # fmt: skip
 _SUFFIXES = ("-wal", "-journal", "-shm", "-owner")
 _READERS_MILLISECONDS = 100
 """How long a writer waits for readers to leave the log, so that it can be emptied."""
@@ -129,20 +134,23 @@ class Log:
             os.write(note, _spelled([state]))
             os.fsync(note)
 
-    def checkpoint(self, state: State) -> None:
-        """Move the log into the file, unless a long reader still needs the file as it is."""
+    def checkpoint(self, state: State) -> str:
+        """Move the log into the file, or else say what stood in the way."""
         self.check_in_place()
         # The commit stands, whatever happens here. The log keeps it until a later checkpoint.
-        with suppress(sqlite3.OperationalError, FileError):
+        try:
             self.connection.execute(f"PRAGMA busy_timeout = {_READERS_MILLISECONDS}")
             ((busy, *_),) = self.connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall()
-            with self._door() as note:
-                self.check_in_place()
-                if not busy:
-                    self._write(note, [state])
+        except sqlite3.OperationalError as error:
+            return READER if error_code(error) == sqlite3.SQLITE_BUSY else str(error)
+        with suppress(FileError), self._door() as note:
+            self.check_in_place()
+            if not busy:
+                self._write(note, [state])
+        return READER if busy else ""
 
     def _start_logging(self) -> None:
-        for setting in ("journal_mode = WAL", "wal_autocheckpoint = 0", "synchronous = FULL"):
+        for setting in _WRITING:
             self.connection.execute(f"PRAGMA {setting}").fetchall()
         check_format(self.connection, self._path)  # The first read in this mode makes the log.
 

@@ -80,4 +80,5 @@ def _new_connection() -> sqlite3.Connection:
     check_sqlite()
     connection = sqlite3.connect(MEMORY, isolation_level=None, check_same_thread=False)
     connection.execute("PRAGMA temp_store = MEMORY")
+    connection.execute("PRAGMA secure_delete = ON")
     return connection

@@ -49,7 +49,7 @@ class Draft:
         # given up for lost can do no harm by finishing late.
         self.store.set_state(epoch=self.store.model_digest()[:16], stamps=())
         self.store.connection.execute("COMMIT")
-        self.store.shrink()
+        self.store.shrink(is_copy=True)
 
 
 @contextmanager

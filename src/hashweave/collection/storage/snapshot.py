@@ -89,9 +89,11 @@ class Snapshot:
     def sources_at(self, rows: Array) -> Records:
         return self.store.fetch(rows.tolist(), self.model.source_columns, self.model.costly)
 
-    def records_at(self, rows: Array, columns: Sequence[Column] | None = None) -> Records:
+    def records_at(
+        self, rows: Array, columns: Sequence[Column] | None = None, costly: Sequence[str] = ()
+    ) -> Records:
         return self.store.fetch(
-            rows.tolist(), self.model.schema.shown if columns is None else columns
+            rows.tolist(), self.model.schema.shown if columns is None else columns, costly
         )
 
     def row_of(self, id: str) -> int | None:

@@ -27,6 +27,8 @@ from hashweave.views import Array, Mask
 _BATCH_BYTES = 16_000_000
 _IDLE_SHARE = 0.2
 _CELLS_AT_ONCE = 500
+_PIECE_BYTES = 1_000_000
+_QUICKLY_REWRITTEN_BYTES, _MANY_REMOVED = 4_000_000, 0.01
 
 
 class Store:
@@ -46,8 +48,9 @@ class Store:
         self.blocks, self.chunks = Blocks(connection, path), Chunks(connection, path)
         self._run, self._seen_in = connection.execute, seen_in
         self._state: State | None = None
-        self._schema: bytes | None = None
+        self._checksums: list[Any] | None = None
         self._drained = False
+        self.n_removed = 0
 
     @property
     def version(self) -> int:
@@ -103,7 +106,7 @@ class Store:
 
     def set_model(self, model: Model) -> None:
         self._run("DELETE FROM model")
-        self._set_parts(model.to_parts())
+        self.set_parts(model.to_parts())
         version = max(model.format_version, tables.SUMMED_VERSION if self.blocks.summed else 1)
         self._run(f"PRAGMA user_version = {version:d}")
 
@@ -113,13 +116,14 @@ class Store:
         return digest_of(self._run(query).fetchall())
 
     @property
-    def schema_bytes(self) -> bytes:
-        if self._schema is None:
-            self._schema = self.part("schema")
-        return self._schema
+    def checksums(self) -> list[Any]:
+        """Those of the model's parts. Within an epoch the schema and the lexicon can change."""
+        if self._checksums is None:
+            self._checksums = self._run("SELECT sha256 FROM model ORDER BY part").fetchall()
+        return self._checksums
 
     def set_schema(self, schema: Schema) -> None:
-        self._set_parts({"schema": schema.to_bytes()})
+        self.set_parts({"schema": schema.to_bytes()})
 
     def part(self, name: str) -> bytes:
         found = self._run("SELECT sha256, content FROM model WHERE part = ?", [name]).fetchone()
@@ -127,8 +131,8 @@ class Store:
             raise damaged(self.path, f"the checksum of its model's {name} does not match")
         return found[1]
 
-    def _set_parts(self, parts: dict[str, bytes]) -> None:
-        self._schema = None
+    def set_parts(self, parts: dict[str, bytes]) -> None:
+        self._checksums = None
         rows = [(name, _sha256(content), content) for name, content in parts.items()]
         self.connection.executemany("INSERT OR REPLACE INTO model VALUES (?, ?, ?)", rows)
 
@@ -141,12 +145,18 @@ class Store:
             raise damaged(self.path, "the checksum of its clusters does not match")
         return b"".join(piece for _, piece in pieces)
 
-    def set_linkage(self, content: bytes) -> None:
-        self._run("DROP TABLE IF EXISTS linkage")
-        self._run(tables.LINKAGE)
-        for start in range(0, len(content), _BATCH_BYTES):
-            piece = content[start : start + _BATCH_BYTES]
-            self._run("INSERT INTO linkage VALUES (?, ?, ?)", [start, _sha256(piece), piece])
+    def set_linkage(self, content: bytes | None) -> None:
+        """Only the pieces that differ are written."""
+        if content is None:
+            self._run("DROP TABLE linkage")
+        else:
+            self._run(tables.LINKAGE.replace("TABLE", "TABLE IF NOT EXISTS"))
+            old = dict(self._run("SELECT place, sha256 FROM linkage"))
+            for start in range(0, len(content), _PIECE_BYTES):
+                piece = content[start : start + _PIECE_BYTES]
+                if old.pop(start, None) != (checksum := _sha256(piece)):
+                    self._run("REPLACE INTO linkage VALUES (?, ?, ?)", [start, checksum, piece])
+            self.connection.executemany("DELETE FROM linkage WHERE place = ?", zip(old))
         self.stamp()
 
     def live(self, earlier: tuple[State, Mask] | None = None) -> Mask:
@@ -170,9 +180,6 @@ class Store:
         found = ((id, self._run(query, [id]).fetchone()) for id in ids)
         return {id: row[0] for id, row in found if row}
 
-    def ids_from(self, row: int) -> list[str]:
-        return [id for (id,) in self._run("SELECT id FROM records WHERE row >= ?", [row])]
-
     def append(self, records: Records, coded: Coded) -> None:
         """Store records whose ids are new, in the next rows."""
         first = self.state.n_rows
@@ -184,9 +191,21 @@ class Store:
         self.set_state(n_rows=first + records.size, n_records=self.state.n_records + records.size)
 
     def remove(self, rows: Sequence[int]) -> None:
+        """Delete records. Their codes and words are still to be erased."""
+        # Emptied first, for a deletion may move the rows beside it and leave copies of them.
+        cells = [own[0] for own in self._run("SELECT * FROM records LIMIT 0").description[2:]]
+        if rows and cells:
+            emptied = ", ".join(f"{name} = NULL" for name in cells)
+            self.connection.executemany(f"UPDATE records SET {emptied} WHERE row = ?", zip(rows))
         self._delete(rows)
+        self.n_removed += len(rows)
         self._hide(rows)
         self.set_state(n_records=self.state.n_records - len(rows))
+
+    def removed_since(self, n_hidden: int) -> list[int]:
+        """The rows that have lost their records since so many were hidden, in ascending order."""
+        query = "SELECT row FROM hidden WHERE place >= ? AND row NOT IN (SELECT row FROM records)"
+        return sorted({row for (row,) in self._run(query, [n_hidden])})
 
     def drain(
         self, schema: Schema, costly: Sequence[str], *, summed: bool, more: Sequence[Column] = ()
@@ -211,11 +230,18 @@ class Store:
             self._delete(rows)
             yield rows, records
 
-    def shrink(self) -> bool:
-        """After a commit, give back idle space, if there is much of it or all rows have moved."""
-        query = "SELECT * FROM pragma_page_count, pragma_freelist_count"
-        ((pages, free),) = self._run(query).fetchall()
-        if worthwhile := free > _IDLE_SHARE * pages or self._drained:
+    def shrink(self, *, is_copy: bool = False) -> bool:
+        """After a commit, write the file anew, if much of it is idle or all rows have moved.
+
+        SQLite zeroes what is deleted, but not the copies that it left when it moved rows between
+        pages. So this is also done after removing many records, or any from a file that is
+        small or `is_copy`, and so is written whole in any case.
+        """
+        query = "SELECT * FROM pragma_page_count, pragma_freelist_count, pragma_page_size"
+        ((pages, free, size),) = self._run(query).fetchall()
+        is_cheap = pages * size <= _QUICKLY_REWRITTEN_BYTES or is_copy
+        scrubs = self.n_removed > (0 if is_cheap else _MANY_REMOVED * self.state.n_records)
+        if worthwhile := free > _IDLE_SHARE * pages or self._drained or scrubs:
             self._run("VACUUM")
         return worthwhile
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 from hashweave.collection.model.model import Model
 from hashweave.collection.model.values import Extracted
+from hashweave.collection.records.ids import is_row_number
 from hashweave.collection.records.rows import Records
 from hashweave.collection.reports import Remarks
 from hashweave.collection.storage.store import Store
@@ -32,9 +33,10 @@ def append(
 
     def prepared(records: Records) -> Records:
         if records.ids is None and records.numbers is not None:
-            ids = (first_id - 1 + records.numbers).tolist()
-            records.ids = list(map(str, ids))
-            store.set_state(next_id=ids[-1] + 1)
+            records.ids = list(map(str, (first_id - 1 + records.numbers).tolist()))
+        if model.schema.numbers_rows:
+            last = max(map(int, filter(is_row_number, records.ids or ())), default=0)
+            store.set_state(next_id=max(store.state.next_id, last + 1))
         # Only the sample's extracts are kept for reuse, so memory does not grow with the table.
         return model.extract(records, remarks, ChainMap({}, extracted or {}), progress)
 

@@ -8,6 +8,7 @@ from hashweave.collection.model.fitting import fit_model
 from hashweave.collection.model.model import Model
 from hashweave.collection.model.values import Extracted
 from hashweave.collection.records.column_types import intake_for
+from hashweave.collection.records.ids import count_rows
 from hashweave.collection.records.sample import Sample
 from hashweave.collection.reports import counted
 from hashweave.collection.settings import Settings
@@ -27,6 +28,7 @@ def fit_on_sample(
     decimal: str | None = None,
     extracted: Extracted | None = None,
     *,
+    is_id_guessed: bool = False,
     folder: Path | None = None,
     progress: Progress = no_progress,
 ) -> Model:
@@ -42,7 +44,9 @@ def fit_on_sample(
     # Positions stand in for row numbers here: a model only counts how often each id is linked.
     records = intake.records(sample.batch, ids or list(map(str, sample.batch.positions)))
     records.folder = folder or records.folder
-    return fit_model(intake.schema, records, settings, sample.n_rows, extracted, progress)
+    is_counted = bool(is_id_guessed and id_column and ids and count_rows(id_column, ids))
+    schema = replace(intake.schema, counts_rows=is_counted)
+    return fit_model(schema, records, settings, sample.n_rows, extracted, progress)
 
 
 def write_collection(

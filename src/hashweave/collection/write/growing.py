@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from hashweave.collection.model.model import Model
-from hashweave.collection.records.column_types import MAX_STORED_COLUMNS, intake_for
+from hashweave.collection.records.column_types import MAX_STORED_COLUMNS, intake_for, within_limit
 from hashweave.collection.records.sample import draw_sample, sample_size
 from hashweave.collection.storage.store import Store
 from hashweave.collection.write.compact import compact
@@ -31,5 +31,6 @@ def with_columns(
     frame = sample.batch.frame[list(names)]
     typed = intake_for(table, frame, None, settings, attached, decimal).schema.columns
     more = [replace(column, number=len(schema.columns) + column.number) for column in typed]
+    more = list(within_limit(more, schema.columns))
     compact(store, model, progress, more)
     return replace(model, schema=replace(schema, columns=(*schema.columns, *more)))

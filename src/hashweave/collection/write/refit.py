@@ -1,46 +1,72 @@
-"""Learning a new model from the stored records, within the transaction that the caller opened."""
+"""Learning a new model from the stored records, and encoding a file's records with it."""
 
 from collections.abc import Iterator
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from hashweave.collection.model.fitting import fit_model, lasting_extracts
 from hashweave.collection.model.model import Model
+from hashweave.collection.model.values import Extracted
 from hashweave.collection.records.rows import Records
 from hashweave.collection.records.sample import SAMPLE_BYTES, sample_size, some_places
 from hashweave.collection.reports import Remarks
+from hashweave.collection.search.searchable import Searchable
 from hashweave.collection.settings import Settings
+from hashweave.collection.storage.snapshot import Snapshot
 from hashweave.collection.storage.store import Store
 from hashweave.collection.write.append import append
 from hashweave.errors import InputError, shown
 from hashweave.readers.tables import Table
-from hashweave.reports import Progress
+from hashweave.reports import Progress, warn
 
 
 def refit(store: Store, old: Model, settings: Settings, progress: Progress) -> None:
-    """Fit on the stored records, encode them all again, and close the gaps that deletions left."""
-    schema, total = old.schema, store.state.n_records
+    """Both steps for one file, within the transaction that the caller opened."""
+    extracted = dict[Any, Any]()
+    model = refitted(Snapshot(store, old), settings, store.path, extracted, progress)
+    for remark in encode_again(store, old, model, store.path, extracted, progress, summed=True):
+        warn(remark)
+
+
+def refitted(
+    target: Searchable, settings: Settings, path: Path, extracted: Extracted, progress: Progress
+) -> Model:
+    """A model of the stored records. `extracted` gathers the costly sources' work on a sample."""
+    schema, total = target.model.schema, len(target)
     if not total:
         raise InputError("The collection is empty, so there is nothing to fit on. Add records.")
     settings.check_columns(list(schema.by_name))
     progress("Fitting", 0, None)
-    fitting = int(SAMPLE_BYTES / store.bytes_a_record())
+    fitting = int(SAMPLE_BYTES / target.bytes_a_record())
     size = min(sample_size(settings, len(schema.columns)), max(fitting, 1000))
-    rows = store.all_rows()[some_places(total, size, settings.seed)]
-    kept, extracted = lasting_extracts(old, settings), dict[Any, Any]()
-    sample = store.fetch(rows.tolist(), schema.columns, kept)
-    sample.folder = store.path.parent
-    model = fit_model(schema, sample, settings, total, extracted, progress)
-    del sample
+    rows = target.every_row()[some_places(total, size, settings.seed)]
+    sample = target.records_at(rows, schema.columns, lasting_extracts(target.model, settings))
+    sample.folder = path.parent
+    return fit_model(schema, sample, settings, total, extracted, progress)
+
+
+def encode_again(
+    store: Store,
+    old: Model,
+    model: Model,
+    path: Path,
+    extracted: Extracted,
+    progress: Progress,
+    *,
+    summed: bool,
+) -> list[str]:
+    """Swap a file's model and codes, close the gaps that deletions left, and return any remarks."""
+    total = store.state.n_records
+    costly = [name for name in lasting_extracts(old, model.settings) if name in model.costly]
 
     def batches() -> Iterator[Records]:
-        costly = [name for name in kept if name in model.costly]
-        for _, records in store.drain(schema, costly, summed=True):
+        for _, records in store.drain(old.schema, costly, summed=summed):
             named = list(map(shown, records.ids or []))
-            yield replace(records, folder=store.path.parent, positions=named)
+            yield replace(records, folder=path.parent, positions=named)
             progress("Encoding", store.state.n_rows, total)
 
-    remarks = Remarks(Table(str(store.path), unit="record"))
+    remarks = Remarks(Table(str(path), unit="record"))
     append(store, model, batches(), remarks, progress, extracted)
     store.set_model(model)
-    remarks.warn()
+    return remarks.lines()

@@ -1,6 +1,7 @@
 """Adding, replacing and deleting records, within the transaction that the caller opened."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
 
 from hashweave.collection.model.model import Model
 from hashweave.collection.records.intake import Intake
@@ -8,6 +9,7 @@ from hashweave.collection.records.rows import Records
 from hashweave.collection.reports import counted
 from hashweave.collection.storage.store import Store
 from hashweave.collection.write.append import append
+from hashweave.collection.write.replacing import changed_ids, check_related, complete
 from hashweave.errors import option, shown, unknown_name
 from hashweave.readers.tables import Batch
 from hashweave.reports import Progress
@@ -15,41 +17,59 @@ from hashweave.reports import Progress
 _REPEATED = "a duplicate id replaces the earlier row that has it"
 
 
+@dataclass
+class Upserted:
+    added: int = 0
+    replaced: int = 0
+    changed: set[str] = field(default_factory=set)
+    """The ids of the records that were replaced by other values."""
+
+
 def upsert(
-    store: Store, intake: Intake, model: Model, ignore: Sequence[str], progress: Progress
-) -> dict[str, int]:
-    """Count the records that were "added" and "replaced". `intake` ends with the new schema."""
+    store: Store,
+    intake: Intake,
+    model: Model,
+    progress: Progress,
+    *,
+    ignore: Sequence[str],
+    force: bool,
+    elsewhere: Callable[[list[str]], list[Records]] = lambda ids: [],
+) -> Upserted:
+    """Store the intake's table, after which the intake has the new schema.
+
+    `elsewhere` gives the records with some ids that other shards hold. The caller removes those.
+    """
     _check_columns(intake, ignore)
-    before, replaced = store.state, 0
+    first, done = store.state.n_rows, Upserted()
 
     def batches() -> Iterator[Records]:
-        nonlocal replaced
         for whole in counted(intake.table, "Adding", progress):
             batch, ids = _last_of_each_id(intake, whole)
-            old = store.rows_of(ids or [])
+            records = model.extract(intake.records(batch, ids), intake.remarks, None, progress)
+            rows = store.rows_of(ids or [])
+            others = elsewhere([id for id in ids or [] if id not in rows])
+            old = Records.joined([whole_records(store, model, list(rows.values())), *others])
             for id, position in zip(ids or [], batch.positions, strict=False):
-                if old.get(id, -1) >= before.n_rows:
+                if rows.get(id, -1) >= first:
                     intake.remarks.add(_REPEATED, position, shown(id))
-            replaced += sum(row < before.n_rows for row in old.values())
-            store.remove(list(old.values()))
-            if ids and model.schema.id_column is None:
-                numbers = [
-                    int(id) for id in ids if id.isascii() and id.isdecimal() and len(id) < 18
-                ]
-                store.set_state(next_id=max(store.state.next_id, max(numbers, default=0) + 1))
-            yield intake.records(batch, ids)
+            if old.size:
+                if not force:
+                    check_related(records, old, model, intake.table)
+                complete(records, old, model, intake)
+                done.changed |= changed_ids(records, old)
+            done.added += records.size - old.size
+            done.replaced += old.size - sum(row >= first for row in rows.values())
+            store.remove(list(rows.values()))
+            yield records
 
     append(store, model, batches(), intake.remarks, progress)
     store.set_schema(intake.schema)
     intake.remarks.warn()
-    return {"added": store.state.n_records - before.n_records, "replaced": replaced}
+    return done
 
 
-def delete(store: Store, ids: Sequence[str]) -> set[str]:
-    """Delete the records with these ids, and return the ids that were there."""
-    rows = store.rows_of(ids)
-    store.remove(list(rows.values()))
-    return set(rows)
+def whole_records(store: Store, model: Model, rows: list[int]) -> Records:
+    return store.fetch(rows, model.schema.columns, model.costly)
 
 
 def _check_columns(intake: Intake, ignore: Sequence[str]) -> None:
@@ -62,7 +82,7 @@ def _check_columns(intake: Intake, ignore: Sequence[str]) -> None:
         if name not in ignore:
             error = unknown_name("column", name, schema.names)
             raise table.error(f"{error} Rename it, or leave it out with {option('ignore')}.")
-    if table.columns and schema.id_column is not None and schema.id_column not in intake.headings:
+    if table.columns and not schema.numbers_rows and schema.id_column not in intake.headings:
         raise table.error(f"there is no column {schema.id_column!r}, which gives the records' ids.")
 
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from hashweave.features import tokens
-from hashweave.features.base import Block, Featuriser, Text
+from hashweave.features.base import CROWD, Block, Featuriser, Text
 from hashweave.features.levels import by_gap
 from hashweave.features.profile import Evidence, Guess, Profile
 from hashweave.features.text.placeholders import Placeholders
@@ -46,9 +46,24 @@ class Number(Featuriser, kind="number"):
         numbers = np.sort(numbers[np.isfinite(numbers)])
         if not len(numbers):
             return self
-        knots = np.unique(numbers[np.linspace(0, len(numbers) - 1, _KNOTS).astype(int)])
-        middles = numbers.searchsorted(knots, "left") + numbers.searchsorted(knots, "right")
-        return replace(self, knots=knots, ranks=middles / (2 * len(numbers)))
+        return self._with_knots(
+            numbers[np.linspace(0, len(numbers) - 1, _KNOTS).astype(int)], numbers
+        )
+
+    def blurred(self, values: Sequence[Any]) -> Self:
+        """Each knot gives way to the round numbers beside it: the rounder, the fewer are near."""
+        numbers = _as_numbers(values)
+        numbers = np.sort(numbers[np.isfinite(numbers)])
+        if not len(numbers):
+            return self
+        first = numbers.searchsorted(self.knots) - CROWD // 2
+        first = first.clip(0, max(len(numbers) - CROWD, 0))
+        spreads = numbers[(first + CROWD - 1).clip(max=len(numbers) - 1)] / 2 - numbers[first] / 2
+        counts = numbers.searchsorted(self.knots, "right") - numbers.searchsorted(self.knots)
+        spreads = np.where(spreads > 0, spreads, np.abs(self.knots) / 2).clip(1e-300)
+        steps = 10 ** np.floor(np.log10(spreads) + np.log10(2))
+        rounded = [way(self.knots / steps) * steps for way in (np.floor, np.ceil)]
+        return self._with_knots(np.where(counts >= CROWD, self.knots, rounded), numbers)
 
     def transform(self, values: Sequence[Any], salt: int) -> dict[str, Block]:
         numbers = _as_numbers(values)
@@ -67,6 +82,11 @@ class Number(Featuriser, kind="number"):
     def comparable(self, values: Sequence[Any]) -> Array:
         numbers = _as_numbers(values)
         return np.where(np.isfinite(numbers), numbers, np.nan)[:, None]
+
+    def _with_knots(self, knots: Array, numbers: Array) -> Self:
+        knots = np.unique(knots[np.isfinite(knots)])
+        middles = numbers.searchsorted(knots, "left") + numbers.searchsorted(knots, "right")
+        return replace(self, knots=knots, ranks=middles / (2 * len(numbers)))
 
     def levels(self, first: Array, second: Array) -> Array:
         larger = np.maximum(np.maximum(np.abs(first), np.abs(second)), 1e-300)

@@ -9,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 
 from hashweave.features import tokens
-from hashweave.features.base import Block, Text
+from hashweave.features.base import CROWD, Block, Text
 from hashweave.features.cleaning import SEPARATORS, as_written
 from hashweave.features.profile import Evidence, Guess, Profile, mostly, name_words
 from hashweave.features.text.placeholders import FreeText, is_placeholder
@@ -56,6 +56,10 @@ class Tags(Worded, kind="tags", version=2):
         items = (item for value in values for item in self._items(value))
         fitted = self._with_placeholders(items, few_valued=not self.counts_tokens)
         return replace(fitted, seen=np.unique(fitted._tokens(values).hashes))
+
+    def blurred(self, values: Sequence[Any]) -> Self:
+        hashes, counts = np.unique(self._tokens(values).hashes, return_counts=True)
+        return replace(self, seen=hashes[counts >= CROWD])
 
     def transform(self, values: Sequence[Any], salt: int) -> dict[str, Block]:
         return {"": tokens.count([self._tokens(values)], len(values), salt)}

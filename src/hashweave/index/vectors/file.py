@@ -35,7 +35,7 @@ from hashweave.index.vectors.quantiser import MAX_WIDTH, METRICS, Quantiser
 from hashweave.index.vectors.segments import Effort, Segments, column_type
 from hashweave.index.vectors.state import Size, State
 
-_SIGNATURE = b"hashweave floats"
+SIGNATURE = b"hashweave floats"
 _VERSION = 1
 _FIELDS = struct.Struct("<16s3I5IIddIddQdQdQdI48x")
 _HEADER_BYTES = _FIELDS.size + 4
@@ -51,7 +51,7 @@ def write_state(file: BinaryIO, state: State) -> None:
     for piece in pieces:
         crc = zlib.crc32(piece, crc)
     fields = _FIELDS.pack(
-        _SIGNATURE,
+        SIGNATURE,
         _VERSION,
         METRICS.index(quantiser.metric),
         state.originals is not None,
@@ -69,7 +69,7 @@ def write_state(file: BinaryIO, state: State) -> None:
 def read_state(data: NDArray[np.uint8], name: object) -> State:
     """Check all but the vectors, which are checked as they are read. Nothing large is copied."""
     start = data[:_HEADER_BYTES].tobytes()
-    if not start or not _SIGNATURE.startswith(start[: len(_SIGNATURE)]):
+    if not start or not SIGNATURE.startswith(start[: len(SIGNATURE)]):
         raise FileError(f"{name} is not a saved VectorIndex, or its start is damaged.")
     fields = start[: _FIELDS.size]
     if start[_FIELDS.size :] != _crc(fields):

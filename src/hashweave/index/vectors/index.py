@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from hashweave import _native, forks
 from hashweave.errors import InputError, unknown_name
-from hashweave.files import PathLike, replacing
+from hashweave.files import PathLike, check_replaceable, replacing
 from hashweave.formats import damaged
 from hashweave.index.arguments import (
     OutOfMemoryError,
@@ -22,7 +22,7 @@ from hashweave.index.arguments import (
 )
 from hashweave.index.file import MappedFile
 from hashweave.index.results import Scored
-from hashweave.index.vectors.file import read_state, write_state
+from hashweave.index.vectors.file import SIGNATURE, read_state, write_state
 from hashweave.index.vectors.originals import Vectors, take_in
 from hashweave.index.vectors.quantiser import METRICS
 from hashweave.index.vectors.segments import aligned_zeros
@@ -136,8 +136,12 @@ class VectorIndex:
             raise self._worded(error) from None
         return tuple.__new__(Scored, found)
 
-    def save(self, path: PathLike) -> None:
-        """Write the index and any vectors to a file, which readers see whole or not at all."""
+    def save(self, path: PathLike, *, force: bool = False) -> None:
+        """Write the index and any vectors to a file, which readers see whole or not at all.
+
+        It takes `force` to replace a file that is no such index.
+        """
+        check_replaceable(path, SIGNATURE, force)
         with self._wording(), replacing(path) as scratch, scratch.open("wb") as file:
             write_state(file, self._state)
 

@@ -21,6 +21,7 @@ from hashweave.readers.tables.dialect import allow_long_cells, sniff
 from hashweave.readers.tables.header import extent, find_header, name_columns, read_header
 from hashweave.readers.tables.source import Source, Text
 from hashweave.readers.tables.table import MAX_CELL_LENGTH, MAX_COLUMNS, Batch, Table
+from hashweave.readers.tables.tiers import whole_header
 
 BLOCK_LENGTH = 1 << 22
 _SAMPLE_LENGTH = 1 << 18
@@ -44,15 +45,16 @@ def read_delimited(source: Source, encoding: str | None, separator: str | None) 
     # Separators at the end of every line make no column, unless there are values under them.
     width = min(len(names), max(map(extent, sample.rows[header:])))
     named = read_header(table, sample.rows, header, sample.first_line(header))
-    table.columns = name_columns(table, names[:width], named)
-    skipped = sample.first_line(header + named) - 1
+    last, joined = whole_header(table, sample.rows, header) if named else (header, names)
+    table.columns = name_columns(table, joined[:width], named)
+    skipped = sample.first_line(last + named) - 1
     if lines := source.estimated_lines():
         table.estimated_rows = max(0, lines - skipped)
     # A blank line is how an empty row of one column is written, unless all line ends were doubled.
     blank_rows = width == 1 and "\r\r\n" not in start
     names = names[:width] if named else table.columns
     parser = _Parser(table, sample.separator, sample.spaced, names, blank_rows, width)
-    table.pieces = lambda: parser.read(text, sample.first_line(header), named)
+    table.pieces = lambda: parser.read(text, sample.first_line(last), named)
     return table
 
 

@@ -11,9 +11,16 @@ import numpy as np
 import polars as pl
 
 from hashweave.errors import option, shown, unknown_name
-from hashweave.readers.tables.header import SAMPLE_ROWS, find_header, name_columns, read_header
+from hashweave.readers.tables.header import (
+    SAMPLE_ROWS,
+    find_header,
+    name_columns,
+    read_header,
+    table_start,
+)
 from hashweave.readers.tables.source import Source
 from hashweave.readers.tables.table import Batch, Table
+from hashweave.readers.tables.tiers import whole_header
 
 # A sheet is held in memory whole, empty cells included.
 MAX_SHEET_CELLS = 50_000_000
@@ -43,8 +50,14 @@ def read_excel(source: Source, sheet: str | int | None) -> Table:
         if header is None:
             raise table.error(f"the sheet {shown(name)} is empty, or starts too far down.")
         named = read_header(table, rows, header, header + 1)
-        used = [index for index, column in enumerate(cells) if column[header:].count()]
-        names = [rows[header][index].removeprefix("1899-12-31 ") for index in used]
+        start = table_start(rows)
+        if any(column[len(rows) :].count() for column in cells.get_columns()[:start]):
+            start = 0
+        if any(cell for row in rows[header:] for cell in row[:start]):
+            table.note("skipped the labels to the left of the table.")
+        used = [n for n, column in enumerate(cells) if n >= start and column[header:].count()]
+        rows = [[row[index].removeprefix("1899-12-31 ") for index in used] for row in rows]
+        header, names = whole_header(table, rows, header) if named else (header, rows[header])
         table.columns = name_columns(table, names, named)
         columns = _typed_columns(book, name, cells, header + named)
     frame = pl.DataFrame(dict(zip(table.columns, (columns[index] for index in used), strict=True)))

@@ -1,11 +1,24 @@
 """Polars' threads do not survive a fork, and a child that hands them work waits for ever."""
 
+import io
+import pickle
+import subprocess
+import sys
+from collections.abc import Callable
 from contextlib import suppress
+from functools import reduce, wraps
 from pathlib import Path
+from typing import Any, ParamSpec, TypeVar
+
+import polars as pl
 
 from hashweave import forks
-from hashweave.errors import HashweaveError
+from hashweave.errors import HashweaveError, spelled, spelling
+from hashweave.reports import gathered, warn
 
+_Given = ParamSpec("_Given")
+_Result = TypeVar("_Result")
+_FRESH = f"import sys; sys.path[:] = sys.argv[1:]; import {__name__} as this; this._serve()"
 _started = _lost = False
 
 
@@ -18,6 +31,58 @@ def check_threads() -> None:
             f"here would hang. {forks.REMEDY}"
         )
     _started = True
+
+
+def surviving_forks(function: Callable[_Given, _Result]) -> Callable[_Given, _Result]:
+    """Where Polars has lost its threads, have a fresh interpreter make the call."""
+
+    @wraps(function)
+    def call(*arguments: _Given.args, **options: _Given.kwargs) -> _Result:
+        if not _lost:
+            check_threads()
+            return function(*arguments, **options)
+        options.pop("progress", None)
+        try:
+            _Pickler(sent := io.BytesIO()).dump((call, arguments, options, spelling.get()))
+        except (pickle.PicklingError, AttributeError, TypeError) as error:
+            raise HashweaveError(
+                f"In a forked process, the arguments must pickle ({error}). {forks.REMEDY}"
+            ) from error
+        command = [sys.executable, "-c", _FRESH, *sys.path]
+        done = subprocess.run(command, input=sent.getvalue(), stdout=subprocess.PIPE, check=True)
+        result, failure, notes = pickle.loads(done.stdout)
+        for note in notes:
+            warn(note)
+        if failure:
+            raise failure
+        return result
+
+    return call
+
+
+class _Pickler(pickle.Pickler):
+    """Polars joins a frame's chunks on its threads before it pickles them."""
+
+    def reducer_override(self, thing: Any) -> Any:
+        if isinstance(thing, pl.DataFrame):
+            return pl.DataFrame, (thing.get_columns(),)
+        if isinstance(thing, pl.Series) and thing.n_chunks() > 1:
+            return reduce, (pl.Series.extend, thing.get_chunks())
+        return NotImplemented
+
+
+def _serve() -> None:
+    output, sys.stdout = sys.stdout.buffer, sys.stderr
+    result = failure = None
+    with gathered() as notes:
+        try:
+            function, arguments, options, way = pickle.load(sys.stdin.buffer)
+            with spelled(way):
+                result = function(*arguments, **options)
+        except Exception as error:
+            failure = error
+    pickle.dump((result, failure, notes), output)
+    output.flush()
 
 
 def _look_for_threads() -> None:

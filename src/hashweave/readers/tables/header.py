@@ -36,11 +36,13 @@ def _filled(row: Row) -> list[int]:
 
 def find_header(rows: Sequence[Row]) -> int | None:
     """Return the index of the header, below any title, comments and empty rows."""
-    used = [(index, cells) for index, row in enumerate(rows) if (cells := _filled(row))]
-    if not used:
+    if not any(map(_filled, rows)):
         return None
     if _name_over_prose(rows):
         return 0
+    start = table_start(rows)
+    rows = [row[start:] for row in rows]
+    used = [(index, cells) for index, row in enumerate(rows) if (cells := _filled(row))]
     margin = min(cells[0] for _, cells in used)
     # The later half of the sample is data even under a long preamble.
     width = median_high(cells[-1] + 1 - margin for _, cells in used[len(used) // 2 :])
@@ -57,6 +59,15 @@ def find_header(rows: Sequence[Row]) -> int | None:
         if whole or (len(cells) > 1 and not (titled and above_names)):
             return _below_details(rows, [later for later, _ in used[order:]], width)
     return used[0][0]
+
+
+def table_start(rows: Sequence[Row]) -> int:
+    """The first column of the table, where an empty one parts it from a few labels on its left."""
+    used = [cells for cells in map(_filled, rows) if cells]
+    start = min(cells[0] for cells in used[len(used) // 2 :])
+    beside = sum(cells[0] < start for cells in used)
+    is_parted = not any(start - 1 in cells for cells in used)
+    return start if is_parted and 0 < beside <= min(_MOST_TITLE_ROWS, len(used) / 2) else 0
 
 
 def _name_over_prose(rows: Sequence[Row]) -> bool:

@@ -50,7 +50,9 @@ def read_json(source: Source, encoding: str | None) -> Table:
     if not _is_json_lines(text, source.suffix):
         return _read_document(table, text)
     text.longest_line = MAX_LINE_LENGTH
-    schema = RecordSchema(table, (_decode(table, *block, _CHECKING) for block in _blocks(text)))
+    schema = RecordSchema(
+        table, lambda: (_decode(table, *block, _CHECKING) for block in _blocks(text))
+    )
     table.pieces = lambda: (
         _decode_natively(table, schema, *block) or schema.batch(*_decode(table, *block, _TRUSTING))
         for block in _blocks(text)

@@ -1,11 +1,14 @@
 """Tables whose rows are mappings from column names to Python values."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from array import array
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import cache
 from itertools import chain
 from typing import Any
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from hashweave.errors import shown
 from hashweave.readers.tables.header import name_columns
@@ -20,15 +23,24 @@ Chunk = tuple[list[Any], Sequence[int]]
 class RecordSchema:
     """The keys and types of all records, found in a pass of their own so that batches agree."""
 
-    def __init__(self, table: Table, chunks: Iterable[Chunk]) -> None:
+    def __init__(self, table: Table, chunks: Callable[[], Iterable[Chunk]]) -> None:
         self._table = table
         self.types: dict[Any, ColumnType] = {}
         count = 0
-        for records, positions in chunks:
+        for records, positions in chunks():
             self._see(records, positions)
             count += len(records)
         table.columns = name_columns(table, [as_text(key) for key in self.types])
         table.estimated_rows = count
+        table.lacking = cache(lambda: self._lacking(chunks()))
+
+    def _lacking(self, chunks: Iterable[Chunk]) -> dict[str, NDArray[np.int64]]:
+        found = {key: array("q") for key in self.types}
+        for records, positions in chunks:
+            for record, position in zip(records, positions, strict=True):
+                for key in found.keys() - record.keys() if len(record) < len(found) else ():
+                    found[key].append(position)
+        return dict(zip(self._table.columns, map(np.array, found.values()), strict=True))
 
     def _see(self, records: list[Any], positions: Sequence[int]) -> None:
         for record, position in zip(records, positions, strict=True):
@@ -61,7 +73,7 @@ def from_dicts(table: Table, records: Iterable[Any]) -> Table:
             part = rows[start : start + _CHUNK_ROWS]
             yield part, range(start + 1, start + len(part) + 1)
 
-    schema = RecordSchema(table, chunks())
+    schema = RecordSchema(table, chunks)
     table.pieces = lambda: (schema.batch(*chunk) for chunk in chunks())
     return table
 

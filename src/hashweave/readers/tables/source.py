@@ -18,6 +18,9 @@ from hashweave.errors import FileError, InputError, option
 from hashweave.readers.tables.table import MAX_CELL_LENGTH, MAX_LINE_LENGTH, Table
 
 _CHUNK = 1 << 20
+_ASCII = bytes(range(128))
+_PRIOR = {"Windows-1252": 5}
+"""It is much the commonest code page, and a few words cannot tell it from the others."""
 _COMPRESSED_SUFFIXES = {".gz", ".gzip", ".bz2", ".xz"}
 _OPENERS: dict[bytes, Callable[..., Any]] = {
     rb"\x1f\x8b": gzip.open,
@@ -98,9 +101,14 @@ def detect_encoding(data: bytes) -> str:
     """Name the codec that reads these bytes best, or UTF-8 if they look like no text."""
     import chardet
 
+    # chardet rules UTF-8 out for one bad byte, which the reader should then name by its line.
+    sound = data.decode(errors="ignore").encode()
+    if len(sound.translate(None, _ASCII)) > len(data) - len(sound) > 0:
+        data = sound
     era = chardet.EncodingEra.MODERN_WEB
-    found = chardet.detect(data, encoding_era=era, prefer_superset=True)
-    return _codec(found["encoding"] or "utf-8")
+    guesses = chardet.detect_all(data, True, encoding_era=era, prefer_superset=True)
+    best = max(guesses, key=lambda one: one["confidence"] * _PRIOR.get(one["encoding"] or "", 1))
+    return _codec(best["encoding"] or "utf-8")
 
 
 class Text:

@@ -1,7 +1,7 @@
 """What every table reader returns, and the limits that they all keep."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -76,6 +76,8 @@ class Table:
         self.notes: list[str] = []
         # A reader sets this. It may yield pieces of any length that fit in memory.
         self.pieces: Callable[[], Iterable[Batch]] = tuple
+        self.lacking: Callable[[], Mapping[str, NDArray[np.int64]]] = dict
+        """By column, the positions of the records that do not name it, as a dict need not."""
 
     def locate(self, position: int) -> str:
         """Say where a row is, for a message."""
@@ -93,7 +95,7 @@ class Table:
             self._check_cells(piece)
             if piece.counted is None:
                 piece = replace(piece, counted=np.arange(done + 1, done + len(piece) + 1))
-            done += len(piece)
+            done = int(piece.numbers[-1]) if len(piece) else done
             for batch in _cut(_without_empty_rows(piece), size):
                 if last is None:
                     self._note_units(batch)

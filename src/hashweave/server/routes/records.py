@@ -59,7 +59,7 @@ def write_routes(collection: Collection, writable: bool) -> APIRouter:
 
     @router.post("/records", response_model=Upserted)
     async def upsert(body: Upsert) -> Response:
-        """Add or replace records, all or none. It needs --writable."""
+        """Add or update records, all or none. It needs --writable."""
 
         def work() -> Response:
             with gathered() as notes, without_files():

@@ -9,6 +9,10 @@ const prefix = () => `answers/${collection.name}/`;
 
 export const keyOf = ({ left_id, right_id }) => prefix() + JSON.stringify([left_id, right_id].sort());
 
+// The fingerprints tie an answer to its two records, whatever becomes of their ids.
+export const pairOf = ({ left_id, right_id, left_fingerprint = "", right_fingerprint = "" }) =>
+  ({ left_id, right_id, left_fingerprint, right_fingerprint });
+
 export const answerTo = (pair) => JSON.parse(localStorage.getItem(keyOf(pair)));
 
 // The oldest first.
@@ -34,9 +38,9 @@ export function forget(isUnwanted) {
 }
 
 // The server can replace an answer but not drop it, so to skip a saved one leaves it as it is.
-export function give({ left_id, right_id, name }, same) {
-  const saved = answerTo({ left_id, right_id })?.saved;
-  store({ left_id, right_id, name, same: same ?? saved ?? null, saved, turn: (given().at(-1)?.turn ?? 0) + 1 });
+export function give(question, same) {
+  const saved = answerTo(question)?.saved;
+  store({ ...pairOf(question), name: question.name, same: same ?? saved ?? null, saved, turn: (given().at(-1)?.turn ?? 0) + 1 });
 }
 
 export function takeBack(pair) {
@@ -50,7 +54,7 @@ export async function save() {
   const notes = [];
   while (unsaved().length) {
     const sent = unsaved().slice(0, collection.limits.answers);
-    const reply = await post("answers", { answers: sent.map(({ left_id, right_id, same }) => ({ left_id, right_id, same })) });
+    const reply = await post("answers", { answers: sent.map((answer) => ({ ...pairOf(answer), same: answer.same })) });
     for (const answer of sent) store({ ...answerTo(answer) ?? answer, saved: answer.same });
     notes.push(...reply.notes ?? []);
   }

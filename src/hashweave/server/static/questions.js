@@ -21,9 +21,9 @@ let ending = null;
 let isBusy = false;
 let visit = null;
 
-function questionOf({ left_id, right_id, left, right, probability }, read) {
-  const records = [read(left_id, left), read(right_id, right)];
-  return { left_id, right_id, probability, records, name: records.map(nameOf).join(" and ") };
+function questionOf(pair, read) {
+  const records = [read(pair.left_id, pair.left), read(pair.right_id, pair.right)];
+  return { ...answers.pairOf(pair), probability: pair.probability, records, name: records.map(nameOf).join(" and ") };
 }
 
 export function enter() {

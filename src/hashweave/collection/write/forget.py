@@ -1,0 +1,59 @@
+"""Keeping what `dedupe` stored in step with the records."""
+
+from collections.abc import Callable, Collection
+from typing import Any, Protocol
+
+import numpy as np
+
+from hashweave.collection.search.searchable import Searchable
+from hashweave.entities.fingerprints import Recogniser, decoy_places
+from hashweave.entities.state import State
+from hashweave.formats import DamagedError
+from hashweave.reports import warn
+from hashweave.views import Array
+
+
+class Keeper(Protocol):
+    """Where the state is stored."""
+
+    def linkage(self) -> bytes | None: ...
+
+    def set_linkage(self, content: bytes | None) -> None: ...
+
+
+def revise(keeper: Keeper, name: object, change: Callable[[State], State] | None = None) -> None:
+    """Change what `dedupe` kept in the collection of this name, or clear it if it is damaged."""
+    try:
+        state = None if (content := keeper.linkage()) is None else State.from_bytes(content, name)
+    except DamagedError:
+        warn(f"The clusters and answers that {name} kept were damaged, and are cleared.")
+        keeper.set_linkage(None)
+    else:
+        if state and change:
+            keeper.set_linkage(change(state).to_bytes())
+
+
+def after_replacing(state: State, target: Searchable, ids: Collection[str]) -> State:
+    """The state once the records with these ids have other values."""
+
+    def values_of(id: str) -> tuple[Any, ...] | None:
+        row = target.row_of(id)
+        return None if row is None else _values(target, np.array([row]))[0]
+
+    def decoys() -> list[tuple[Any, ...]]:
+        rows = target.every_row()
+        return _values(target, rows[decoy_places(len(rows))])
+
+    return state.with_replaced(ids, Recogniser(values_of, decoys))
+
+
+def within(state: State, target: Searchable) -> State:
+    """The state less the records that the collection does not have."""
+    present = target.records_at(target.every_row(), []).ids or ()
+    return state.without(set(filter(None, state.ids)).difference(present))
+
+
+def _values(target: Searchable, rows: Array) -> list[tuple[Any, ...]]:
+    records = target.records_at(rows)
+    columns = [column.returned(records.cells) for column in target.model.schema.shown]
+    return list(zip(*columns, strict=True)) or [()] * len(rows)

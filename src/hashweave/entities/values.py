@@ -1,0 +1,66 @@
+"""Equal values, however they are spelt."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+
+from hashweave.features.cleaning import id_texts
+from hashweave.features.dates import infer_date_style
+from hashweave.features.kinds.code import Code
+from hashweave.features.numbers import infer_number_style
+from hashweave.features.profile import looks_like_code
+from hashweave.features.text.placeholders import Placeholders
+from hashweave.features.text.words import as_label
+from hashweave.views import Array
+
+_EXACT_IN_FLOAT = 2**53
+
+
+def by_label(column: pl.Series) -> Array:
+    """A number for each value, whatever its case and accents, and -1 for a missing one."""
+    texts, distinct = _texts(column)
+    return _numbered([(texts, dict(zip(distinct, map(as_label, distinct.values()), strict=True)))])
+
+
+def by_value(columns: Sequence[pl.Series], kind: str | None) -> Array:
+    """Likewise for columns one after the other, in which a code, date or number has any spelling.
+
+    `kind` is that of their source, if they are one.
+    """
+    read = list(map(_texts, columns))
+    is_code = kind == Code.kind or (kind is None and looks_like_code(columns[0].name))
+    code = Code().fit([text for _, own in read for text in own.values()], "") if is_code else None
+    spellings = (_spellings(list(own.values()), code) for _, own in read)
+    return _numbered(
+        [
+            (texts, dict(zip(distinct, spelt, strict=True)))
+            for (texts, distinct), spelt in zip(read, spellings, strict=True)
+        ]
+    )
+
+
+def _texts(column: pl.Series) -> tuple[list[str], dict[str, str]]:
+    """The cells, and for each distinct one its text, which is empty for a placeholder."""
+    texts = id_texts(column.alias("")).fill_null("").to_list()
+    distinct = list(dict.fromkeys(texts))
+    return texts, dict(zip(distinct, Placeholders.of(texts).texts(distinct), strict=True))
+
+
+def _spellings(texts: list[str], code: Code | None) -> list[str]:
+    """A text that is no value of its column's sort stays a label."""
+    column, found = pl.Series(texts, dtype=pl.String), list[str | None]([None] * len(texts))
+    if code:
+        found = [text.strip() for text in code.spelling(texts).folded.split("\0")[:-1]]
+    elif dates := infer_date_style(list(filter(None, texts))):
+        found = [iso and iso.removesuffix(" 00:00:00") for iso in map(dates.iso, texts)]
+    elif style := infer_number_style(column):
+        numbers = style.parse(column).to_list()
+        found = [None if n is None or abs(n) >= _EXACT_IN_FLOAT else repr(n + 0.0) for n in numbers]
+    return [own or as_label(text) for own, text in zip(found, texts, strict=True)]
+
+
+def _numbered(columns: Sequence[tuple[list[str], dict[str, str]]]) -> Array:
+    numbers = {"": -1}
+    spelt = (spellings[text] for texts, spellings in columns for text in texts)
+    return np.array([numbers.setdefault(one, len(numbers) - 1) for one in spelt], np.int64)

@@ -2,20 +2,25 @@
 
 python benchmarks/tables_scale.py build     generated records: a tenth of --rows, then all
 python benchmarks/tables_scale.py query     against an exact sparse scan of the same features
+python benchmarks/tables_scale.py delete    erasing one record, before and after a dedupe
 python benchmarks/tables_scale.py public    diabetes130 and wordnet, from HASHWEAVE_DATA
 
 Times are CPU times, summed over threads, so that other work on the machine counts for little.
+Those of `delete` are by the clock, for it waits for the disk.
 --folder keeps the generated table and its collection from one run to the next.
 """
 
 import argparse
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
+from timeit import timeit
 
 import numpy as np
 import polars as pl
@@ -161,16 +166,29 @@ def query(folder: Path, n_rows: int) -> None:
         )
 
 
+def delete(folder: Path, n_rows: int) -> None:
+    if not (folder / f"{n_rows}.hw").exists():
+        build_products(folder, n_rows)
+    shutil.copyfile(folder / f"{n_rows}.hw", folder / "deleting.hw")
+    with Collection.open(folder / "deleting.hw") as collection:
+        batches = np.random.default_rng(2).choice(n_rows, (2, 30), replace=False).tolist()
+        for label, ids in zip(["as built", "with what dedupe keeps"], batches, strict=True):
+            if ids is batches[1]:
+                collection.dedupe()
+            seconds = [timeit(partial(collection.delete, id), number=1) for id in ids]
+            print(f"{label}: median {np.median(seconds):.2f} s, longest {max(seconds):.2f} s")
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
-    parser.add_argument("job", choices=["build", "query", "public"])
+    parser.add_argument("job", choices=["build", "query", "delete", "public"])
     parser.add_argument("--rows", type=int, default=1_000_000)
     parser.add_argument("--folder", type=Path)
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        job = {"build": build, "query": query, "public": public}[arguments.job]
+        job = {"build": build, "query": query, "delete": delete, "public": public}
         folder = arguments.folder or Path(scratch)
         folder.mkdir(parents=True, exist_ok=True)
-        job(folder, arguments.rows)
+        job[arguments.job](folder, arguments.rows)

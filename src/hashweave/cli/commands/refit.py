@@ -1,3 +1,4 @@
+from hashweave.cli import clusters
 from hashweave.cli import options as shared
 from hashweave.cli.output import Format, FormatOption
 
@@ -17,11 +18,11 @@ def command(
     labels: shared.Labels = None,
     seed: shared.Seed = None,
     format: FormatOption = Format.table,
+    workers: clusters.Workers = None,
+    scheduler: clusters.Scheduler = None,
 ) -> None:
     """Learn again from a collection's records. Options that are left out stay as they were."""
-    from hashweave.collection import Collection
-
-    with Collection.open(file) as collection:
+    with clusters.opened(file, workers, scheduler) as collection:
         with shared.reporting() as progress:
             collection.refit(
                 goal=goal,

@@ -109,3 +109,11 @@ def test_two_exports_to_one_name_never_mix(tmp_path, monkeypatch, force):
     assert (
         len(np.load(target)) == n_ids == QueryEncoder(f"{target}.model").n_bits == 64 + 64 * force
     )
+
+
+def test_a_symbolic_link_is_written_through(tmp_path):
+    report(real := tmp_path / "real.html")
+    (link := tmp_path / "link.html").symlink_to(real)
+    linkage_report(hw.link(TABLE, TABLE), link)
+    assert link.is_symlink()
+    assert "<title>Links" in real.read_text()

@@ -51,8 +51,11 @@ def replacing(path: PathLike, *, like: Path | None = None) -> Iterator[Path]:
     """Yield a scratch path that takes the place of `path` once the block ends without an error.
 
     It gets the mode and the owners of the file that it replaces, or else of the one it is `like`.
+    A symbolic link stays, and the file behind it is replaced.
     """
-    target = Path(path)
+    target = (
+        Path(path).resolve() if Path(path).is_symlink() and Path(path).is_file() else Path(path)
+    )
     model = like if like and not target.exists() else target
     with _scratch(target) as scratch, writing(target):
         _make_private(scratch, model)

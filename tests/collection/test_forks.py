@@ -97,7 +97,9 @@ def test_dedupe_and_link_work_in_a_child_of_a_parent_that_has_used_polars(tmp_pa
         "hw.dedupe(twice).merged.height": 40,
         "hw.link(twice[:5], twice[:40]).records['right_id'].to_list()": [1, 2, 3, 4, 5],
         "found.answer([dict(left_id='p1', right_id='p2', same=True)]).summary['answers']": 1,
-        "hw.dedupe(twice, min_probability=2)": "min_probability must be above 0 and below 1, not 2.",
+        "hw.dedupe(twice, min_probability=2)": (
+            "min_probability must be above 0 and below 1, not 2."
+        ),
     }
     done = subprocess.run(
         [sys.executable, "-c", PROGRAM, path, before, *calls], capture_output=True, text=True

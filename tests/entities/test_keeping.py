@@ -1,12 +1,15 @@
 """An answer belongs to two records, and a collection remembers what was asked for."""
 
 import pickle
+from contextlib import nullcontext
 
+import numpy as np
 import polars as pl
 import pytest
 
 import hashweave as hw
 from hashweave.collection import CollectionWarning
+from hashweave.entities.fingerprints import Recogniser, fingerprint
 from tests.duplicated import duplicated, persons
 
 PEOPLE = persons(120).with_columns(id=pl.format("p{}", pl.int_range(pl.len())))
@@ -42,7 +45,8 @@ def test_a_stranger_does_not_inherit_an_answer_even_if_it_is_given_again(build, 
         shop.delete("p2")
         with pytest.warns(CollectionWarning, match="passed over"):
             shop.dedupe(answers=YES)
-    shop.upsert([STRANGER | {"id": "p2"}])
+    with nullcontext() if is_deleted else pytest.warns(CollectionWarning, match="are dropped"):
+        shop.upsert([STRANGER | {"id": "p2"}])
     assert not together(shop.dedupe(), "p1", "p2")
     with pytest.warns(CollectionWarning, match="little in common"):
         found = shop.dedupe(answers=YES)
@@ -88,10 +92,11 @@ def test_a_file_of_answers_follows_its_rows_through_sorting(tmp_path):
     assert after.summary["answers"] == 6
 
 
-def test_a_file_of_bare_row_numbers_joins_no_strangers(tmp_path):
+@pytest.mark.parametrize("table", [PEOPLE.drop("id"), PEOPLE.drop("id").with_row_index("row_id")])
+def test_a_file_of_bare_row_numbers_joins_no_strangers(tmp_path, table):
     (path := tmp_path / "answers.csv").write_text("left_id,right_id,same\n2,3,yes\n")
     with pytest.warns(CollectionWarning, match="little in common"):
-        assert not joined(hw.dedupe(PEOPLE.drop("id"), answers=path))
+        assert not joined(hw.dedupe(table, answers=path))
 
 
 def test_a_link_passes_over_an_answer_whose_record_is_another():
@@ -105,7 +110,9 @@ def test_a_link_passes_over_an_answer_whose_record_is_another():
 def test_the_rules_and_the_cut_are_kept_until_they_are_cleared(build, cli):
     moved = PEOPLE[:20].with_columns(id="m" + pl.col("id"), city=pl.lit("Ely"))
     shop = build(pl.concat([PEOPLE, moved]))
+    earlier = shop.dedupe()
     shop.dedupe(same=["city"], min_probability=0.6)
+    assert together(earlier.at(0.4).answer(YES), "p5", "mp5")
     for found in (shop.dedupe(), shop.dedupe(keep=False), shop.dedupe().answer(YES)):
         assert (found.summary["min_probability"], together(found, "p5", "mp5")) == (0.6, False)
     assert "Rules: same 'city'." in cli("dedupe", shop.path).err
@@ -118,6 +125,7 @@ def test_the_rules_and_the_cut_are_kept_until_they_are_cleared(build, cli):
 RESPELT = {
     "phone": pl.col("phone").str.replace(r"^0(\d{3})", "+44 ($1) "),
     "born": pl.col("born").str.to_date().dt.to_string("%d %b %Y"),
+    "street": pl.format("{}.", "street"),
     "paid": pl.format("${}.00", "paid"),
 }
 
@@ -141,3 +149,26 @@ def test_a_result_pickles_and_still_takes_answers(build):
         assert copy.at(0.9).pairs.equals(found.at(0.9).pairs)
         assert copy.answer(far).pairs.equals(found.answer(far).pairs)
     assert shop.dedupe().summary["answers"] == 1
+
+
+def test_a_slip_keeps_a_short_records_fingerprint_and_another_first_name_does_not():
+    rows = persons(200).select(pl.format("{} {}", "first", "last"), "city").rows()
+
+    def share_kept(change):
+        recogniser = Recogniser(lambda id: change(*rows[id]), lambda: rows[:25])
+        return np.mean([bool(recogniser.current(n, fingerprint(rows[n]))) for n in range(200)])
+
+    assert share_kept(lambda name, city: (name[:9] + "x" + name[10:], city)) > 0.97
+    assert share_kept(lambda name, city: (f"Mary {name.split()[1]}", city)) < 0.03
+
+
+def test_an_emptied_collection_has_no_clusters(build, cli):
+    shop = build(PEOPLE)
+    shop.dedupe(answers=YES)
+    shop.delete(PEOPLE["id"])
+    found = shop.dedupe().at(0.9)
+    assert str(found) == "Found no duplicates among 0 records."
+    frames = [found.records, found.merged, found.pairs, found.questions(), found.borderline()]
+    assert [frame.height for frame in frames] == [0] * 5
+    assert cli("dedupe", shop.path, "--merge").status == 0
+    assert hw.Collection.build(":memory:", []).dedupe().summary["clusters"] == 0

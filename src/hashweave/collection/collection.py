@@ -4,7 +4,6 @@ import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from copy import deepcopy
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any, Self
 
@@ -431,8 +430,8 @@ class Collection:
         self, answers: Sequence[Answer], options: Options, last: Deduplication
     ) -> Clusters:
         return dedupe_stored(
-            self._backend, self.path, answers, asdict(options), no_progress,
-            answering=self._answered, last=last,
+            self._backend, self.path, answers, {}, no_progress,
+            answering=self._answered, answered=(last, options),
         )  # fmt: skip
 
     def _table_of(self, queries: Any, reading: Reading) -> Table:

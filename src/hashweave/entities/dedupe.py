@@ -12,7 +12,7 @@ from hashweave.entities.cluster import Rules
 from hashweave.entities.dataset import Dataset
 from hashweave.entities.decide import in_clusters
 from hashweave.entities.judged import Judged
-from hashweave.entities.listing import Side
+from hashweave.entities.listing import Listing, Side
 from hashweave.entities.options import Options
 from hashweave.entities.outcome import Answers, Outcome
 from hashweave.entities.pairs import components, rows_of
@@ -21,7 +21,7 @@ from hashweave.entities.results import Clusters, Looser
 from hashweave.entities.state import State, cluster_ids
 from hashweave.entities.values import by_value
 from hashweave.errors import InputError, shown
-from hashweave.reports import Progress, no_progress
+from hashweave.reports import Progress, no_progress, warn
 from hashweave.views import Array, Mask
 
 Answering = Callable[[Sequence[Answer], Options, "Deduplication"], Clusters]
@@ -149,6 +149,14 @@ class Deduplication:
     def _loosely_judged(self) -> Judged:
         assert self.regrouped
         return Judged.of(self.regrouped, no_progress)
+
+
+def no_clusters(listing: Listing, answers: Sequence[Answer], options: Options) -> Clusters:
+    """The result for a collection that has no records."""
+    if answers:
+        warn("The answers are passed over, for there are no records.")
+    side, again = Side(listing, none := np.empty(0, np.int64), 0), partial(no_clusters, listing)
+    return Clusters(Outcome.empty(), side, side, [], options, [], again, none, none * 1.0, 0, None)
 
 
 def _check_agreement(ids: Sequence[str], first: Array, second: Array, same: Mask) -> None:

@@ -1,7 +1,7 @@
 """Fingerprints, by which an answer knows its records when their ids have moved or been reused.
 
-One is the letter r, a checksum of a record's values in 8 hexadecimal digits, and 64 digits that are
-each four bits of a MinHash of their runs of characters (Li and König, 2010).
+One is the letter r, a checksum of a record's values in 8 hexadecimal digits, and 128 digits that
+are each four bits of a MinHash of their pairs of characters (Li and König, 2010).
 """
 
 import re
@@ -18,10 +18,10 @@ from hashweave.features.text.alphabet import fold
 from hashweave.features.tokens import buckets
 from hashweave.views import Array
 
-FORM = re.compile("r[0-9a-f]{72}")
-_N_HASHES, _LONGEST, _N_DECOYS = 64, 2000, 25
-_KEPT_SHARE = 0.6
-"""Of what sets a record apart from the table's others, the share that a corrected one has kept."""
+FORM = re.compile("r[0-9a-f]{136}")
+_N_HASHES, _LONGEST, _N_DECOYS = 128, 2000, 25
+_SLIP, _SMALL_SHARE, _MANY_VALUES = 3.5, 1 / 8, 5
+"""A correction changes so many pairs of characters, or this share, or one value among so many."""
 
 
 def checksum(values: Sequence[Any]) -> str:
@@ -30,11 +30,9 @@ def checksum(values: Sequence[Any]) -> str:
 
 
 def fingerprint(values: Sequence[Any]) -> str:
-    points = np.frombuffer(fold(_text(values)).encode("utf-32-le", "replace"), "<u4")
-    pairs = points[:-1] * np.uint32(0x01000193) + points[1:]
-    runs = np.r_[pairs, pairs[:-1] * np.uint32(0x01000193) + points[2:]]
     salts = np.arange(_N_HASHES, dtype=np.uint32)[:, None] * np.uint32(0x9E3779B1)
-    return checksum(values) + "".join(f"{low % 16:x}" for low in buckets(runs ^ salts, 0).min(1))
+    lowest = buckets(_pairs(values) ^ salts, 0).min(axis=1)
+    return checksum(values) + "".join(f"{low % 16:x}" for low in lowest)
 
 
 def decoy_places(n_rows: int) -> Array:
@@ -59,9 +57,12 @@ class Recogniser:
         found = fingerprint(values)
         if not earlier:
             return found
-        by_chance = min(np.median([_likeness(earlier, decoy) for decoy in self._decoys]), 0.8)
-        is_kept = _likeness(earlier, found) >= by_chance + _KEPT_SHARE * (1 - by_chance)
-        return found if is_kept else None
+        n_pairs, n_values = len(_pairs(values)), sum(map(bool, map(as_text, values)))
+        share = 1.5 / n_values if n_values >= _MANY_VALUES else _SMALL_SHARE
+        changed = max(_SLIP, n_pairs * max(share, _SMALL_SHARE))
+        by_chance = min(np.median([_jaccard(earlier, decoy) for decoy in self._decoys]), 0.8)
+        least = max((n_pairs - changed) / (n_pairs + changed), 0.5 + by_chance / 2)
+        return found if _jaccard(earlier, found) >= least else None
 
     @cached_property
     def _decoys(self) -> list[str]:
@@ -70,8 +71,14 @@ class Recogniser:
 
 def _text(values: Sequence[Any]) -> str:
     texts = sorted(filter(None, map(as_text, values)))
-    return f"  {'  '.join(text[:_LONGEST] for text in texts)}  "
+    return f" {' '.join(text[:_LONGEST] for text in texts)} "
 
 
-def _likeness(one: str, other: str) -> float:
-    return sum(map(str.__eq__, one[9:], other[9:])) / _N_HASHES
+def _pairs(values: Sequence[Any]) -> Array:
+    points = np.frombuffer(fold(_text(values)).encode("utf-32-le", "replace"), "<u4")
+    return np.unique(points[:-1] * np.uint32(0x01000193) + points[1:])
+
+
+def _jaccard(one: str, other: str) -> float:
+    """An estimate. One digit in 16 agrees by chance."""
+    return (16 * sum(map(str.__eq__, one[9:], other[9:])) / _N_HASHES - 1) / 15

@@ -10,6 +10,7 @@ import polars as pl
 from hashweave.entities.fingerprints import Recogniser, checksum, decoy_places, fingerprint
 from hashweave.errors import option, shown, unknown_name
 from hashweave.features.cleaning import id_texts
+from hashweave.features.profile import is_named_id
 from hashweave.readers.tables import Table
 from hashweave.readers.tables.names import find_column
 from hashweave.views import Array
@@ -134,7 +135,10 @@ def of_table(table: Table, id_column: str | None, given: Any) -> Listing:
     if isinstance(given, pl.DataFrame) and given.columns == frame.columns:
         frame = given
     given_ids = pl.Series(numbers) if id_column is None else frame[id_column]
-    found = Listing(frame, given_ids, id_column, filled, as_read, id_column is None)
+    numerals = id_texts(given_ids.alias("")).cast(pl.Int64, strict=False).to_numpy()
+    counts = any(np.array_equal(numerals, numbers + shift) for shift in (0, -1))
+    is_numbered = counts and not is_named_id(id_column)
+    found = Listing(frame, given_ids, id_column, filled, as_read, is_numbered)
     ids = found.texts.gather(filled).fill_null("")
     for place in ((ids.str.strip_chars() == "") | ~ids.is_first_distinct()).arg_true()[:1]:
         position = np.concatenate([batch.positions for batch in batches])[place]

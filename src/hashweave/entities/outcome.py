@@ -1,7 +1,7 @@
 """What was decided about some pairs of rows, how good that is expected to be, and what to ask."""
 
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -49,12 +49,21 @@ class Outcome:
     urgent: Array = field(default_factory=lambda: np.empty(0, np.int64))
     """The places of the pairs to ask about before any other."""
 
+    @classmethod
+    def empty(cls) -> "Outcome":
+        """Of no rows, so with nothing that was judged."""
+        none, nothing = np.empty(0, np.int64), cast(Any, None)
+        pairs, decisions = RowPairs(none, none, none), Decisions(none, none)
+        return cls(nothing, nothing, pairs, none * 1.0, none > 0, none, decisions, decisions)
+
     def compared(self, places: Array) -> Candidates:
         """These pairs as the judge saw them."""
         return self.judged.found[self.pairs.origins[places]]
 
     def evidence(self, places: Array) -> dict[str, Array]:
         """By source, the match weights of these pairs."""
+        if not len(places):
+            return {}
         parts = [self.correction.evidence(self.compared(places[own])) for own in spans(len(places))]
         return dict(zip(self.judged.sources, np.concatenate(parts).T, strict=True))
 
@@ -80,6 +89,8 @@ class Outcome:
 
     def questions(self, count: int) -> Array:
         """The places of the pairs that are most worth an answer."""
+        if not len(self.stakes):
+            return self.urgent
         places = np.setdiff1d(self.stakes.nonzero()[0], self.urgent, assume_unique=True)
 
         def shifts(some: Array, n_draws: int) -> Array:

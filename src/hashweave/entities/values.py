@@ -1,5 +1,6 @@
 """Equal values, however they are spelt."""
 
+import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -15,6 +16,8 @@ from hashweave.features.text.words import as_label
 from hashweave.views import Array
 
 _EXACT_IN_FLOAT = 2**53
+_PUNCTUATION = re.compile(r"(?<=[^\W\d])([.,'’ ]+|-(?=[^\W\d]))")
+"""That which means nothing after a letter. A- is not A, and 2.5 is not 25."""
 
 
 def by_label(column: pl.Series) -> Array:
@@ -29,7 +32,7 @@ def by_value(columns: Sequence[pl.Series], kind: str | None) -> Array:
     `kind` is that of their source, if they are one.
     """
     read = list(map(_texts, columns))
-    is_code = kind == Code.kind or (kind is None and looks_like_code(columns[0].name))
+    is_code = kind == Code.kind or looks_like_code(columns[0].name)
     code = Code().fit([text for _, own in read for text in own.values()], "") if is_code else None
     spellings = (_spellings(list(own.values()), code) for _, own in read)
     return _numbered(
@@ -51,13 +54,19 @@ def _spellings(texts: list[str], code: Code | None) -> list[str]:
     """A text that is no value of its column's sort stays a label."""
     column, found = pl.Series(texts, dtype=pl.String), list[str | None]([None] * len(texts))
     if code:
-        found = [text.strip() for text in code.spelling(texts).folded.split("\0")[:-1]]
+        found = [
+            text.strip()
+            for text in code.spelling([text.removesuffix(".0") for text in texts]).folded.split(
+                "\0"
+            )[:-1]
+        ]
     elif dates := infer_date_style(list(filter(None, texts))):
         found = [iso and iso.removesuffix(" 00:00:00") for iso in map(dates.iso, texts)]
     elif style := infer_number_style(column):
         numbers = style.parse(column).to_list()
         found = [None if n is None or abs(n) >= _EXACT_IN_FLOAT else repr(n + 0.0) for n in numbers]
-    return [own or as_label(text) for own, text in zip(found, texts, strict=True)]
+    labels = (_PUNCTUATION.sub("", label) or label for label in map(as_label, texts))
+    return [own or label for own, label in zip(found, labels, strict=True)]
 
 
 def _numbered(columns: Sequence[tuple[list[str], dict[str, str]]]) -> Array:

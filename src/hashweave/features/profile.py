@@ -159,6 +159,10 @@ def looks_like_code(name: str) -> bool:
     return bool(words) and is_named(words[-1], _CODE_WORDS)
 
 
+def is_named_id(name: str | None) -> bool:
+    return name_words(name or "") == ["id"]
+
+
 def looks_like_key(name: str) -> bool:
     """Whether a column is named like an id, or like the row numbers that pandas writes."""
     words = name_words(name)

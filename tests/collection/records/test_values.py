@@ -38,7 +38,7 @@ def test_vectors_of_small_integers_take_fractions_but_round_nothing():
     assert shop.get("x")["pixels"] == [0.5, 0, 0]
 
 
-@pytest.mark.parametrize("odd", ["02134", "+441234567890"])
+@pytest.mark.parametrize("odd", ["02134", "+441234567890", "12E3"])
 def test_a_rare_code_among_numbers(odd):
     numbers = [str(n * 331 + 7) for n in range(300)]
     assert built(amount=[odd, *numbers[1:]]).get(0)["amount"] == odd

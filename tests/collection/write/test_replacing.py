@@ -44,6 +44,14 @@ def test_each_record_keeps_what_it_does_not_name(build, tmp_path, form):
         assert shop.get(change["id"]) == NAMED.row(row, named=True) | change
 
 
+@pytest.mark.filterwarnings("ignore:.*a duplicate id")
+def test_two_changes_of_one_record_both_count(build):
+    shop = build(NAMED)
+    done = shop.upsert([{"id": "p1", "city": "Hull"}, {"id": "p1", "phone": "0199"}])
+    assert done == {"added": 0, "replaced": 1}
+    assert shop.get("p1") == NAMED.row(1, named=True) | {"city": "Hull", "phone": "0199"}
+
+
 def test_a_vector_or_a_view_that_is_lacking_stays(tmp_path):
     vectors = [[n, 1.5, -n] for n in range(60)]
     shop = Collection.build(tmp_path / "c.hw", NAMED, views={"place": vectors})
@@ -52,7 +60,7 @@ def test_a_vector_or_a_view_that_is_lacking_stays(tmp_path):
     assert shop.similar("p5", 3, explain=True).equals(before)
 
 
-@pytest.mark.parametrize("name", ["row_id", None])
+@pytest.mark.parametrize("name", ["row_id", "id", None])
 @pytest.mark.parametrize("columns", [PEOPLE.columns, ["last"]], ids=["whole", "one column"])
 def test_row_numbers_replace_no_stranger(build, name, columns):
     shop, heading = build(PEOPLE.with_row_index(name, 1) if name else PEOPLE), name or "id"

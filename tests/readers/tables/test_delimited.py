@@ -242,6 +242,8 @@ def test_public_latin_1_files(public_data, name):
         ("cp1252", ["Niccolò Radley", "Nicolò Sutton"]),
         ("cp1252", ["Müller"]),
         ("cp1250", ["Łukasz Wałęsa", "Małgorzata Wiśniewska", "Paweł Dąbrowski"]),
+        ("cp1250", ["Ivan Kovačić", "Đuro Babić", "Željko Marić", "Ana Jurić"]),
+        ("cp1250", ["Kovács Győző", "Szűcs Erzsébet", "Tóth Gergő", "Németh Ákos"]),
         ("cp1253", ["Γιώργος Παπαδόπουλος", "Αθήνα"]),
         ("cp1254", ["Şükrü Çağlayan", "Işık Yılmaz"]),
     ],

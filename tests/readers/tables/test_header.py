@@ -140,6 +140,14 @@ JOINED = ["Region", "2020 Men", "2020 Women", "2021 Men", "2021 Women"]
             ["Region", "Men 2020", "Men 2021", "Women 2020", "Women 2021"],
         ),
         (
+            ",Men,,Women, / Region,2020,2021,2020,2021",
+            ["Region", "Men 2020", "Men 2021", "Women 2020", "Women 2021"],
+        ),
+        (
+            "Dataset:,People / Updated:,May / Unit,,Number / ,,,, / Region,2019,2020,2021,2022",
+            ["Region", "2019", "2020", "2021", "2022"],
+        ),
+        (
             "Region,People,,, / ,2020,,2021, / ,Men,Women,Men,Women",
             ["Region", *(f"People {name}" for name in JOINED[1:])],
         ),
@@ -161,11 +169,30 @@ def test_a_header_of_several_rows_is_read_as_one(read, header, names):
         "name,size,,note / ,3,x,new / Ann,4,,old / Bo,5,y,old",
         "name,city,,note / ,York,x,new / Ann,Bath,,old / Bo,Ely,y,old",
         ",name,,born / 0,Ann,x,1950 / 1,Bo,y,1951 / 2,Cy,z,1952",
+        ",2020,2021,2022 / Albania,..,..,.. / Chad,1,2,3 / Peru,4,5,6 / Togo,7,8,9",
+        ",lead,zinc,iron / Site A,<0.5,<0.1,ND / Site B,1.5,2.5,3 / Site C,4,5.5,6",
+        "name,age,,score / Ann Lee,unknown,x,absent / Bo Li,31,y,7 / Cy Ko,45,z,9",
+        "name,price,cost / lamp,ask,ask / " + " / ".join(f"desk {n},{n},7" for n in range(30)),
         "name,price,price / lamp,ask,ask / desk,3,4 / bed,5,6 / mat,7,8",
     ],
 )
 def test_a_first_record_with_gaps_is_no_part_of_the_header(read, text):
     assert read(text)[1] == cells(text)[1:]
+
+
+@pytest.mark.parametrize(
+    "below",
+    [
+        "Geography,Estimate!!Total,Estimate!!Men",
+        "Code,ABMI,YBHA / Unit,million,million / Notes,,",
+        ",kg,EUR",
+    ],
+)
+def test_rows_that_describe_the_columns_are_no_records(read, below):
+    body = " / ".join(f"Area {n},{n}.5,{n * 7}" for n in range(30))
+    table, rows = read(f"GEO_ID,B01,B02 / {below} / {body}")
+    assert (table.columns, rows) == (["GEO_ID", "B01", "B02"], cells(body))
+    assert "describes the columns" in table.notes[-1]
 
 
 def test_a_header_of_two_rows_above_text(read):

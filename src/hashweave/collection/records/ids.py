@@ -6,7 +6,7 @@ from numbers import Integral, Real
 from hashweave.collection.records.folders import FOLDER_COLUMN
 from hashweave.errors import InputError, shown
 from hashweave.features.cleaning import id_texts
-from hashweave.features.profile import name_words
+from hashweave.features.profile import is_named_id, name_words
 from hashweave.readers.tables import Table
 from hashweave.readers.tables.names import named_column
 
@@ -28,9 +28,9 @@ def is_row_number(id: str) -> bool:
     return id.isascii() and id.isdecimal() and len(id) < 18 and str(int(id)) == id
 
 
-def count_rows(id_column: str, ids: Sequence[str]) -> bool:
-    """Whether a sample of ids counts up from near 0, in a column that is not plainly named id."""
-    if name_words(id_column) == ["id"] or not all(map(is_row_number, ids)):
+def count_rows(ids: Sequence[str]) -> bool:
+    """Whether a sample of ids counts up from near 0."""
+    if not all(map(is_row_number, ids)):
         return False
     return min(map(int, ids)) <= 1 + max(map(int, ids)) / 10
 
@@ -47,7 +47,7 @@ def choose_id(table: Table, wanted: object, ignore: Container[str] = ()) -> str 
         return FOLDER_COLUMN
     head = next(iter(table.batches()), None)
     columns = [name for name in table.columns if name not in ignore]
-    named = [name for name in columns if name_words(name) == ["id"]]
+    named = [name for name in columns if is_named_id(name)]
     if named or head is None:
         return next(iter(named), None)
     for name in columns:

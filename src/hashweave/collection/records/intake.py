@@ -22,8 +22,8 @@ from hashweave.readers.tables.names import find_column
 
 _EXACT_IN_FLOAT = 2**53
 EXACT_IN_VECTOR = 2**24
-_AS_TYPED = r"^\s*(0[0-9]|\+[0-9]{7})"
-"""A number would lose its zero, or the plus of a telephone number."""
+_AS_TYPED = r"^\s*(0[0-9]|\+[0-9]{7}|[0-9]{2,}E[0-9]+$)"
+"""What a number would lose: a zero in front, a telephone number's plus, or a code's letter."""
 _TWO_READINGS = r"[0-9][.,][0-9]{3}([^0-9]|$)"
 _BOOLEANS = dict.fromkeys(["true", "yes"], 1) | dict.fromkeys(["false", "no"], 0)
 _NUMERAL = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?", re.ASCII)

@@ -30,6 +30,7 @@ from hashweave.entities.listing import Listing, Side, of_table
 from hashweave.entities.pairs import spans
 from hashweave.errors import InputError
 from hashweave.features.kinds.date import by_name
+from hashweave.features.profile import is_named_id
 from hashweave.features.sources import Source
 from hashweave.readers.tables import Table
 from hashweave.reports import Progress
@@ -72,8 +73,6 @@ def typed_table(
 
 def typed_collection(target: Searchable, name: object, progress: Progress) -> Typed:
     model, rows, frames, parts = target.model, target.every_row(), [], []
-    if not len(rows):
-        raise InputError("There are no records to compare.")
     lasting = lasting_extracts(model, model.settings)
     for span in spans(len(rows), _SAMPLED_ROWS):
         parts.append(part := target.records_at(rows[span], model.schema.columns))
@@ -86,7 +85,8 @@ def typed_collection(target: Searchable, name: object, progress: Progress) -> Ty
     frame, records = pl.concat(frames, how="vertical_relaxed"), Records.joined(parts)
     records.positions = records.ids or ()
     ids, every = frame.to_series(0), np.arange(len(rows))
-    listing = Listing(frame, ids, ids.name, every, frame, model.schema.numbers_rows)
+    is_numbered = model.schema.numbers_rows and not is_named_id(model.schema.id_column)
+    listing = Listing(frame, ids, ids.name, every, frame, is_numbered)
     remarks = Remarks(Table(str(name), unit="record"))
     return Typed(listing, model.schema, records, model.settings, remarks)
 
@@ -106,6 +106,8 @@ def dataset_of(tables: Sequence[Typed], progress: Progress) -> tuple[Dataset, li
     To link two tables the right one comes first, and its columns and settings serve for both.
     """
     main, extracted = tables[0], dict[Any, Any]()
+    if not main.records.size:
+        raise InputError("There are no records to compare with.")
     settings = replace(main.settings, goal="neighbors", infers_goal=False, for_entities=True)
     schema = replace(main.schema, columns=_in_order(main.schema.columns, settings))
     used = [column for column in schema.columns if not settings.ignores(column.name)]

@@ -10,7 +10,7 @@ from hashweave.collection.backend import Backend, Version
 from hashweave.collection.resolving.aligning import typed_left, unstacked
 from hashweave.collection.resolving.inputs import Typed, dataset_of, typed_collection
 from hashweave.entities.answers import Answer
-from hashweave.entities.dedupe import Answering, Deduplication
+from hashweave.entities.dedupe import Answering, Deduplication, no_clusters
 from hashweave.entities.judged import Judged
 from hashweave.entities.link import Linkage
 from hashweave.entities.listing import Listing
@@ -44,12 +44,14 @@ def dedupe_stored(
     *,
     answering: Answering | None,
     relearn: bool = False,
-    last: Deduplication | None = None,
+    answered: tuple[Deduplication, Options] | None = None,
 ) -> Clusters:
     """The options that are `asked` override those that were kept.
 
-    `answering` is how the result takes more answers. Without it, nothing is kept.
+    `answering` is how the result takes more answers. Without it, nothing is kept. `answered`
+    is of the result that was given these answers, whose options hold for the new result alone.
     """
+    last, own_options = answered or (None, None)
 
     def typed(state: Version) -> Typed:
         found = typed_collection(state, name, progress)
@@ -63,10 +65,13 @@ def dedupe_stored(
         before, older = _recalled(backend, name, relearn, may_clear=answering is not None)
         columns = backend.ask(lambda state: state.model.schema.names)
         options = (older.options.of_columns(columns) if older else Options()).changed(**asked)
-        last = deduplication(
-            backend.ask(typed, brief=False), progress, None if relearn else older, last
-        )
+        if not (records := backend.ask(typed, brief=False)).records.size:
+            return no_clusters(records.listing, answers, options)
+        last = deduplication(records, progress, None if relearn else older, last)
+        del records
         found, state = last.decided(answers, options, older, answering)
+        if own_options and own_options != options:
+            found = last.decided([], own_options, state, answering)[0]
         try:
             if not answering or state.to_bytes() == before or backend.keep(state, before):
                 return found

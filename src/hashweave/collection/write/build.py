@@ -44,7 +44,7 @@ def fit_on_sample(
     # Positions stand in for row numbers here: a model only counts how often each id is linked.
     records = intake.records(sample.batch, ids or list(map(str, sample.batch.positions)))
     records.folder = folder or records.folder
-    is_counted = bool(is_id_guessed and id_column and ids and count_rows(id_column, ids))
+    is_counted = bool(is_id_guessed and ids and count_rows(ids))
     schema = replace(intake.schema, counts_rows=is_counted)
     return fit_model(schema, records, settings, sample.n_rows, extracted, progress)
 

@@ -44,7 +44,12 @@ def after_replacing(state: State, target: Searchable, ids: Collection[str]) -> S
         rows = target.every_row()
         return _values(target, rows[decoy_places(len(rows))])
 
-    return state.with_replaced(ids, Recogniser(values_of, decoys))
+    changed = state.with_replaced(ids, Recogniser(values_of, decoys))
+    if n_lost := len(state.answers) - len(changed.answers):
+        warn(
+            f"{n_lost:,} of the kept answers are dropped, for one of their records is now another."
+        )
+    return changed
 
 
 def within(state: State, target: Searchable) -> State:

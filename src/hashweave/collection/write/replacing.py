@@ -7,6 +7,7 @@ from hashweave.collection.records.ids import is_row_number
 from hashweave.collection.records.intake import Intake
 from hashweave.collection.records.rows import Records
 from hashweave.errors import option, shown
+from hashweave.features.profile import is_named_id
 from hashweave.readers.tables import Table
 from hashweave.views import Array
 
@@ -17,7 +18,8 @@ _RELATED = 0.4
 def check_related(new: Records, old: Records, model: Model, table: Table) -> None:
     """Refuse to replace a record by an unrelated one that merely has the same row number.
 
-    New values for a few columns are a correction, unless the table just numbers its own rows.
+    Unless the table just numbers its own rows, new values for a few columns are a correction, and
+    so are any under a column that the first table's author called id.
     """
     if not model.schema.numbers_rows or model.settings.grows or not model.features.sources:
         return
@@ -26,6 +28,7 @@ def check_related(new: Records, old: Records, model: Model, table: Table) -> Non
     products, lengths = ours.compare(theirs, places, np.arange(old.size))
     weights = theirs.present * model.features.weights
     is_most = (weights * ours.present[places]).sum(axis=1) >= weights.sum(axis=1) / 2
+    is_most &= not is_named_id(model.schema.id_column)
     counts_itself = new.size > 1 and any(
         new.ids == [str(number + shift) for number in np.asarray(new.numbers)] for shift in (0, -1)
     )

@@ -1,5 +1,6 @@
 """Adding, replacing and deleting records, within the transaction that the caller opened."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 
@@ -12,6 +13,7 @@ from hashweave.collection.write.append import append
 from hashweave.collection.write.replacing import changed_ids, check_related, complete
 from hashweave.errors import option, shown, unknown_name
 from hashweave.readers.tables import Batch
+from hashweave.readers.tables.names import find_column
 from hashweave.reports import Progress
 
 _REPEATED = "a duplicate id replaces the earlier row that has it"
@@ -43,8 +45,8 @@ def upsert(
     first, done = store.state.n_rows, Upserted()
 
     def batches() -> Iterator[Records]:
-        for whole in counted(intake.table, "Adding", progress):
-            batch, ids = _last_of_each_id(intake, whole)
+        wholes = counted(intake.table, "Adding", progress)
+        for batch, ids in (part for whole in wholes for part in _without_repeats(intake, whole)):
             records = model.extract(intake.records(batch, ids), intake.remarks, None, progress)
             rows = store.rows_of(ids or [])
             others = elsewhere([id for id in ids or [] if id not in rows])
@@ -82,18 +84,27 @@ def _check_columns(intake: Intake, ignore: Sequence[str]) -> None:
         if name not in ignore:
             error = unknown_name("column", name, schema.names)
             raise table.error(f"{error} Rename it, or leave it out with {option('ignore')}.")
-    if table.columns and not schema.numbers_rows and schema.id_column not in intake.headings:
+    is_numbered_on = schema.counts_rows and find_column(schema.id_column or "", ignore)
+    if (
+        table.columns
+        and schema.id_column
+        and not (schema.id_column in intake.headings or is_numbered_on)
+    ):
         raise table.error(f"there is no column {schema.id_column!r}, which gives the records' ids.")
 
 
-def _last_of_each_id(intake: Intake, batch: Batch) -> tuple[Batch, list[str] | None]:
+def _without_repeats(intake: Intake, batch: Batch) -> Iterator[tuple[Batch, list[str] | None]]:
+    """Parts in which no id is twice. Where rows name all columns, only an id's last one counts."""
     ids = intake.ids(batch)
     if ids is None or len(set(ids)) == len(ids):
-        return batch, ids
-    last: dict[str, int] = {}
+        yield batch, ids
+        return
+    is_partial = any(map(len, intake.table.lacking().values()))
+    turns, seen = dict[int, dict[str, int]](), Counter[str]()
     for place, id in enumerate(ids):
-        if id in last:
+        turn = turns.setdefault(seen[id] * is_partial, {})
+        if id in turn:
             intake.remarks.add(_REPEATED, batch.positions[place], shown(id))
-        last[id] = place
-    places = sorted(last.values())
-    return batch.take(places), [ids[place] for place in places]
+        turn[id], seen[id] = place, seen[id] + 1
+    for places in (sorted(turn.values()) for turn in turns.values()):
+        yield batch.take(places), [ids[place] for place in places]

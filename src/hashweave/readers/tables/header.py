@@ -11,6 +11,8 @@ from hashweave.readers.tables.values import storable
 SAMPLE_ROWS = 200
 _MOST_TITLE_ROWS = 30
 _COLUMNS_COMPARED = 50
+YEAR = re.compile(r"(1[89]|20)\d\d")
+_NO_NAME = re.compile(r"(?i)[.:?-]+|[<>]=? ?[\d.,]+|n/a|unknown")
 _NUMBER = re.compile(r"[-+]?\d+([.,]\d+)?")
 _NAME = re.compile(r"(?i)^\s*(?!(na|nan|null|none|unknown)\s*$)[^\W\d]{2}")
 _VALUE = re.compile(r"\d|\w@\w|://")
@@ -54,6 +56,7 @@ def find_header(rows: Sequence[Row]) -> int | None:
         # A header may leave its last columns unnamed, so a short row needs a sign of being a title.
         set_apart = any(not _filled(row) for row in rows[index + 1 : index + 5])
         above_names = any(_all_names(rows[later], width) for later, _ in used[order + 1 :][:5])
+        above_names |= any(_heads_years(rows[later], width) for later, _ in used[order + 1 :][:12])
         titled = set_apart or 2 * len(cells) <= width or first.endswith(":")
         whole = reach >= width and (len(cells) > 1 or width <= 2)
         if whole or (len(cells) > 1 and not (titled and above_names)):
@@ -85,7 +88,8 @@ def _below_details(rows: Sequence[Row], used: list[int], width: int) -> int:
     for order, index in enumerate(used[1:-1][:_MOST_TITLE_ROWS], 1):
         row, names = rows[index], _cells(rows[index])
         is_detail = _is_label(row) or names[0].lower().endswith(" by")
-        if is_detail or not _all_names(row, width) or any(map(_TELLING.search, names)):
+        is_record = any(map(_NO_NAME.fullmatch, names)) or len(set(names[1:])) == 1 < len(names) - 1
+        if is_detail or is_record or not _all_names(row, width) or any(map(_TELLING.search, names)):
             continue
         above, below = (
             [rows[at] for at in part] for part in (used[:order], used[order + 1 :][:20])
@@ -139,6 +143,12 @@ def _usual_names(row: Row) -> int:
 def _all_names(row: Row, width: int) -> bool:
     cells = _cells(row)
     return len(cells) >= width and not any(map(_NUMBER.fullmatch, cells))
+
+
+def _heads_years(row: Row, width: int) -> bool:
+    """Such as Country, 2020, 2021."""
+    cells = _cells(row)
+    return len(cells) >= max(width, 3) and bool(YEAR.fullmatch(cells[1])) and _counts_on(cells[1:])
 
 
 def _likeness(cell: str, below: list[str]) -> str:

@@ -19,8 +19,6 @@ from hashweave.readers.tables.table import MAX_CELL_LENGTH, MAX_LINE_LENGTH, Tab
 
 _CHUNK = 1 << 20
 _ASCII = bytes(range(128))
-_PRIOR = {"Windows-1252": 5}
-"""It is much the commonest code page, and a few words cannot tell it from the others."""
 _COMPRESSED_SUFFIXES = {".gz", ".gzip", ".bz2", ".xz"}
 _OPENERS: dict[bytes, Callable[..., Any]] = {
     rb"\x1f\x8b": gzip.open,
@@ -107,7 +105,9 @@ def detect_encoding(data: bytes) -> str:
         data = sound
     era = chardet.EncodingEra.MODERN_WEB
     guesses = chardet.detect_all(data, True, encoding_era=era, prefer_superset=True)
-    best = max(guesses, key=lambda one: one["confidence"] * _PRIOR.get(one["encoding"] or "", 1))
+    # One or two accented letters cannot tell the commonest code page from the others.
+    prior = {"Windows-1252": 1 + 3 / max(len({*data.translate(None, _ASCII)}), 1) ** 2}
+    best = max(guesses, key=lambda one: one["confidence"] * prior.get(one["encoding"] or "", 1))
     return _codec(best["encoding"] or "utf-8")
 
 

@@ -2,13 +2,15 @@
 
 import re
 from collections.abc import Sequence
+from itertools import takewhile
 
-from hashweave.readers.tables.header import SAMPLE_ROWS, Row
+from hashweave.errors import shown
+from hashweave.readers.tables.header import SAMPLE_ROWS, YEAR, Row
 from hashweave.readers.tables.table import Table
 
-_MOST_TIERS = 5
-_FIGURE = re.compile(r"[-+−(]?[$€£]?[\d.,' \u00a0]*\d[%)*]?")
-_YEAR, _DIGIT = re.compile(r"(1[89]|20)\d\d"), re.compile(r"\d")
+_MOST_TIERS, _ENOUGH_ROWS = 8, 10
+_FIGURE = re.compile(r"[-+−(<>]?[$€£]?[\d.,' \u00a0]*\d[%)*]?")
+_DIGIT = re.compile(r"\d")
 _NO_FIGURE = re.compile(r"(?i)\W*|n/?a|nan|null|none|unknown|[a-z]")
 
 
@@ -23,10 +25,27 @@ def whole_header(table: Table, rows: Sequence[Row], header: int) -> tuple[int, l
         last += 1
     while first and last - first + 1 < _MOST_TIERS and _spans(rows[first - 1 : last + 1]):
         first -= 1
-    if first == last:
-        return header, list(rows[header])
-    table.note(f"the header has {last - first + 1} rows, which are joined into one.")
-    return last, _joined(rows[first : last + 1])
+    end = last + _count_descriptions(rows[last + 1 :])
+    if first < last:
+        table.note(f"the header has {last - first + 1} rows, which are joined into one.")
+    if last < end:
+        start = shown(" ".join(filter(None, rows[last + 1])))
+        table.note(f"skipped what describes the columns below their names, from {start}.")
+    return end, _joined(rows[first : last + 1]) if first < last else list(rows[header])
+
+
+def _count_descriptions(rows: Sequence[Row]) -> int:
+    """How many first rows have only words, such as units, above columns that have only figures."""
+    body = [list(filter(None, own)) for own in zip(*rows[_MOST_TIERS:][:SAMPLE_ROWS], strict=True)]
+    figures = [
+        p for p, own in enumerate(body) if len(own) >= _ENOUGH_ROWS and all(map(_is_figure, own))
+    ]
+    cells = ([row[place] for place in figures if row[place]] for row in rows[:_MOST_TIERS])
+    worded = list(takewhile(lambda own: not any(map(_is_figure, own)), cells))
+    # A record may say "ask" in place of its price, and so of every price.
+    has_several = len({cell for own in worded for cell in own}) > 1
+    is_header = has_several and len(worded) < _MOST_TIERS and len(worded[0]) == len(figures) > 1
+    return len(worded) if is_header else 0
 
 
 def _joined(tiers: Sequence[Row]) -> list[str]:
@@ -58,12 +77,12 @@ def _continues(above: Sequence[Row], row: Row, below: Sequence[Row]) -> bool:
         return False
     if filled == {stub}:
         return len(above) > 1 and stub not in figures
-    if any(_is_figure(row[place]) and not _YEAR.fullmatch(row[place]) for place in headed):
+    if any(_is_figure(row[place]) and not YEAR.fullmatch(row[place]) for place in headed):
         return False
     opened = filled.intersection(_open_places(names)) - {stub}
     if headed:
-        has_words = not all(_is_figure(row[place]) for place in headed)
-        return bool(opened or len(above) > 1) and (has_words or row[stub] in ("", names[stub]))
+        is_unlike = not any(YEAR.fullmatch(body[p][0]) and _is_figure(row[p]) for p in headed)
+        return bool(opened or len(above) > 1) and is_unlike
     spanned = opened | {place - 1 for place in opened}
     is_new = all(
         row[place] not in body[place] and not _DIGIT.search(row[place]) for place in filled

@@ -211,7 +211,7 @@ def test_the_commands(parts, plain, cli, tmp_path, address):
         assert together.out == alone.out != ""
     assert "replaced 50" in cli("add", shop, tmp_path / "queries.csv", *joining).out
     assert "Records now: 2,999" in cli("delete", shop, "p1", *joining).out
-    assert "single file only" in cli("refit", shop).err
+    assert "64-bit codes" in cli("refit", shop, "--bits", 64, *joining).out
     assert "not both" in cli("info", shop, "--workers", 1, *joining).err
     assert "is a single file" in cli("info", next(shop.glob("*.hw")), "--workers", 1).err
 

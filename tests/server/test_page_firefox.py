@@ -89,7 +89,7 @@ def test_clusters_and_answers_by_keyboard(firefox, serve, customers):
     firefox.click("#download")
     file = firefox.downloads / "answers.csv"
     text = until(lambda: file.exists() and file.read_text("utf-8-sig"))
-    assert text.splitlines()[1:] == [
+    assert [line.rsplit(",", 2)[0] for line in text.splitlines()[1:]] == [
         '"{}","{}",yes'.format(*pairs[0]),
         '"{}","{}",no'.format(*pairs[2]),
     ]

@@ -19,7 +19,7 @@ def pairs_asked(address, count=10):
 
 def kept_answers(path):
     with Collection.open(path) as collection:
-        return {frozenset(pair): same for pair, same in collection.dedupe()._answers.items()}
+        return {frozenset(one.ids): one.same for one in collection.dedupe()._answers}
 
 
 @pytest.fixture
@@ -158,12 +158,12 @@ def test_a_download_gives_any_id_back_and_holds_no_formula(
     download.value.save_as(file := tmp_path / download.value.suggested_filename)
 
     head, *rows = csv.reader(io.StringIO(file.read_text("utf-8-sig")))
-    assert head == ["left_id", "right_id", "same"]
+    assert head == ["left_id", "right_id", "same", "left_fingerprint", "right_fingerprint"]
     for cell in (cell for row in rows for cell in row):
         assert cell[0] != "\t"
         assert cell.lstrip()[0] not in "=+-@" or int(cell) < 0
     done = cli("dedupe", tmp_path / "own.hw", "--answers", file)
-    assert (done.status, "not used" in done.err) == (0, False)
+    assert (done.status, "passed over" in done.err) == (0, False)
     assert kept_answers(tmp_path / "own.hw") == {frozenset(p): p == pairs[0] for p in pairs}
 
 

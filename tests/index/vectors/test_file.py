@@ -73,7 +73,7 @@ def test_other_files_are_explained(path):
     path.write_bytes(content)
     with pytest.raises(FileError, match="newer"):
         hw.VectorIndex.open(path)
-    hw.HammingIndex(np.zeros((1, 1), np.uint8)).save(path)
+    hw.HammingIndex(np.zeros((1, 1), np.uint8)).save(path, force=True)
     with pytest.raises(FileError, match="not a saved VectorIndex"):
         hw.VectorIndex.open(path)
 

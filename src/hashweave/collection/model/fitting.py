@@ -48,7 +48,6 @@ def fit_model(
     tell_unused(unused, settings, "Stored, but not searched by")
     progress("Fitting", 0, None)
     training = fit_sources(sources, schema, sample, settings)
-    training = replace(training, features=training.features.blurred(training.values, sample.size))
     method = _choose_method(settings, sources, sample.size)
     coder = coder_class(method).fit(
         method, replace(training, labels=_labels(schema, sample, settings))
@@ -92,7 +91,7 @@ def fit_sources(
 ) -> Training:
     values = with_none_for_empty(source_values(sources, schema, sample))
     features = fit_features(sources, values, sample.size, settings.goal)
-    return Training(features, values, sample.size, settings)
+    return Training(features.blurred(values, sample.size), values, sample.size, settings)
 
 
 def lasting_extracts(old: Model, settings: Settings) -> list[str]:

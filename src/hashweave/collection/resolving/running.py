@@ -24,15 +24,10 @@ from hashweave.readers.tables import Table
 from hashweave.reports import Progress, warn
 
 
-def deduplication(
-    typed: Typed, progress: Progress, older: State | None = None, last: Deduplication | None = None
-) -> Deduplication:
-    """`last` serves again if it is of the same rows."""
+def deduplication(typed: Typed, progress: Progress) -> Deduplication:
     dataset, (side,), checksums = dataset_of([unstacked(typed)], progress)
     del typed
-    if last and last.side.texts == side.texts and np.array_equal(last.checksums, checksums):
-        return replace(last, side=side)
-    return Deduplication.of(dataset, side, checksums, older, progress)
+    return Deduplication.of(dataset, side, checksums, None, progress)
 
 
 def dedupe_stored(
@@ -67,8 +62,13 @@ def dedupe_stored(
         options = (older.options.of_columns(columns) if older else Options()).changed(**asked)
         if not (records := backend.ask(typed, brief=False)).records.size:
             return no_clusters(records.listing, answers, options)
-        last = deduplication(records, progress, None if relearn else older, last)
+        dataset, (side,), checksums = dataset_of([unstacked(records)], progress)
         del records
+        if last and last.side.texts == side.texts and np.array_equal(last.checksums, checksums):
+            last = replace(last, side=side)
+        else:
+            last = Deduplication.of(dataset, side, checksums, None if relearn else older, progress)
+        del dataset
         found, state = last.decided(answers, options, older, answering)
         if own_options and own_options != options:
             found = last.decided([], own_options, state, answering)[0]

@@ -14,7 +14,7 @@ from hashweave.entities.compare import Level, Term
 from hashweave.entities.judge.network import Network
 from tools.judge.examples import Example
 
-_PAIRS_A_TABLE, _BATCH = 300, 1024
+_PAIRS_A_TABLE, _BATCH, _RATE = 300, 1024, 6e-3
 _USUAL_ROWS = 500
 """Larger tables are few, for they cost much to make, and so they weigh more."""
 _DOUBT = 0.004
@@ -180,6 +180,24 @@ class Round(nn.Module):
         )
 
     @torch.no_grad()
+    def resume(self, network: Network) -> None:
+        """Undo `network`."""
+        saved = {name: torch.tensor(layer).T for name, layer in network.layers.items()}
+        saved["terms"] = nn.functional.pad(saved["terms"], (0, 1))
+        saved["decide"] = saved["decide"] / 3
+        self.pooled.weight.copy_(saved.pop("pooled"))
+        for name, stacked in saved.items():
+            layer, weight, bias = (
+                getattr(self, name.replace("pair", "whole")),
+                stacked[:, :-1],
+                stacked[:, -1],
+            )
+            if isinstance(layer, Standardised):
+                weight, bias = weight * layer.scale, bias + weight @ layer.centre
+            layer.weight.copy_(weight)
+            layer.bias.copy_(bias)
+
+    @torch.no_grad()
     def network(self) -> Network:
         (terms, offset), (levels, bias), (whole, start) = (
             layer.folded() for layer in (self.terms, self.levels, self.whole)
@@ -200,14 +218,23 @@ class Round(nn.Module):
         )
 
 
-def fitted(examples: Sequence[Example], shape: Shape, seed: int = 0) -> Network:
+def fitted(
+    examples: Sequence[Example], shape: Shape, seed: int = 0, start: Network | None = None
+) -> Network:
+    """From a `start`, it takes fewer and smaller steps."""
     torch.manual_seed(seed)
     torch.set_flush_denormal(True)
     sample = Sample.of(examples, seed)
     model = Round(sample, shape)
-    optimiser = torch.optim.AdamW(model.parameters(), weight_decay=0.05, fused=True)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 6e-3, shape.steps, pct_start=0.1)
-    for *given, same, weights in sample.batches(np.random.default_rng(seed), shape.steps):
+    rate, steps = (_RATE / 15, shape.steps // 5) if start else (_RATE, shape.steps)
+    if start:
+        model.resume(start)
+    # The prior is no part of a network, so it always starts afresh.
+    others = [own for name, own in model.named_parameters() if not name.startswith("prior")]
+    groups = [{"params": others}, {"params": model.prior.parameters()}]
+    optimiser = torch.optim.AdamW(groups, weight_decay=0.05, fused=True)
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, [rate, _RATE], steps, pct_start=0.1)
+    for *given, same, weights in sample.batches(np.random.default_rng(seed), steps):
         *log_odds, penalty = model(*given)
         whole, additive = (cross_entropy(own, same, weights) for own in log_odds)
         optimiser.zero_grad()

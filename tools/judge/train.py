@@ -3,6 +3,7 @@
 python -m tools.judge.train WORK           writes the package's weights
 python -m tools.judge.train WORK --folds   also writes into WORK a judge for each fold of the
                                            families, for `benchmarks.linkage_quality --judges WORK`
+python -m tools.judge.train WORK --tune    goes on from those weights, as for a new sort of table
 
 The first round sees generated tables only, so every fold shares it. It and the examples are kept
 in the folder WORK: delete them after a change to the comparisons or to the generated tables.
@@ -93,14 +94,16 @@ def _kept(path: Path) -> list[Example]:
         return [pickle.load(file) for _ in iter(lambda: file.peek(1), b"")]
 
 
-def _train(work: Path, fold: int | None) -> None:
+def _train(work: Path, tunes: bool, fold: int | None) -> None:
+    path = WEIGHTS if fold is None else work / f"fold-{fold}.safetensors"
     made = [one for sort in _SEEDS for one in _kept(work / f"{sort}.pickle")]
     public = _kept(work / "public.pickle")
     examples = [replace(one) for one in made if not one.is_of_one_thing]
     examples += [replace(one, weight=2.5) for one in public if fold_of(one.family) != fold]
     rounds, start = list(loaded(work / "screen.safetensors").rounds), time.monotonic()
     for shape in _LATER:
-        rounds.append(fitted(examples[_N_CHECKED:], shape, len(rounds)))
+        earlier = loaded(path).rounds[len(rounds)] if tunes else None
+        rounds.append(fitted(examples[_N_CHECKED:], shape, len(rounds), earlier))
         for one in examples[: _N_CHECKED if len(rounds) > len(_LATER) else None]:
             one.judge(rounds[-1])
         losses = [
@@ -113,7 +116,7 @@ def _train(work: Path, fold: int | None) -> None:
             f"a loss of {np.minimum(losses, 1).mean():.4f} on generated tables that were held out",
             flush=True,
         )
-    Judge(rounds).save(WEIGHTS if fold is None else work / f"fold-{fold}.safetensors")
+    Judge(rounds).save(path)
 
 
 def main() -> None:
@@ -122,6 +125,7 @@ def main() -> None:
     )
     parser.add_argument("work", type=Path)
     parser.add_argument("--folds", action="store_true")
+    parser.add_argument("--tune", action="store_true")
     parser.add_argument("--data", type=Path, default=os.environ.get("HASHWEAVE_DATA"))
     given = parser.parse_args()
     torch.set_num_threads(1)
@@ -130,7 +134,7 @@ def main() -> None:
     for name in [*_SEEDS, "public"]:
         _kept(given.work / f"{name}.pickle")  # Forked workers then share one copy.
     folds = [None, *range(len(FOLDS) * given.folds)]
-    _in_parallel(partial(_train, given.work), folds, start="fork")
+    _in_parallel(partial(_train, given.work, given.tune), folds, start="fork")
 
 
 if __name__ == "__main__":

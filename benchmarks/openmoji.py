@@ -21,13 +21,13 @@ from scipy import sparse
 
 import hashweave as hw
 from hashweave.collection import CollectionWarning
-from hashweave.collection.records.intake import Intake
 from hashweave.evaluation.metrics import Totals, parse_metrics
 from hashweave.evaluation.tally import tally_distances
 from hashweave.features.kinds.image import Picture
 from hashweave.features.kinds.image_embedding import ImageEmbedding
 from hashweave.features.kinds.text_embedding import TextEmbedding
-from hashweave.readers.tables import open_table
+from hashweave.tables.readers import open_table
+from hashweave.tables.record_reader import Intake
 
 WORDS, PICTURES = ["caption", "tags"], ["file"]
 FEATURES = {"descriptors": None, "pretrained": ["file", "caption", "tags"]}

@@ -4,9 +4,9 @@ import json
 import sys
 from pathlib import Path
 
+from hashweave._system.files import replacing
 from hashweave.evaluation import Comparison
 from hashweave.evaluation.comparison import Experiment
-from hashweave.files import replacing
 
 
 def finish(experiment: Experiment, path: Path) -> Comparison:

@@ -27,8 +27,8 @@ import polars as pl
 from scipy import sparse
 
 from hashweave.collection import Collection
-from hashweave.collection.records.intake import Intake
-from hashweave.readers.tables import open_table
+from hashweave.tables.readers import open_table
+from hashweave.tables.record_reader import Intake
 
 N_QUERIES = 200
 # Measured from a small parent, for a child's peak memory starts at that of its parent.

@@ -1,9 +1,12 @@
+import itertools
 import os
 from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
+
+import hashweave as hw
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -38,3 +41,11 @@ def cli(capsys):
         return Outcome(stop.value.code or 0, *capsys.readouterr())
 
     return run
+
+
+@pytest.fixture
+def build(tmp_path):
+    numbers = itertools.count()
+    return lambda records, **options: hw.Collection.build(
+        tmp_path / f"{next(numbers)}.hw", records, **options
+    )

@@ -1,6 +1,6 @@
 """Write the table by which text is folded, from Unicode 14 and the anyascii library.
 
-    python tools/make_alphabet.py src/hashweave/features/text/alphabet-1.txt.xz
+    python tools/make_alphabet.py src/hashweave/tables/cells/alphabet-1.txt.xz
 
 Stored codes depend on the table, so a released one never changes. The transliterations are
 anyascii's, by Hunter WB, under the ISC licence.

@@ -9,13 +9,13 @@ import pytest
 from typer.main import get_command
 
 import hashweave as hw
+from hashweave._system.threads import overlapped
 from hashweave.cli.flags import Flags
 from hashweave.cli.main import _make_app
 from hashweave.cluster import Cluster
 from hashweave.collection import CollectionWarning
 from hashweave.errors import Spelling, option, spelled
 from hashweave.interop import export
-from hashweave.threads import overlapped
 
 SOURCE = Path(hw.__file__).parent
 # These speak only to someone at the command line.

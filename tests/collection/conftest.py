@@ -1,4 +1,3 @@
-import itertools
 import shutil
 
 import numpy as np
@@ -45,11 +44,3 @@ def shop(tmp_path, small_file):
     """The first 60 products, in a file of the test's own."""
     with Collection.open(shutil.copy(small_file, tmp_path / "shop.hw")) as collection:
         yield collection
-
-
-@pytest.fixture
-def build(tmp_path):
-    numbers = itertools.count()
-    return lambda records, **options: Collection.build(
-        tmp_path / f"{next(numbers)}.hw", records, **options
-    )

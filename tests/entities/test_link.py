@@ -4,9 +4,9 @@ import pytest
 
 import hashweave as hw
 from hashweave.collection import CollectionWarning
-from hashweave.collection.records.alignment import align
 from hashweave.errors import InputError
 from hashweave.evaluation import score_linkage
+from hashweave.tables.alignment import align
 from tests.duplicated import mistyped, persons
 
 EVERYONE = persons(900)

@@ -6,10 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hashweave.features import tokens
-from hashweave.features.cleaning import as_text
 from hashweave.features.kinds.first_versions import FirstShortText
 from hashweave.features.kinds.long_text import LongText
 from hashweave.features.text.first_rules import as_label, code_points
+from hashweave.tables.cells.text import as_text
 
 WORD = 2**32
 

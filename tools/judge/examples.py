@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from benchmarks.linkage_sets import Task
+from hashweave._system.reports import no_progress
 from hashweave.collection.resolving.aligning import typed_left, unstacked
 from hashweave.collection.resolving.inputs import dataset_of, typed_table
 from hashweave.collection.settings import Settings
@@ -17,8 +18,7 @@ from hashweave.entities.judge.rounds import Judge
 from hashweave.entities.listing import of_table
 from hashweave.entities.pairs import rows_of
 from hashweave.entities.profile import Profile
-from hashweave.readers.tables import open_table
-from hashweave.reports import no_progress
+from hashweave.tables.readers import open_table
 
 
 @dataclass

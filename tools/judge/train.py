@@ -25,9 +25,9 @@ import torch
 from scipy.special import log_expit
 
 from benchmarks.linkage_sets import FOLDS, Task, fold_of, tasks
+from hashweave._system.files import replacing
 from hashweave.entities.judge.rounds import WEIGHTS, Judge, loaded
 from hashweave.errors import InputError
-from hashweave.files import replacing
 from tools.judge.derived import derived
 from tools.judge.examples import Example, example
 from tools.judge.fitting import Shape, fitted

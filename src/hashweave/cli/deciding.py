@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 import typer
 
+from hashweave._system.files import check_replaceable, replacing
 from hashweave.cli import options
 from hashweave.cli.layout import Layout, cell_text
 from hashweave.cli.output import guarded, note
 from hashweave.errors import InputError, visible
-from hashweave.files import check_replaceable, replacing
 
 if TYPE_CHECKING:
     from hashweave.entities.results import Decided
@@ -167,7 +167,7 @@ def reviewed(found: Found, path: Path | None) -> Found:
 def _check_headings(path: Path) -> None:
     """A review writes the file anew, so it must be one of answers, even if it has none yet."""
     from hashweave.entities.answers import COLUMNS, plain_heading
-    from hashweave.readers.tables import open_table
+    from hashweave.tables.readers import open_table
 
     if not {*map(plain_heading, open_table(path).columns)} >= {*COLUMNS}:
         raise InputError(f"{path} is no file of answers, for it lacks {', '.join(COLUMNS)}.")
@@ -175,7 +175,7 @@ def _check_headings(path: Path) -> None:
 
 def _lines_of(path: Path | None) -> list[dict[str, Any]]:
     from hashweave.entities.answers import plain_heading
-    from hashweave.readers.tables import open_table
+    from hashweave.tables.readers import open_table
 
     if path is None or not path.exists():
         return []

@@ -15,10 +15,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from hashweave import system
+from hashweave._system import system
+from hashweave._system.files import writing
 from hashweave.cli.layout import Layout, cell_text
 from hashweave.errors import visible
-from hashweave.files import writing
 
 if TYPE_CHECKING:
     import polars as pl

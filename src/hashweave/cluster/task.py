@@ -7,9 +7,9 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+from hashweave._system.release import RELEASE
 from hashweave.collection import scratch_root
 from hashweave.errors import HashweaveError, Spelling, spelled, spelling
-from hashweave.release import RELEASE
 
 _PAUSES = (0.5, 2.0)
 """The seconds to wait before each further try."""
@@ -39,7 +39,7 @@ def packed(function: Callable[..., Any], arguments: tuple[Any, ...]) -> Callable
         worker = get_worker()
         name = worker.address + ("" if worker.name == worker.address else f" ({worker.name})")
         try:
-            from hashweave.release import RELEASE as theirs
+            from hashweave._system.release import RELEASE as theirs
         except ImportError as error:
             return name, f"has another release of hashweave, or none ({error})", None
         if theirs != release:

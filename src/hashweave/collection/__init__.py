@@ -4,13 +4,12 @@ Only the names in `__all__` are public. The others are what the rest of hashweav
 package, which it imports from here and from nowhere inside.
 """
 
+from hashweave._system.reports import CollectionWarning
 from hashweave.collection.backend import Coded, CodedRecords
 from hashweave.collection.collection import Collection, revision, search_each, search_like
 from hashweave.collection.model.file import read_model
+from hashweave.collection.model.pictures import image_column
 from hashweave.collection.model.table_views import TableViews
-from hashweave.collection.records.ids import no_such_id
-from hashweave.collection.records.intake import without_missing
-from hashweave.collection.records.pictures import image_column
 from hashweave.collection.search.matching import encode_table
 from hashweave.collection.search.queries import as_queries, with_text
 from hashweave.collection.search.replies import Reply
@@ -21,6 +20,5 @@ from hashweave.collection.storage.log import side_files
 from hashweave.collection.storage.memory import MEMORY
 from hashweave.collection.tables import dedupe, link
 from hashweave.entities.results import Clusters, Links
-from hashweave.reports import CollectionWarning
 
 __all__ = ["Clusters", "Collection", "CollectionWarning", "Links", "dedupe", "link"]

@@ -7,14 +7,14 @@ from typing import Any, Protocol, TypeVar
 
 import numpy as np
 
+from hashweave._system.reports import Progress, warn
 from hashweave.codes import Codes
 from hashweave.collection.model.file import model_bytes
-from hashweave.collection.records.reading import Reading
 from hashweave.collection.search.searchable import Searchable
 from hashweave.collection.storage.snapshot import Snapshot
 from hashweave.collection.write.update import Upserted
 from hashweave.entities.state import State
-from hashweave.reports import Progress, warn
+from hashweave.tables.opening import Reading
 
 _BATCH_ROWS = 200_000
 

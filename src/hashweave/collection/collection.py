@@ -11,12 +11,12 @@ import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike
 
+from hashweave._system.files import PathLike
+from hashweave._system.reports import Progress, as_html, no_progress, warn
 from hashweave.collection.backend import Backend, CodedRecords, Job, Version
 from hashweave.collection.model.description import describe_model
+from hashweave.collection.model.pictures import image_column
 from hashweave.collection.model.pretrained import supply
-from hashweave.collection.records.ids import as_id, choose_id
-from hashweave.collection.records.pictures import image_column
-from hashweave.collection.records.reading import Reading
 from hashweave.collection.resolving.inputs import typed_collection
 from hashweave.collection.resolving.running import dedupe_stored, linkage
 from hashweave.collection.search import matching, questions
@@ -28,8 +28,8 @@ from hashweave.collection.shards.build import build_shards
 from hashweave.collection.shards.folder import ShardedFolder
 from hashweave.collection.shards.inputs import names_several
 from hashweave.collection.single import Single, build_single
-from hashweave.collection.storage.filters import FILTER_SECONDS
 from hashweave.collection.storage.memory import MEMORY, Memory
+from hashweave.collection.storage.sandbox import FILTER_SECONDS
 from hashweave.entities.answers import Answer, read_answers
 from hashweave.entities.dedupe import Deduplication
 from hashweave.entities.listing import of_table
@@ -37,11 +37,11 @@ from hashweave.entities.options import Options
 from hashweave.entities.results import Clusters, Links
 from hashweave.errors import HashweaveError, InputError, shown
 from hashweave.features.embed import supplied
-from hashweave.files import PathLike
-from hashweave.readers.tables import Table
-from hashweave.readers.tables.forking import surviving_forks
-from hashweave.readers.tables.names import column_names, find_column
-from hashweave.reports import Progress, as_html, no_progress, warn
+from hashweave.tables.ids import as_id, choose_id
+from hashweave.tables.names import column_names, find_column
+from hashweave.tables.opening import Reading
+from hashweave.tables.readers import Table
+from hashweave.tables.readers.forking import surviving_forks
 
 
 class Collection:

@@ -7,14 +7,14 @@ from dataclasses import dataclass, field, replace
 from numbers import Real
 from typing import Any
 
+from hashweave._system.formats import read_fields, write_fields
 from hashweave.codes import MAX_BITS
 from hashweave.errors import InputError, check_integer, unknown_name
 from hashweave.features.base import Featuriser
 from hashweave.features.embed import supplied
 from hashweave.features.kinds import featuriser_class
 from hashweave.features.profile import IGNORED
-from hashweave.formats import read_fields, write_fields
-from hashweave.readers.tables.names import column_names
+from hashweave.tables.names import column_names
 
 DEFAULT_BITS = {"neighbors": 256, "topics": 128}
 
@@ -177,3 +177,11 @@ _CHECKS: dict[str, Any] = {
     "labels": str,
     "seed": lambda value: check_integer("seed", value, 0, 2**63 - 1),
 }
+
+_SAMPLE_CELLS = 3_000_000
+
+
+def sample_size(settings: Settings, n_columns: int) -> int:
+    """Token frequencies settle early, but learned codes keep gaining from more rows."""
+    learns = settings.goal == "topics" or settings.method is not None or settings.labels is not None
+    return min(150_000 if learns else 50_000, _SAMPLE_CELLS // max(n_columns, 1))

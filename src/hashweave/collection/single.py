@@ -6,17 +6,14 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from hashweave import forks
+from hashweave._system import forks
+from hashweave._system.formats import digest_of
+from hashweave._system.reports import Progress, gathered, no_progress, warn
 from hashweave.collection.backend import Answer, Job
 from hashweave.collection.model.description import describe_model
 from hashweave.collection.model.fitting import empty_model
 from hashweave.collection.model.model import Model
-from hashweave.collection.records.attachments import attach
-from hashweave.collection.records.column_types import check_table
-from hashweave.collection.records.ids import choose_id
-from hashweave.collection.records.sample import draw_sample, sample_size
-from hashweave.collection.reports import counted
-from hashweave.collection.settings import Settings
+from hashweave.collection.settings import Settings, sample_size
 from hashweave.collection.storage.creating import check_target, new_file
 from hashweave.collection.storage.database import Database, Transactions, retried
 from hashweave.collection.storage.memory import Memory
@@ -32,9 +29,12 @@ from hashweave.collection.write.forget import after_replacing, revise, within
 from hashweave.collection.write.growing import with_columns
 from hashweave.collection.write.refit import refit
 from hashweave.entities.state import State
-from hashweave.formats import digest_of
-from hashweave.readers.tables.names import find_column
-from hashweave.reports import Progress, gathered, no_progress, warn
+from hashweave.tables.attachments import attach
+from hashweave.tables.column_types import check_table
+from hashweave.tables.ids import choose_id
+from hashweave.tables.names import find_column
+from hashweave.tables.remarks import counted
+from hashweave.tables.sample import draw_sample
 
 _OUTGROWN = 4
 

@@ -3,8 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from hashweave.collection.records.ids import choose_id
-from hashweave.collection.records.reading import Reading
+from hashweave._system.reports import Progress, no_progress
 from hashweave.collection.resolving.inputs import typed_table
 from hashweave.collection.resolving.running import deduplication, linkage
 from hashweave.collection.settings import Settings
@@ -12,9 +11,10 @@ from hashweave.entities.answers import read_answers
 from hashweave.entities.listing import of_table
 from hashweave.entities.options import Options
 from hashweave.entities.results import Clusters, Links
-from hashweave.readers.tables.forking import surviving_forks
-from hashweave.readers.tables.names import column_names, find_column
-from hashweave.reports import Progress, no_progress
+from hashweave.tables.ids import choose_id
+from hashweave.tables.names import column_names, find_column
+from hashweave.tables.opening import Reading
+from hashweave.tables.readers.forking import surviving_forks
 
 
 @surviving_forks

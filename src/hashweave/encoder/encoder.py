@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from hashweave._system.files import PathLike, check_replaceable, replacing
 from hashweave.codes import Codes
 from hashweave.encoder import file
 from hashweave.encoder.linear import encode_linear
@@ -16,7 +17,6 @@ from hashweave.encoder.steps.base import Saved
 from hashweave.encoder.steps.combine import Join
 from hashweave.encoder.steps.common import Linear, Sign
 from hashweave.errors import FileError, InputError
-from hashweave.files import PathLike, check_replaceable, replacing
 from hashweave.views import Array, Data, Matrix, Presence, Views, as_views
 
 

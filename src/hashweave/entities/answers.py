@@ -6,16 +6,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from hashweave._system.reports import warn
 from hashweave.entities import fingerprints
 from hashweave.entities.compare import Term
 from hashweave.entities.judged import Judged
 from hashweave.entities.listing import Side
 from hashweave.errors import shown
-from hashweave.features.cleaning import id_texts
-from hashweave.features.profile import name_words
-from hashweave.readers.tables import open_table
-from hashweave.readers.tables.names import named_column
-from hashweave.reports import warn
+from hashweave.tables.cells.text import id_texts
+from hashweave.tables.names import name_words, named_column
+from hashweave.tables.readers import open_table
 from hashweave.views import Array, Mask
 
 COLUMNS = ("left_id", "right_id", "same")

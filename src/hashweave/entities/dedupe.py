@@ -7,6 +7,7 @@ from itertools import compress
 
 import numpy as np
 
+from hashweave._system.reports import Progress, no_progress, warn
 from hashweave.entities.answers import Answer, located, placed
 from hashweave.entities.cluster import Rules
 from hashweave.entities.dataset import Dataset
@@ -21,7 +22,6 @@ from hashweave.entities.results import Clusters, Looser
 from hashweave.entities.state import State, cluster_ids
 from hashweave.entities.values import by_value
 from hashweave.errors import InputError, shown
-from hashweave.reports import Progress, no_progress, warn
 from hashweave.views import Array, Mask
 
 Answering = Callable[[Sequence[Answer], Options, "Deduplication"], Clusters]

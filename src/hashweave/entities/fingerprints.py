@@ -13,9 +13,9 @@ from typing import Any
 
 import numpy as np
 
-from hashweave.features.cleaning import as_text
-from hashweave.features.text.alphabet import fold
 from hashweave.features.tokens import buckets
+from hashweave.tables.cells.alphabet import fold
+from hashweave.tables.cells.text import as_text
 from hashweave.views import Array
 
 FORM = re.compile("r[0-9a-f]{136}")

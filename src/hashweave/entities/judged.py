@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from hashweave._system.reports import Progress
 from hashweave.entities.candidates import Candidates, plausible, proposed, screened
 from hashweave.entities.compare import Comparer, Comparisons, Level
 from hashweave.entities.dataset import Dataset
@@ -11,7 +12,6 @@ from hashweave.entities.judge import rounds
 from hashweave.entities.judge.inputs import Verdicts
 from hashweave.entities.pairs import distinct, lower_first, places_among, unordered
 from hashweave.entities.profile import Profile
-from hashweave.reports import Progress
 from hashweave.views import Array, Mask
 
 _FEW_SOURCES = 1 / 3

@@ -9,10 +9,9 @@ import polars as pl
 
 from hashweave.entities.fingerprints import Recogniser, checksum, decoy_places, fingerprint
 from hashweave.errors import option, shown, unknown_name
-from hashweave.features.cleaning import id_texts
-from hashweave.features.profile import is_named_id
-from hashweave.readers.tables import Table
-from hashweave.readers.tables.names import find_column
+from hashweave.tables.cells.text import id_texts
+from hashweave.tables.names import find_column, is_named_id
+from hashweave.tables.readers import Table
 from hashweave.views import Array
 
 

@@ -6,7 +6,7 @@ from numbers import Real
 from typing import Any
 
 from hashweave.errors import InputError
-from hashweave.readers.tables.names import column_names, find_column
+from hashweave.tables.names import column_names, find_column
 
 _LISTS = ("same", "different", "ignore")
 

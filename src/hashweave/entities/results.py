@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 from scipy.special import expit, logit
 
+from hashweave._system.reports import as_html
 from hashweave.entities.answers import FINGERPRINTS, Answer, read_answers
 from hashweave.entities.listing import Side, picked
 from hashweave.entities.options import Options
@@ -16,10 +17,9 @@ from hashweave.entities.outcome import Outcome, counted
 from hashweave.entities.pairs import keys_of
 from hashweave.entities.values import by_label
 from hashweave.errors import check_integer, option, visible
-from hashweave.features.cleaning import id_texts
-from hashweave.readers.tables.forking import surviving_forks
-from hashweave.readers.tables.names import Alignment, described
-from hashweave.reports import as_html
+from hashweave.tables.cells.text import id_texts
+from hashweave.tables.names import Alignment, described
+from hashweave.tables.readers.forking import surviving_forks
 from hashweave.views import Array
 
 _SHOWN_ROWS = 10

@@ -9,11 +9,11 @@ from itertools import compress, count
 import numpy as np
 import safetensors.numpy
 
+from hashweave._system.formats import check_version, parsing, read_fields, write_fields
 from hashweave.entities.answers import Answer
 from hashweave.entities.fingerprints import Recogniser
 from hashweave.entities.options import Options
 from hashweave.entities.pairs import keys_of, rows_of
-from hashweave.formats import check_version, parsing, read_fields, write_fields
 from hashweave.views import Array
 
 FORMAT_VERSION = 2

@@ -6,13 +6,13 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from hashweave.features.cleaning import id_texts
-from hashweave.features.dates import infer_date_style
 from hashweave.features.kinds.code import Code
-from hashweave.features.numbers import infer_number_style
-from hashweave.features.profile import looks_like_code
-from hashweave.features.text.placeholders import Placeholders
 from hashweave.features.text.words import as_label
+from hashweave.tables.cells.dates import infer_date_style
+from hashweave.tables.cells.numbers import infer_number_style
+from hashweave.tables.cells.placeholders import Placeholders
+from hashweave.tables.cells.text import id_texts
+from hashweave.tables.names import looks_like_code
 from hashweave.views import Array
 
 _EXACT_IN_FLOAT = 2**53

@@ -6,7 +6,7 @@ from hashweave.evaluation.linkage_page import linkage_report
 from hashweave.evaluation.loading import read_dataset
 from hashweave.evaluation.saving import Comparison
 from hashweave.evaluation.scoring import score_codes
-from hashweave.readers.matrices import Dataset
+from hashweave.tables.matrices import Dataset
 
 __all__ = [
     "Comparison",

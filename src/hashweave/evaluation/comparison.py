@@ -18,7 +18,7 @@ from hashweave.evaluation.results import Run
 from hashweave.evaluation.saving import Comparison
 from hashweave.evaluation.trial import Outcome, Trial
 from hashweave.evaluation.tuning import choose_parameters
-from hashweave.readers.matrices import Dataset
+from hashweave.tables.matrices import Dataset
 
 Progress = Callable[[str, int, int], None]
 Job = tuple[Method, int | None]

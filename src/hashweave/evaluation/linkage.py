@@ -9,8 +9,8 @@ from hashweave.collection import Clusters
 from hashweave.entities.pairs import components
 from hashweave.entities.results import Decided
 from hashweave.errors import InputError, shown
-from hashweave.features.cleaning import id_texts
-from hashweave.readers.tables import open_table
+from hashweave.tables.cells.text import id_texts
+from hashweave.tables.readers import open_table
 
 
 def score_linkage(found: Decided, truth: Any) -> dict[str, float]:

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from hashweave._system.files import PathLike, check_replaceable, replacing
 from hashweave.collection import Clusters
 from hashweave.entities.results import Decided
 from hashweave.evaluation import page
 from hashweave.evaluation.linkage import score_linkage
 from hashweave.evaluation.page import Cell
-from hashweave.files import PathLike, check_replaceable, replacing
 
 _BINS, _BORDERLINE, _LONGEST = 20, 12, 200
 _ACCEPTED, _REFUSED = "#0072b2", "#b9c0c7"

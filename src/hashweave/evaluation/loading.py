@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from hashweave.errors import InputError
-from hashweave.readers.matrices import Dataset, holds_matrices, read_matrices
-from hashweave.readers.matrices.arrays import SUFFIXES, read_array
-from hashweave.readers.matrices.dataset import as_pairs
+from hashweave.tables.matrices import Dataset, holds_matrices, read_matrices
+from hashweave.tables.matrices.arrays import SUFFIXES, read_array
+from hashweave.tables.matrices.dataset import as_pairs
 from hashweave.views import Array
 
 
@@ -50,7 +50,7 @@ def read_dataset(
         ids = None
     else:
         from hashweave.evaluation.tables import table_dataset
-        from hashweave.readers.tables import open_table
+        from hashweave.tables.readers import open_table
 
         dataset, ids = table_dataset(open_table(source, **reading), labels=labels, **columns)
     if pairs is not None:
@@ -63,7 +63,7 @@ def _has_matrices(source: Any) -> bool:
 
 
 def _read_pairs(source: Any, ids: list[str] | None, n_rows: int) -> Array:
-    from hashweave.readers.tables import read_links
+    from hashweave.tables.readers import read_links
 
     if isinstance(source, str | os.PathLike) and Path(source).suffix.lower() in SUFFIXES:
         return as_pairs(read_array(Path(source)), n_rows)

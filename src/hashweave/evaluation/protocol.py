@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from hashweave.errors import InputError, check_integer, unknown_name
 from hashweave.evaluation.tally import Flags
-from hashweave.readers.matrices.dataset import DATABASE, QUERY, TRAINING, Dataset
+from hashweave.tables.matrices.dataset import DATABASE, QUERY, TRAINING, Dataset
 
 Rows = NDArray[np.intp]
 Names = str | Sequence[str] | None

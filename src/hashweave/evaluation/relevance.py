@@ -11,7 +11,7 @@ from scipy import sparse
 from hashweave.errors import InputError
 from hashweave.evaluation.space import Space
 from hashweave.evaluation.tally import Flags
-from hashweave.readers.matrices.dataset import UNLABELLED, Dataset
+from hashweave.tables.matrices.dataset import UNLABELLED, Dataset
 from hashweave.views import Array, Views
 
 Judge = Callable[[slice], Flags]

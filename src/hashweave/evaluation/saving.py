@@ -2,12 +2,18 @@
 
 from pathlib import Path
 
+from hashweave._system.files import (
+    PathLike,
+    check_replaceable,
+    replacing_together,
+    starts_like,
+    writing,
+)
 from hashweave.errors import FileError, import_extra, visible
 from hashweave.evaluation import page
 from hashweave.evaluation.descriptions import caveats, readable_rows
 from hashweave.evaluation.report import comparison_page
 from hashweave.evaluation.results import Results
-from hashweave.files import PathLike, check_replaceable, replacing_together, starts_like, writing
 
 _WRITERS = {".csv": Results._as_csv, ".json": Results._as_json, ".html": comparison_page}
 _STARTS = {

@@ -12,7 +12,7 @@ from hashweave.errors import InputError
 from hashweave.evaluation.metrics import DEFAULT_METRICS, Curve, Metric, Totals, parse_metrics
 from hashweave.evaluation.relevance import Judge, by_label
 from hashweave.evaluation.tally import Flags, Tally, as_words, tally_codes, tally_distances
-from hashweave.readers.matrices.dataset import as_labels
+from hashweave.tables.matrices.dataset import as_labels
 from hashweave.views import Array, checked_csr, checked_dense, to_dense
 
 _BLOCK_PAIRS = 2**24

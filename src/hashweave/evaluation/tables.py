@@ -6,14 +6,15 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
-from hashweave.collection import TableViews, without_missing
+from hashweave.collection import TableViews
 from hashweave.errors import unknown_name
-from hashweave.features.cleaning import as_text, id_texts
 from hashweave.features.kinds.tags import Tags, split_tags
 from hashweave.features.profile import Profile
 from hashweave.features.text.words import as_label
-from hashweave.readers.matrices import Dataset
-from hashweave.readers.tables import Table
+from hashweave.tables.cells.text import as_text, id_texts
+from hashweave.tables.matrices import Dataset
+from hashweave.tables.readers import Table
+from hashweave.tables.record_reader import without_missing
 from hashweave.views import Array, Mask, Matrix, Views, as_views
 
 

@@ -24,7 +24,7 @@ from hashweave.evaluation.protocol import (
 )
 from hashweave.evaluation.scoring import Scored, code_ranker, float_ranker, score_search
 from hashweave.evaluation.space import Space, only, resolve_distance
-from hashweave.readers.matrices.dataset import Dataset
+from hashweave.tables.matrices.dataset import Dataset
 from hashweave.views import Array, Views
 
 

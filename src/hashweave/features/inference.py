@@ -6,16 +6,8 @@ import numpy as np
 
 from hashweave.features.kinds import newest_kinds
 from hashweave.features.kinds.short_text import ShortText
-from hashweave.features.profile import (
-    ENOUGH,
-    IGNORED,
-    Evidence,
-    Guess,
-    Profile,
-    is_named,
-    looks_like_key,
-    mostly,
-)
+from hashweave.features.profile import ENOUGH, IGNORED, Evidence, Guess, Profile, mostly
+from hashweave.tables.names import is_named, looks_like_key
 
 _URL = re.compile(r"(https?://|www\.)\S+")
 _DIGEST = re.compile(r"(?=.*[a-fA-F])[0-9a-fA-F-]{24,}")

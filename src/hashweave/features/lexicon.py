@@ -10,10 +10,10 @@ from typing import NamedTuple
 import numpy as np
 
 from hashweave import _native
+from hashweave._system.formats import read_fields, write_fields
 from hashweave.features.base import Text
 from hashweave.features.featurised import Featurised
 from hashweave.features.text.words import folded_column
-from hashweave.formats import read_fields, write_fields
 from hashweave.views import Array
 
 _STORED = ("fields", "n_records")

@@ -13,21 +13,14 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from hashweave.features.cleaning import as_written
-from hashweave.features.text.alphabet import fold
-from hashweave.features.text.placeholders import is_placeholder
+from hashweave.tables.cells.placeholders import is_placeholder
+from hashweave.tables.cells.text import as_written
+from hashweave.tables.names import is_named
 
 IGNORED = "ignored"
 ENOUGH = 20
 """Fewer values than this say nothing about how often values repeat."""
 
-_KEY_WORDS = {"id", "uuid", "guid", "key", "idx", "rowid", "nbr", "pk"}
-_CODE_WORDS = re.compile(
-    r"(tele|cell|mobile)?phone|tel|fax|mobil|mobile|cell|cellular|handy|gsm|msisdn|portable|movil"
-    r"|tele(fo+n|phone)(o|e|u|nummer|numara[a-z]*)?|celular|cellulare"
-    r"|isbn|issn|ean|upc|gtin|barcode|sku|ssn|nino|iban|imei|vin|serial|mpn"
-    r"|zip|zipcode|postcode|postal|code|pincode|plz|postleitzahl|cep|cp|postnummer|postnr|pocztowy"
-)
 _BOOKKEEPING = re.compile(r"(creat|updat|modif|insert|import|load|sync|chang|edit)[a-z]*|last")
 _FEW = 12
 
@@ -141,32 +134,6 @@ class Profile:
         """About how many words a value has, also in a script that does not space them."""
         counts = [max(t.count(" ") + 1, len(t) / (12 if t.isascii() else 8)) for t in self.texts]
         return float(np.mean(counts or 0))
-
-
-def name_words(name: str) -> list[str]:
-    """The words of a name such as `patient_nbr` or `productID`."""
-    return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
-
-
-def is_named(name: str, words: re.Pattern[str]) -> bool:
-    """Whether one of the name's words, in Latin letters where it can be, fits the pattern."""
-    return any(words.fullmatch(fold(word).rstrip("0123456789")) for word in name_words(name))
-
-
-def looks_like_code(name: str) -> bool:
-    """Whether a column's digits are a telephone number, a postcode or the like, and no amount."""
-    words = [word for word in name_words(name) if word not in ("number", "no", "nr", "num")]
-    return bool(words) and is_named(words[-1], _CODE_WORDS)
-
-
-def is_named_id(name: str | None) -> bool:
-    return name_words(name or "") == ["id"]
-
-
-def looks_like_key(name: str) -> bool:
-    """Whether a column is named like an id, or like the row numbers that pandas writes."""
-    words = name_words(name)
-    return bool(words) and (words[-1] in _KEY_WORDS or words[0] == "unnamed" or words == ["index"])
 
 
 def mostly(test: Callable[[str], object], texts: Sequence[str], share: float = 0.9) -> bool:

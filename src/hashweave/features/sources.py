@@ -12,10 +12,10 @@ import safetensors.numpy
 from scipy import sparse
 
 from hashweave import _native
+from hashweave._system.formats import read_fields
 from hashweave.features import tokens
 from hashweave.features.base import CROWD, Block, Featuriser
 from hashweave.features.kinds import freeze, thaw
-from hashweave.formats import read_fields
 from hashweave.views import Array, Mask, Matrix, to_dense
 
 Values = Mapping[str, Sequence[Any]]

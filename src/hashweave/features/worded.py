@@ -9,9 +9,9 @@ from scipy.sparse import csr_array
 
 from hashweave import _native
 from hashweave.features.base import Block, Featuriser, Text
-from hashweave.features.cleaning import as_written
-from hashweave.features.text.placeholders import Placeholders
 from hashweave.features.tokens import N_BUCKETS
+from hashweave.tables.cells.placeholders import Placeholders
+from hashweave.tables.cells.text import as_written
 
 
 @dataclass(frozen=True, eq=False)

@@ -13,11 +13,11 @@ from sklearn import exceptions
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils import Tags
 
+from hashweave._system.files import PathLike
 from hashweave.codes import MAX_BITS, Codes
 from hashweave.encoder.encoder import Encoder, calibrated
 from hashweave.encoder.parts import Embedding, HashFunction
 from hashweave.errors import HashweaveError, InputError, check_integer, unknown_name
-from hashweave.files import PathLike
 from hashweave.hashers.numerics.conditioning import conditioned_branch
 from hashweave.hashers.numerics.scaling import scaled_branch
 from hashweave.hashers.numerics.threads import one_thread

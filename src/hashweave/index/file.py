@@ -28,10 +28,11 @@ from typing import BinaryIO
 import numpy as np
 from numpy.typing import NDArray
 
-from hashweave import _native, system
+from hashweave import _native
+from hashweave._system import system
+from hashweave._system.files import PathLike
 from hashweave.codes import MAX_BITS
 from hashweave.errors import FileError
-from hashweave.files import PathLike
 
 METHODS = ("auto", "scan", "mih")
 

@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from hashweave import _native
+from hashweave._system.files import PathLike, check_replaceable, replacing
 from hashweave.codes import Codes, check_codes
 from hashweave.errors import HashweaveError, InputError, unknown_name
-from hashweave.files import PathLike, check_replaceable, replacing
 from hashweave.index.arguments import (
     OutOfMemoryError,
     as_floats,

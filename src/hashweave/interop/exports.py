@@ -9,12 +9,12 @@ from typing import IO, Any
 
 import polars as pl
 
+from hashweave._system.files import PathLike, replacing_together, writing
+from hashweave._system.reports import Progress, no_progress, warn
 from hashweave.collection import Coded, CodedRecords, Collection, side_files
 from hashweave.errors import FileError, InputError, option, unknown_name
-from hashweave.files import PathLike, replacing_together, writing
 from hashweave.interop import postgres
 from hashweave.interop.formats import WRITERS
-from hashweave.reports import Progress, no_progress, warn
 
 _FORMATS = (*WRITERS, "pgvector")
 

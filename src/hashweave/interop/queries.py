@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from hashweave._system.files import PathLike
 from hashweave.codes import Codes
 from hashweave.collection import as_queries, encode_table, read_model
-from hashweave.files import PathLike
-from hashweave.readers.tables import open_table
+from hashweave.tables.readers import open_table
 
 
 class QueryEncoder:

@@ -10,12 +10,13 @@ from typing import Any
 import polars as pl
 from fastapi import HTTPException, Response
 
-from hashweave.collection import Clusters, Collection, no_such_id, revision
+from hashweave._system.reports import gathered
+from hashweave.collection import Clusters, Collection, revision
 from hashweave.entities.answers import FINGERPRINTS
 from hashweave.errors import InputError
-from hashweave.reports import gathered
 from hashweave.server.answers import answer, noted
 from hashweave.server.limits import MAX_LISTED
+from hashweave.tables.ids import no_such_id
 
 _PATIENCE_SECONDS = 2.0
 _MOST_RESTARTS = 2

@@ -4,9 +4,9 @@ import numpy as np
 import polars as pl
 import pytest
 
+from hashweave._system.reports import gathered
 from hashweave.collection import Request, search_each
 from hashweave.errors import InputError
-from hashweave.reports import gathered
 
 ODD = [
     "", "  ", "?", "xyzzy", "\ud800", "a\0b", "BrandC", "120", "東京", "x" * 2_000_000, {}, 5,

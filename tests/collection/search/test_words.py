@@ -9,7 +9,7 @@ import pytest
 from hashweave import Collection
 from hashweave.collection import CollectionWarning
 from hashweave.collection.candidates import words as generator
-from hashweave.collection.storage.filters import Filter, indexed
+from hashweave.collection.storage import indexed, sandbox
 
 RNG = np.random.default_rng(0)
 WORDS = ["".join(RNG.choice(list("bcdfgklmnprtaeiou"), 7)) for _ in range(3000)]
@@ -125,9 +125,9 @@ def test_long_cells_are_scored_in_pieces_with_the_same_result(shelf, monkeypatch
 
 def test_filters_on_one_column_stop_passing_over_the_table(tmp_path, monkeypatch):
     frame, passes = notes(), []
-    shop, plain = Collection.build(tmp_path / "shop.hw", frame), Filter.passing
+    shop, plain = Collection.build(tmp_path / "shop.hw", frame), sandbox.passing
     monkeypatch.setattr(indexed, "_FEWEST_ROWS", 0)
-    monkeypatch.setattr(Filter, "passing", lambda *given: passes.append(1) or plain(*given))
+    monkeypatch.setattr(sandbox, "passing", lambda *given: passes.append(1) or plain(*given))
     for low in range(10, 22):
         added = frame.head(1).with_columns(id=pl.lit(1000 + low, pl.Int64), price=low + 0.5)
         shop.upsert(added)

@@ -11,9 +11,10 @@ import polars as pl
 import pytest
 
 from hashweave.collection import Collection, CollectionWarning
-from hashweave.collection.records.schema import Column, Schema
-from hashweave.collection.storage.filters import Filter, sandbox
+from hashweave.collection.storage import sandbox
 from hashweave.errors import InputError
+from hashweave.filters import Filter
+from hashweave.tables.schema import Column, Schema
 
 TABLE = {
     "id": ["007", "7", "8", "9"],
@@ -328,7 +329,7 @@ def test_long_filters_are_answered(table):
 def test_the_key_differs_where_the_rows_may():
     schema = Schema(None, (Column("at", 0, "text"),))
     wheres = ["at = '2024-01-31'", "at = '2024-01-31 00:00'", "lower(at) = 'a'", "upper(at) = 'a'"]
-    assert len({Filter(where, schema).sql for where in wheres}) == len(wheres)
+    assert len({Filter(where, schema).key for where in wheres}) == len(wheres)
     assert Filter("at > 2024-01-31", schema).is_repeatable
     assert not Filter("at > date('now')", schema).is_repeatable
 
@@ -341,7 +342,9 @@ def test_a_connection_may_be_read_only_and_busy(table, monkeypatch, has_math):
         connection.execute("PRAGMA trusted_schema = OFF")
         running = connection.execute("SELECT row FROM records")
         for where in ("lower(id || 'É') = '8é'", "upper(id || 'é') = '8É'", "ln(id - 7) = 0"):
-            assert Filter(where, schema).passing(connection, 0, 4, 10).nonzero()[0].tolist() == [2]
+            assert sandbox.passing(Filter(where, schema), connection, 0, 4, 10).nonzero()[
+                0
+            ].tolist() == [2]
         assert len(running.fetchall()) == 4
 
 

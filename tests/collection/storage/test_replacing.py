@@ -9,7 +9,7 @@ from contextlib import closing
 
 import pytest
 
-from hashweave import system
+from hashweave._system import system
 from hashweave.collection import Collection
 from hashweave.collection.storage import connections, database
 from hashweave.collection.storage.log import Log

@@ -7,11 +7,11 @@ import pytest
 from polars.testing import assert_frame_equal
 
 from hashweave.collection import Collection, CollectionWarning
-from hashweave.collection.records import sample as sampling
-from hashweave.collection.settings import Settings
+from hashweave.collection.settings import Settings, sample_size
 from hashweave.errors import FileError, HashweaveError, InputError
 from hashweave.evaluation import read_dataset
-from hashweave.readers.tables import open_table
+from hashweave.tables import sample as sampling
+from hashweave.tables.readers import open_table
 
 CLEAN = pl.DataFrame(
     {
@@ -219,8 +219,8 @@ def test_the_sample_is_bounded_and_drawn_from_the_whole_table():
     "options", [{"labels": "brand"}, {"method": "cca-itq"}, {"goal": "topics"}]
 )
 def test_every_way_to_ask_for_learned_codes_takes_the_larger_sample(options):
-    assert sampling.sample_size(Settings().changed(**options), 4) == 150_000
-    assert sampling.sample_size(Settings(), 4) == 50_000
+    assert sample_size(Settings().changed(**options), 4) == 150_000
+    assert sample_size(Settings(), 4) == 50_000
 
 
 def test_the_id_column_is_found_in_any_case_by_every_call(build, products):

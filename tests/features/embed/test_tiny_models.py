@@ -10,7 +10,7 @@ from hashweave import Collection, HashweaveError
 from hashweave.features.embed import locating, networks
 from hashweave.features.kinds.image_embedding import ImageEmbedding
 from hashweave.features.kinds.text_embedding import TextEmbedding
-from hashweave.features.text.placeholders import FreeText
+from hashweave.tables.cells.placeholders import FreeText
 from tests.optional import missing
 from tests.shapes import write_shapes
 

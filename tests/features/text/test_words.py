@@ -3,8 +3,8 @@ from importlib.resources import files
 
 import pytest
 
-from hashweave.features.text.alphabet import fold, in_latin
 from hashweave.features.text.words import as_label, folded_column
+from hashweave.tables.cells.alphabet import fold, in_latin
 from tests.features.text import plain
 
 

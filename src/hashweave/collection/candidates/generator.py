@@ -7,7 +7,7 @@ from typing import Any, ClassVar, NamedTuple
 from hashweave.codes import Codes
 from hashweave.collection.candidates.ragged import Candidates
 from hashweave.collection.model.model import Model, Queries
-from hashweave.collection.records.rows import Records
+from hashweave.tables.records import Records
 from hashweave.views import Array, Mask
 
 STABLE_DEPTH = 100

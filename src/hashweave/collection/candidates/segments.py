@@ -11,7 +11,7 @@ from hashweave.collection.candidates import generators_for
 from hashweave.collection.candidates.generator import Generator, Stretch
 from hashweave.collection.candidates.ragged import Candidates, merged
 from hashweave.collection.model.model import Model
-from hashweave.collection.records.rows import Records
+from hashweave.tables.records import Records
 from hashweave.views import Array, Mask
 
 

@@ -8,10 +8,10 @@ import base64
 import json
 from pathlib import Path
 
+from hashweave._system.formats import check_version, digest_of
 from hashweave.collection.model.model import FORMAT_VERSION, Model
 from hashweave.encoder.file import START_BYTES, check_start
 from hashweave.errors import FileError, task
-from hashweave.formats import check_version, digest_of
 
 _KEY = "hashweave.collection"
 

@@ -6,20 +6,18 @@ from dataclasses import replace
 import numpy as np
 from scipy import sparse
 
+from hashweave._system.reports import Progress, no_progress, warn
 from hashweave.collection.model.coder import Training
 from hashweave.collection.model.layout import has_pictures_and_words
 from hashweave.collection.model.model import Model, coder_class
+from hashweave.collection.model.pictures import file_key
 from hashweave.collection.model.pretrained import with_embeddings
 from hashweave.collection.model.quantisers import Quantisers
 from hashweave.collection.model.random_signs import RANDOM_SIGNS, RandomSigns
 from hashweave.collection.model.sources import choose_sources
 from hashweave.collection.model.values import Extracted, extract, source_values
-from hashweave.collection.records.pictures import file_key
-from hashweave.collection.records.rows import Records
-from hashweave.collection.records.schema import Schema
 from hashweave.collection.settings import Settings
 from hashweave.errors import InputError, option
-from hashweave.features.cleaning import as_text
 from hashweave.features.embed.embedding import Embedding
 from hashweave.features.featurised import Featurised
 from hashweave.features.kinds import featuriser_class
@@ -27,7 +25,9 @@ from hashweave.features.lexicon import Lexicon
 from hashweave.features.sources import Features, Source, Values, fit_features
 from hashweave.features.text.words import as_label
 from hashweave.features.tokens import N_BUCKETS
-from hashweave.reports import Progress, no_progress, warn
+from hashweave.tables.cells.text import as_text
+from hashweave.tables.records import Records
+from hashweave.tables.schema import Schema
 from hashweave.views import Matrix
 
 _FEWEST_TO_LEARN = 20

@@ -13,11 +13,11 @@ from hashweave.collection.model.layout import (
     laid_out,
     with_descriptors_joined,
 )
-from hashweave.collection.records.sample import some_places
 from hashweave.encoder.steps.combine import Abreast
 from hashweave.encoder.steps.common import Normalise
 from hashweave.errors import InputError, option
 from hashweave.features.sources import Features, Vectors
+from hashweave.tables.sample import some_places
 from hashweave.views import Array, Matrix, as_views, spread_rows
 
 _TRAINING_ENTRIES = 20_000_000

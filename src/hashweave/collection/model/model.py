@@ -8,26 +8,26 @@ from typing import NamedTuple
 
 import numpy as np
 
+from hashweave._system.formats import parsing, read_fields
+from hashweave._system.reports import Progress, no_progress
 from hashweave.codes import Codes
 from hashweave.collection.model.coder import Coder
 from hashweave.collection.model.layout import has_pictures_and_words
 from hashweave.collection.model.learned import Learned
+from hashweave.collection.model.pictures import file_key
 from hashweave.collection.model.quantisers import Quantisers
 from hashweave.collection.model.random_signs import RANDOM_SIGNS, RandomSigns
 from hashweave.collection.model.values import Extracted, extract, source_values
-from hashweave.collection.records.intake import Intake
-from hashweave.collection.records.pictures import file_key
-from hashweave.collection.records.rows import Records
-from hashweave.collection.records.schema import Column, Schema
-from hashweave.collection.reports import Remarks
 from hashweave.collection.settings import Settings
 from hashweave.encoder.encoder import from_bytes, to_bytes
 from hashweave.features.featurised import Featurised
 from hashweave.features.lexicon import Lexicon, Terms
 from hashweave.features.sources import Features, Source, Vectors
-from hashweave.formats import parsing, read_fields
-from hashweave.readers.tables import Table
-from hashweave.reports import Progress, no_progress
+from hashweave.tables.readers import Table
+from hashweave.tables.record_reader import Intake
+from hashweave.tables.records import Records
+from hashweave.tables.remarks import Remarks
+from hashweave.tables.schema import Column, Schema
 from hashweave.views import Array, Mask
 
 FORMAT_VERSION = 3

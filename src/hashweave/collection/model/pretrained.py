@@ -4,13 +4,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from hashweave.collection.records.schema import Schema
 from hashweave.collection.settings import Settings, embedding_name
 from hashweave.errors import InputError, option
 from hashweave.features.embed import supplied
 from hashweave.features.embed.embedding import Embedding
 from hashweave.features.kinds import newest_kinds
 from hashweave.features.sources import Source
+from hashweave.tables.schema import Schema
 
 
 def with_embeddings(

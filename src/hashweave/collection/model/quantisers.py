@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 import safetensors.numpy
 
+from hashweave._system.formats import read_fields
 from hashweave.features.base import CROWD
 from hashweave.features.featurised import Featurised
 from hashweave.features.sources import Features
-from hashweave.formats import read_fields
 from hashweave.index.vectors.quantiser import MAX_WIDTH, Quantiser, sample_size
 from hashweave.views import Array, Mask
 

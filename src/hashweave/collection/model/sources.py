@@ -2,16 +2,16 @@
 
 from collections.abc import Mapping
 
-from hashweave.collection.records.pictures import file_key
-from hashweave.collection.records.rows import Records
-from hashweave.collection.records.schema import Column, Schema
+from hashweave._system.reports import warn
+from hashweave.collection.model.pictures import file_key
 from hashweave.collection.settings import Settings
 from hashweave.errors import InputError, option
 from hashweave.features.inference import infer_kind
 from hashweave.features.kinds import featuriser_class
 from hashweave.features.profile import IGNORED, Guess, Profile
 from hashweave.features.sources import Source
-from hashweave.reports import warn
+from hashweave.tables.records import Records
+from hashweave.tables.schema import Column, Schema
 
 _GUESSING_ROWS = 5000
 _BINARY = ("vector", "sparse")

@@ -10,12 +10,12 @@ from hashweave.collection.model.coder import Inputs, Layout
 from hashweave.collection.model.fitting import fit_sources, settle_sources
 from hashweave.collection.model.layout import choose_layout, laid_out
 from hashweave.collection.model.values import source_values
-from hashweave.collection.records.attachments import attach
-from hashweave.collection.records.column_types import intake_for
-from hashweave.collection.records.ids import choose_id
 from hashweave.collection.settings import Settings
 from hashweave.errors import InputError
-from hashweave.readers.tables import Batch, Table
+from hashweave.tables.attachments import attach
+from hashweave.tables.column_types import intake_for
+from hashweave.tables.ids import choose_id
+from hashweave.tables.readers import Batch, Table
 
 
 class TableViews:

@@ -3,13 +3,13 @@
 from collections.abc import Callable, MutableMapping, Sequence
 from typing import Any
 
-from hashweave.collection.records.pictures import files_of
-from hashweave.collection.records.rows import Records
-from hashweave.collection.records.schema import Schema
+from hashweave._system.reports import Progress, no_progress
+from hashweave.collection.model.pictures import files_of
 from hashweave.features.base import Unreadable
-from hashweave.features.cleaning import as_text
 from hashweave.features.sources import Source, Values
-from hashweave.reports import Progress, no_progress
+from hashweave.tables.cells.text import as_text
+from hashweave.tables.records import Records
+from hashweave.tables.schema import Schema
 
 Extracted = MutableMapping[tuple[str, Any], bytes | Unreadable]
 """The costly sources' results so far, by source and value."""

@@ -11,15 +11,15 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from hashweave.collection.records.alignment import SAMPLED_ROWS, align, aligned, scrambled
-from hashweave.collection.records.intake import Intake, without_missing
+from hashweave._system.reports import Progress, no_progress, warn
 from hashweave.collection.resolving.inputs import Typed, read
 from hashweave.entities.listing import Listing, picked
-from hashweave.features.cleaning import id_texts
-from hashweave.features.dates import DateStyle, infer_date_style
-from hashweave.readers.tables import Batch, Table, open_table
-from hashweave.readers.tables.names import Alignment, described
-from hashweave.reports import Progress, no_progress, warn
+from hashweave.tables.alignment import SAMPLED_ROWS, align, aligned, scrambled
+from hashweave.tables.cells.dates import DateStyle, infer_date_style
+from hashweave.tables.cells.text import id_texts
+from hashweave.tables.names import Alignment, described
+from hashweave.tables.readers import Batch, Table, open_table
+from hashweave.tables.record_reader import Intake, without_missing
 from hashweave.views import Mask
 
 _EXCELS_DAY_0, _LAST_DAY = date(1899, 12, 30), 80_000

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from hashweave._system.reports import Progress
 from hashweave.collection.model.fitting import (
     lasting_extracts,
     settle_sources,
@@ -16,12 +17,6 @@ from hashweave.collection.model.fitting import (
     with_none_for_empty,
 )
 from hashweave.collection.model.values import extract, source_values
-from hashweave.collection.records.alignment import scrambled
-from hashweave.collection.records.column_types import check_table, intake_for
-from hashweave.collection.records.intake import Intake
-from hashweave.collection.records.rows import Records
-from hashweave.collection.records.schema import Column, Schema
-from hashweave.collection.reports import Remarks, counted
 from hashweave.collection.search.frames import with_records
 from hashweave.collection.search.searchable import Searchable
 from hashweave.collection.settings import Settings
@@ -30,10 +25,15 @@ from hashweave.entities.listing import Listing, Side, of_table
 from hashweave.entities.pairs import spans
 from hashweave.errors import InputError
 from hashweave.features.kinds.date import by_name
-from hashweave.features.profile import is_named_id
 from hashweave.features.sources import Source
-from hashweave.readers.tables import Table
-from hashweave.reports import Progress
+from hashweave.tables.alignment import scrambled
+from hashweave.tables.column_types import check_table, intake_for
+from hashweave.tables.names import is_named_id
+from hashweave.tables.readers import Table
+from hashweave.tables.record_reader import Intake
+from hashweave.tables.records import Records
+from hashweave.tables.remarks import Remarks, counted
+from hashweave.tables.schema import Column, Schema
 from hashweave.views import Array
 
 _SAMPLED_ROWS = 10_000

@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from hashweave._system.formats import DamagedError
+from hashweave._system.reports import Progress, warn
 from hashweave.collection.backend import Backend, Version
 from hashweave.collection.resolving.aligning import typed_left, unstacked
 from hashweave.collection.resolving.inputs import Typed, dataset_of, typed_collection
@@ -19,9 +21,7 @@ from hashweave.entities.results import Clusters
 from hashweave.entities.state import State
 from hashweave.errors import FileError, InputError, option
 from hashweave.features.profile import IGNORED
-from hashweave.formats import DamagedError
-from hashweave.readers.tables import Table
-from hashweave.reports import Progress, warn
+from hashweave.tables.readers import Table
 
 
 def deduplication(typed: Typed, progress: Progress) -> Deduplication:

@@ -6,12 +6,12 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
+from hashweave._system.reports import Progress
 from hashweave.collection.candidates.close_pairs import close_pairs
 from hashweave.collection.search.frames import with_records
 from hashweave.collection.search.scoring import cosines
 from hashweave.collection.search.searchable import Searchable
 from hashweave.errors import InputError
-from hashweave.reports import Progress
 
 MIN_SCORE = 0.9
 

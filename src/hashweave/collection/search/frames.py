@@ -6,12 +6,12 @@ from typing import Any
 import polars as pl
 
 from hashweave.collection.model.model import Model, Queries
-from hashweave.collection.records.rows import Records
-from hashweave.collection.records.schema import Column
 from hashweave.collection.search.ranking import Hits
 from hashweave.collection.search.request import Request
 from hashweave.collection.search.scoring import shares
 from hashweave.collection.search.searchable import Searchable
+from hashweave.tables.records import Records
+from hashweave.tables.schema import Column
 
 
 def hits_frame(

@@ -8,12 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
+from hashweave._system.reports import Progress, no_progress
 from hashweave.codes import Codes
 from hashweave.collection.model.model import Model
-from hashweave.collection.records.alignment import SAMPLED_ROWS, align, aligned
-from hashweave.collection.records.intake import Intake
-from hashweave.collection.records.rows import Records
-from hashweave.collection.records.schema import Column
 from hashweave.collection.search.doubts import doubts_of_table
 from hashweave.collection.search.frames import hits_frame, no_hits
 from hashweave.collection.search.queries import vector_column
@@ -21,10 +18,13 @@ from hashweave.collection.search.ranking import find
 from hashweave.collection.search.request import Request
 from hashweave.collection.search.searchable import Searchable
 from hashweave.errors import InputError, option, unknown_name
-from hashweave.features.cleaning import id_texts
-from hashweave.readers.tables import Batch, Table, open_table
-from hashweave.readers.tables.names import described, find_column, named_column
-from hashweave.reports import Progress, no_progress
+from hashweave.tables.alignment import SAMPLED_ROWS, align, aligned
+from hashweave.tables.cells.text import id_texts
+from hashweave.tables.names import described, find_column, named_column
+from hashweave.tables.readers import Batch, Table, open_table
+from hashweave.tables.record_reader import Intake
+from hashweave.tables.records import Records
+from hashweave.tables.schema import Column
 from hashweave.views import Array, Mask
 
 _SAMPLED_BYTES = 8_000_000

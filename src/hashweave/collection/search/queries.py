@@ -7,18 +7,18 @@ from typing import Any
 
 import numpy as np
 
+from hashweave._system.reports import warn
 from hashweave.collection.model.model import Model, Queries
+from hashweave.collection.model.pictures import query_picture
 from hashweave.collection.model.values import extract, source_values
-from hashweave.collection.records.pictures import query_picture
-from hashweave.collection.records.rows import Records
 from hashweave.errors import InputError, shown, task, unknown_name
 from hashweave.features.base import Unreadable
-from hashweave.features.cleaning import as_text
 from hashweave.features.sources import Source
-from hashweave.features.text.placeholders import is_placeholder
-from hashweave.readers.tables import MAX_CELL_LENGTH, open_table
-from hashweave.readers.tables.names import find_column
-from hashweave.reports import warn
+from hashweave.tables.cells.placeholders import is_placeholder
+from hashweave.tables.cells.text import as_text
+from hashweave.tables.names import find_column
+from hashweave.tables.readers import MAX_CELL_LENGTH, open_table
+from hashweave.tables.records import Records
 
 ARBITRARY = "The model has seen none of the query's words or values, so the hits are arbitrary."
 

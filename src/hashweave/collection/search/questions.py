@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from hashweave._system.reports import warn
 from hashweave.collection.model.model import Queries
-from hashweave.collection.records.ids import as_id, no_such_id
-from hashweave.collection.records.pictures import file_key, stored_or_moved
+from hashweave.collection.model.pictures import file_key, stored_or_moved
 from hashweave.collection.search.doubts import doubts
 from hashweave.collection.search.frames import hits_frame, no_hits
 from hashweave.collection.search.queries import nothing_to_search_by, read_query
@@ -16,8 +16,8 @@ from hashweave.collection.search.ranking import Hits, find
 from hashweave.collection.search.request import Request
 from hashweave.collection.search.searchable import Searchable
 from hashweave.errors import InputError, shown
-from hashweave.features.cleaning import as_text
-from hashweave.reports import warn
+from hashweave.tables.cells.text import as_text
+from hashweave.tables.ids import as_id, no_such_id
 
 
 def search(target: Searchable, query: Any, request: Request) -> pl.DataFrame:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from hashweave.collection.records.rows import Records
+from hashweave._system.reports import gathered
 from hashweave.collection.search.doubts import doubts
 from hashweave.collection.search.frames import hits_dicts
 from hashweave.collection.search.queries import as_record, free_text_of, nothing_to_search_by
@@ -13,7 +13,7 @@ from hashweave.collection.search.ranking import find
 from hashweave.collection.search.request import Request
 from hashweave.collection.search.searchable import Searchable
 from hashweave.errors import InputError
-from hashweave.reports import gathered
+from hashweave.tables.records import Records
 
 _TEXTS_AT_ONCE = 32
 """Free text may be scored against the candidates of its whole batch, so its batches are small."""

@@ -7,10 +7,10 @@ import numpy as np
 from hashweave.collection.candidates.generator import STABLE_DEPTH
 from hashweave.collection.candidates.hamming import SIFTED
 from hashweave.collection.model.model import Model, Queries
-from hashweave.collection.records.schema import Column, Schema
 from hashweave.collection.search.searchable import Searchable
 from hashweave.errors import InputError, check_integer, unknown_name
-from hashweave.readers.tables.names import find_column
+from hashweave.tables.names import find_column
+from hashweave.tables.schema import Column, Schema
 from hashweave.views import Array
 
 MAX_CANDIDATES = 1_000_000

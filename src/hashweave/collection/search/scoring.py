@@ -6,14 +6,14 @@ from typing import NamedTuple
 import numpy as np
 
 from hashweave import _native
+from hashweave._system.reports import Progress
 from hashweave.collection.candidates.ragged import Candidates
 from hashweave.collection.model.learned import Learned
 from hashweave.collection.model.model import Model, Queries
-from hashweave.collection.records.rows import Records
 from hashweave.collection.search.request import Request
 from hashweave.collection.search.searchable import Searchable
 from hashweave.features.featurised import Featurised
-from hashweave.reports import Progress
+from hashweave.tables.records import Records
 from hashweave.views import Array
 
 _PAIRS_AT_ONCE = 20_000

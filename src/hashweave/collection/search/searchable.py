@@ -3,13 +3,13 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Protocol
 
+from hashweave._system.threads import Item, Result
 from hashweave.codes import Codes
 from hashweave.collection.candidates.generator import Generator
 from hashweave.collection.candidates.ragged import Candidates
 from hashweave.collection.model.model import Model
-from hashweave.collection.records.rows import Records
-from hashweave.collection.records.schema import Column
-from hashweave.threads import Item, Result
+from hashweave.tables.records import Records
+from hashweave.tables.schema import Column
 from hashweave.views import Array
 
 

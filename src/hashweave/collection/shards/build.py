@@ -12,14 +12,14 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
+from hashweave._system.files import replacing
+from hashweave._system.formats import digest_of
+from hashweave._system.release import RELEASE
+from hashweave._system.reports import Progress, warn
 from hashweave.collection.backend import Job
 from hashweave.collection.model.file import model_bytes, read_model
 from hashweave.collection.model.model import Model
-from hashweave.collection.records.column_types import check_table
-from hashweave.collection.records.reading import Reading
-from hashweave.collection.records.sample import sample_size
-from hashweave.collection.records.schema import Schema, widest
-from hashweave.collection.settings import Settings
+from hashweave.collection.settings import Settings, sample_size
 from hashweave.collection.shards import manifest
 from hashweave.collection.shards.inputs import (
     InputFile,
@@ -33,17 +33,16 @@ from hashweave.collection.shards.runner import InProcess, Runner, runner_of, scr
 from hashweave.collection.shards.shard_set import ShardSet
 from hashweave.collection.shards.survey import Counted, count_files, id_of_files, sample_of_files
 from hashweave.collection.shards.warm import Whole
-from hashweave.collection.storage.filters import FILTER_SECONDS
+from hashweave.collection.storage.sandbox import FILTER_SECONDS
 from hashweave.collection.storage.sealed import drafting, locked
 from hashweave.collection.write.build import fit_on_sample, write_collection
 from hashweave.collection.write.forget import revise, within
 from hashweave.entities.state import State
 from hashweave.errors import FileError, check_integer, option
-from hashweave.files import replacing
-from hashweave.formats import digest_of
-from hashweave.readers.tables import Table
-from hashweave.release import RELEASE
-from hashweave.reports import Progress, warn
+from hashweave.tables.column_types import check_table
+from hashweave.tables.opening import Reading
+from hashweave.tables.readers import Table
+from hashweave.tables.schema import Schema, widest
 
 _USUAL_SHARDS = 8
 _FEWEST_ROWS, _MOST_ROWS = 50_000, 1_000_000

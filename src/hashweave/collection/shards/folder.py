@@ -5,7 +5,9 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
-from hashweave import forks
+from hashweave._system import forks
+from hashweave._system.formats import digest_of
+from hashweave._system.reports import Progress, no_progress
 from hashweave.collection.backend import Answer, Job
 from hashweave.collection.model.description import describe_model
 from hashweave.collection.shards import manifest, update, warm
@@ -19,8 +21,6 @@ from hashweave.collection.write.forget import after_replacing, revise, within
 from hashweave.collection.write.update import Upserted
 from hashweave.entities.state import State
 from hashweave.errors import FileError, InputError
-from hashweave.formats import digest_of
-from hashweave.reports import Progress, no_progress
 
 
 class ShardedFolder:

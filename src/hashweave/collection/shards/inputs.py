@@ -11,13 +11,13 @@ from urllib.parse import unquote
 
 import polars as pl
 
-from hashweave.collection.records.reading import Reading
+from hashweave._system.reports import warn
 from hashweave.collection.shards.runner import scratch_root
 from hashweave.errors import FileError, InputError, option
-from hashweave.features.images.files import names_an_image
-from hashweave.readers.tables import Batch, Table
-from hashweave.readers.tables.names import find_column
-from hashweave.reports import warn
+from hashweave.tables.images import names_an_image
+from hashweave.tables.names import find_column
+from hashweave.tables.opening import Reading
+from hashweave.tables.readers import Batch, Table
 
 _TABLE_NAME = re.compile(r"(?i).*\.(csv|tsv|parquet|pq|jsonl|ndjson)(\.(gz|bz2|xz))?")
 _NO_VALUE = "__HIVE_DEFAULT_PARTITION__"

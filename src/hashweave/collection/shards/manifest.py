@@ -9,11 +9,18 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from hashweave.collection.records.schema import Schema
+from hashweave._system.files import replacing
+from hashweave._system.formats import (
+    check_version,
+    damaged,
+    digest_of,
+    parsing,
+    read_fields,
+    write_fields,
+)
 from hashweave.collection.storage.sealed import Draft
 from hashweave.errors import FileError, option, task
-from hashweave.files import replacing
-from hashweave.formats import check_version, damaged, digest_of, parsing, read_fields, write_fields
+from hashweave.tables.schema import Schema
 
 FORMAT_VERSION = 3
 MANIFEST, BUILDING, LOCK, LINKAGE = "manifest.json", "building", "hashweave.lock", "linkage.bin"

@@ -13,16 +13,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from hashweave._system.threads import Item, overlapped
 from hashweave.codes import Codes
 from hashweave.collection.candidates.generator import Generator
 from hashweave.collection.candidates.ragged import Candidates, merged
-from hashweave.collection.records.rows import Records
-from hashweave.collection.records.schema import Column
 from hashweave.collection.shards import warm
 from hashweave.collection.shards.manifest import Entry, Manifest
 from hashweave.collection.shards.runner import InProcess, Result, Runner
 from hashweave.collection.storage.snapshot import Snapshot
-from hashweave.threads import Item, overlapped
+from hashweave.tables.records import Records
+from hashweave.tables.schema import Column
 from hashweave.views import Array
 
 _BATCHES_AT_ONCE = 3

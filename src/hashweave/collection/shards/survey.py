@@ -8,17 +8,17 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from hashweave.collection.records.ids import choose_id
-from hashweave.collection.records.intake import Intake
-from hashweave.collection.records.reading import Reading
-from hashweave.collection.records.sample import SAMPLE_BYTES, Sample, draw_sample, pooled
-from hashweave.collection.records.schema import Schema
+from hashweave._system.files import replacing
+from hashweave._system.reports import Progress
 from hashweave.collection.shards.inputs import InputFile, rows_between
 from hashweave.collection.shards.runner import Runner, in_order
 from hashweave.errors import FileError, InputError, option, shown
-from hashweave.files import replacing
-from hashweave.readers.tables import Batch, Table
-from hashweave.reports import Progress
+from hashweave.tables.ids import choose_id
+from hashweave.tables.opening import Reading
+from hashweave.tables.readers import Batch, Table
+from hashweave.tables.record_reader import Intake
+from hashweave.tables.sample import SAMPLE_BYTES, Sample, draw_sample, pooled
+from hashweave.tables.schema import Schema
 from hashweave.views import Array
 
 _HASHES_AT_ONCE = 20_000_000

@@ -9,9 +9,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from hashweave._system.reports import Progress, no_progress, warn
 from hashweave.collection.model.model import Model
-from hashweave.collection.records.intake import Intake
-from hashweave.collection.records.rows import Records
 from hashweave.collection.settings import Settings
 from hashweave.collection.shards import manifest, warm
 from hashweave.collection.shards.manifest import Entry, Manifest
@@ -25,8 +24,9 @@ from hashweave.collection.write.build import write_collection
 from hashweave.collection.write.compact import compact_if_due
 from hashweave.collection.write.erase import Words, erase, forget_words, unheld
 from hashweave.collection.write.refit import encode_again, refitted
-from hashweave.readers.tables import open_table
-from hashweave.reports import Progress, no_progress, warn
+from hashweave.tables.readers import open_table
+from hashweave.tables.record_reader import Intake
+from hashweave.tables.records import Records
 
 SMALL_SHARD_BYTES = 32_000_000
 """Records are added to the last shard while it is this quick to copy, and then to a new one."""

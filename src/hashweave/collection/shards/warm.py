@@ -7,15 +7,15 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from weakref import WeakValueDictionary
 
-from hashweave import forks, system
+from hashweave._system import forks, system
+from hashweave._system.formats import damaged
 from hashweave.collection.model.model import Model
-from hashweave.collection.records.schema import Schema
 from hashweave.collection.shards.manifest import Entry
 from hashweave.collection.storage.sealed import SealedFile
 from hashweave.collection.storage.snapshot import Snapshot, Warm
 from hashweave.collection.storage.store import Store
 from hashweave.errors import FileError
-from hashweave.formats import damaged
+from hashweave.tables.schema import Schema
 
 _REPLACED_SECONDS, _REASSIGNED_SECONDS = 60, 600
 

@@ -11,10 +11,10 @@ from typing import Any
 
 import numpy as np
 
+from hashweave._system.formats import damaged
 from hashweave.codes import Codes
-from hashweave.collection.records.rows import Records
 from hashweave.errors import shown
-from hashweave.formats import damaged
+from hashweave.tables.records import Records
 
 SMALL_BLOCK_BYTES = 4096
 _SUM = np.dtype("<u4")

@@ -4,9 +4,9 @@ import sqlite3
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
+from hashweave._system.formats import damaged
 from hashweave.collection.storage import tables
 from hashweave.collection.storage.blocks import SMALL_BLOCK_BYTES, by_block, crc32
-from hashweave.formats import damaged
 
 _FROM = "(SELECT max(first_row) FROM {table} WHERE first_row <= ?)"
 

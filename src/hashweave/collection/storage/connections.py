@@ -10,9 +10,9 @@ from pathlib import Path
 from urllib.parse import quote
 from weakref import WeakSet
 
-from hashweave import forks
+from hashweave._system import forks
+from hashweave._system.formats import damaged
 from hashweave.errors import FileError, HashweaveError, task
-from hashweave.formats import damaged
 
 LEAST_SQLITE = (3, 32)
 WAIT_SECONDS = 30.0

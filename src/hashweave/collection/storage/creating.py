@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
+from hashweave._system.files import replacing
 from hashweave.collection.storage.connections import Connection, connect, explained
 from hashweave.collection.storage.database import Database
 from hashweave.collection.storage.log import side_files
 from hashweave.collection.storage.store import Store
 from hashweave.errors import FileError, option
-from hashweave.files import replacing
 
 
 class _CopiedInstead(Exception):

@@ -17,13 +17,13 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager, suppre
 from pathlib import Path
 from typing import Protocol, TypeVar
 
-from hashweave import system
+from hashweave._system import system
+from hashweave._system.reports import warn
 from hashweave.collection.storage.connections import Connection, connect, explained, patiently
 from hashweave.collection.storage.log import READER, Log, Replaced, is_empty
 from hashweave.collection.storage.store import Store
 from hashweave.collection.storage.tables import check_format
 from hashweave.errors import FileError, task
-from hashweave.reports import warn
 
 _Answer = TypeVar("_Answer")
 

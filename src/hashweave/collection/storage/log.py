@@ -14,7 +14,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
-from hashweave import system
+from hashweave._system import system
 from hashweave.collection.storage.connections import Connection, connect, error_code, patiently
 from hashweave.collection.storage.state import State
 from hashweave.collection.storage.store import Store

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
-from hashweave import forks
+from hashweave._system import forks
 from hashweave.collection.storage.connections import check_sqlite, explained
 from hashweave.collection.storage.store import Store
 from hashweave.errors import InputError

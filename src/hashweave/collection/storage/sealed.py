@@ -8,7 +8,7 @@ from contextlib import ExitStack, closing, contextmanager, suppress
 from io import BufferedRandom
 from pathlib import Path
 
-from hashweave import forks, system
+from hashweave._system import forks, system
 from hashweave.collection.storage.connections import Connection, connect, explained
 from hashweave.collection.storage.creating import private_connection
 from hashweave.collection.storage.store import Store

@@ -7,20 +7,22 @@ from functools import partial
 
 import numpy as np
 
-from hashweave import forks
+from hashweave._system import forks
+from hashweave._system.formats import parsing
+from hashweave._system.threads import Item, Result, overlapped
 from hashweave.codes import Codes
 from hashweave.collection.candidates.generator import Generator
 from hashweave.collection.candidates.ragged import Candidates
 from hashweave.collection.candidates.segments import Segments
 from hashweave.collection.model.model import Model
-from hashweave.collection.records.rows import Records
-from hashweave.collection.records.schema import Column
-from hashweave.collection.storage.filters import FILTER_SECONDS, Filter
-from hashweave.collection.storage.filters.indexed import Indexed
+from hashweave.collection.storage import sandbox
+from hashweave.collection.storage.indexed import Indexed
+from hashweave.collection.storage.sandbox import FILTER_SECONDS
 from hashweave.collection.storage.state import State
 from hashweave.collection.storage.store import Store
-from hashweave.formats import parsing
-from hashweave.threads import Item, Result, overlapped
+from hashweave.filters import Filter
+from hashweave.tables.records import Records
+from hashweave.tables.schema import Column
 from hashweave.views import Array, Mask
 
 _REMEMBERED_FILTERS = 16
@@ -121,19 +123,21 @@ class Snapshot:
         """The rows that pass. Records never change, so a known filter runs only on new rows."""
         check, state = Filter(where, self.model.schema), self.store.state
         with self.warm.lock:
-            seen, mask = self.warm.filters.pop(check.sql, (None, None))
+            seen, mask = self.warm.filters.pop(check.key, (None, None))
         if seen is None or mask is None or not seen.precedes(state):
             mask = None
         if mask is None:
             mask = self.warm.indexed.passing(check, self.store, self.filter_seconds)
         start = 0 if mask is None else len(mask)
         if mask is None or start < state.n_rows:
-            more = check.passing(self.store.connection, start, state.n_rows, self.filter_seconds)
+            more = sandbox.passing(
+                check, self.store.connection, start, state.n_rows, self.filter_seconds
+            )
             mask = more if mask is None else np.concatenate([mask, more])
             self.store.confirm()
         if check.is_repeatable:
             with self.warm.lock:
-                self.warm.filters[check.sql] = (state, mask)
+                self.warm.filters[check.key] = (state, mask)
                 if len(self.warm.filters) > _REMEMBERED_FILTERS:
                     del self.warm.filters[next(iter(self.warm.filters))]
         return mask

@@ -14,14 +14,14 @@ from typing import Any
 
 import numpy as np
 
+from hashweave._system.formats import damaged, digest_of
 from hashweave.collection.model.model import PARTS, Coded, Model
-from hashweave.collection.records.rows import Records
-from hashweave.collection.records.schema import Column, Schema, stored_names
 from hashweave.collection.storage import tables
 from hashweave.collection.storage.blocks import Blocks
 from hashweave.collection.storage.chunks import Chunks
 from hashweave.collection.storage.state import State, random_word
-from hashweave.formats import damaged, digest_of
+from hashweave.tables.records import Records
+from hashweave.tables.schema import Column, Schema, stored_names
 from hashweave.views import Array, Mask
 
 _BATCH_BYTES = 16_000_000

@@ -3,10 +3,10 @@
 import sqlite3
 from pathlib import Path
 
+from hashweave._system.formats import check_version, damaged, parsing
 from hashweave.collection.model.model import FORMAT_VERSION
-from hashweave.collection.records.schema import Column, Schema
 from hashweave.errors import FileError, task
-from hashweave.formats import check_version, damaged, parsing
+from hashweave.tables.schema import Column, Schema
 
 APPLICATION_ID = 0x48575643  # "HWVC"
 SUMMED_VERSION = 2

@@ -2,14 +2,14 @@
 
 import numpy as np
 
+from hashweave._system.formats import damaged
+from hashweave._system.reports import Progress, warn
 from hashweave.collection.model.model import Model
-from hashweave.collection.records.rows import Records
 from hashweave.collection.storage.snapshot import Snapshot
 from hashweave.collection.storage.tables import check_definitions
 from hashweave.errors import shown
-from hashweave.features.text.alphabet import has_new_characters
-from hashweave.formats import damaged
-from hashweave.reports import Progress, warn
+from hashweave.tables.cells.alphabet import has_new_characters
+from hashweave.tables.records import Records
 
 
 def verify(snapshot: Snapshot, progress: Progress) -> None:

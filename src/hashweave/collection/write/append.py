@@ -3,14 +3,14 @@
 from collections import ChainMap
 from collections.abc import Iterable
 
+from hashweave._system.reports import Progress
+from hashweave._system.threads import overlapped
 from hashweave.collection.model.model import Model
 from hashweave.collection.model.values import Extracted
-from hashweave.collection.records.ids import is_row_number
-from hashweave.collection.records.rows import Records
-from hashweave.collection.reports import Remarks
 from hashweave.collection.storage.store import Store
-from hashweave.reports import Progress
-from hashweave.threads import overlapped
+from hashweave.tables.ids import is_row_number
+from hashweave.tables.records import Records
+from hashweave.tables.remarks import Remarks
 
 UNSEARCHABLE = "rows with no usable source are stored, but no search finds them"
 

@@ -4,19 +4,19 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from hashweave._system.reports import Progress, no_progress
 from hashweave.collection.model.fitting import fit_model
 from hashweave.collection.model.model import Model
 from hashweave.collection.model.values import Extracted
-from hashweave.collection.records.column_types import intake_for
-from hashweave.collection.records.ids import count_rows
-from hashweave.collection.records.sample import Sample
-from hashweave.collection.reports import counted
 from hashweave.collection.settings import Settings
 from hashweave.collection.storage.store import Store
 from hashweave.collection.write.append import append
 from hashweave.errors import HashweaveError, option, shown
-from hashweave.readers.tables import Table
-from hashweave.reports import Progress, no_progress
+from hashweave.tables.column_types import intake_for
+from hashweave.tables.ids import count_rows
+from hashweave.tables.readers import Table
+from hashweave.tables.remarks import counted
+from hashweave.tables.sample import Sample
 
 
 def fit_on_sample(

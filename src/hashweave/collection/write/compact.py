@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
+from hashweave._system.reports import Progress
 from hashweave.collection.model.model import Coded, Model
-from hashweave.collection.records.schema import Column
 from hashweave.collection.storage.store import Store
-from hashweave.reports import Progress
+from hashweave.tables.schema import Column
 
 _FEWEST_GAPS = 200
 

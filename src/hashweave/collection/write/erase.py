@@ -3,9 +3,9 @@
 from dataclasses import replace
 
 from hashweave import _native
+from hashweave._system.formats import parsing
 from hashweave.collection.model.model import Model
 from hashweave.collection.storage.store import Store
-from hashweave.formats import parsing
 
 Words = set[bytes]
 

@@ -5,11 +5,11 @@ from typing import Any, Protocol
 
 import numpy as np
 
+from hashweave._system.formats import DamagedError
+from hashweave._system.reports import warn
 from hashweave.collection.search.searchable import Searchable
 from hashweave.entities.fingerprints import Recogniser, decoy_places
 from hashweave.entities.state import State
-from hashweave.formats import DamagedError
-from hashweave.reports import warn
 from hashweave.views import Array
 
 

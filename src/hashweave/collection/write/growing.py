@@ -3,13 +3,14 @@
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
+from hashweave._system.reports import Progress
 from hashweave.collection.model.model import Model
-from hashweave.collection.records.column_types import MAX_STORED_COLUMNS, intake_for, within_limit
-from hashweave.collection.records.sample import draw_sample, sample_size
+from hashweave.collection.settings import sample_size
 from hashweave.collection.storage.store import Store
 from hashweave.collection.write.compact import compact
-from hashweave.readers.tables import Table
-from hashweave.reports import Progress
+from hashweave.tables.column_types import MAX_STORED_COLUMNS, intake_for, within_limit
+from hashweave.tables.readers import Table
+from hashweave.tables.sample import draw_sample
 
 
 def with_columns(

@@ -5,20 +5,20 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from hashweave._system.reports import Progress, warn
 from hashweave.collection.model.fitting import fit_model, lasting_extracts
 from hashweave.collection.model.model import Model
 from hashweave.collection.model.values import Extracted
-from hashweave.collection.records.rows import Records
-from hashweave.collection.records.sample import SAMPLE_BYTES, sample_size, some_places
-from hashweave.collection.reports import Remarks
 from hashweave.collection.search.searchable import Searchable
-from hashweave.collection.settings import Settings
+from hashweave.collection.settings import Settings, sample_size
 from hashweave.collection.storage.snapshot import Snapshot
 from hashweave.collection.storage.store import Store
 from hashweave.collection.write.append import append
 from hashweave.errors import InputError, shown
-from hashweave.readers.tables import Table
-from hashweave.reports import Progress, warn
+from hashweave.tables.readers import Table
+from hashweave.tables.records import Records
+from hashweave.tables.remarks import Remarks
+from hashweave.tables.sample import SAMPLE_BYTES, some_places
 
 
 def refit(store: Store, old: Model, settings: Settings, progress: Progress) -> None:

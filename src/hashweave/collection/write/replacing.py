@@ -3,12 +3,12 @@
 import numpy as np
 
 from hashweave.collection.model.model import Model
-from hashweave.collection.records.ids import is_row_number
-from hashweave.collection.records.intake import Intake
-from hashweave.collection.records.rows import Records
 from hashweave.errors import option, shown
-from hashweave.features.profile import is_named_id
-from hashweave.readers.tables import Table
+from hashweave.tables.ids import is_row_number
+from hashweave.tables.names import is_named_id
+from hashweave.tables.readers import Table
+from hashweave.tables.record_reader import Intake
+from hashweave.tables.records import Records
 from hashweave.views import Array
 
 _RELATED = 0.4

@@ -4,17 +4,17 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 
+from hashweave._system.reports import Progress
 from hashweave.collection.model.model import Model
-from hashweave.collection.records.intake import Intake
-from hashweave.collection.records.rows import Records
-from hashweave.collection.reports import counted
 from hashweave.collection.storage.store import Store
 from hashweave.collection.write.append import append
 from hashweave.collection.write.replacing import changed_ids, check_related, complete
 from hashweave.errors import option, shown, unknown_name
-from hashweave.readers.tables import Batch
-from hashweave.readers.tables.names import find_column
-from hashweave.reports import Progress
+from hashweave.tables.names import find_column
+from hashweave.tables.readers import Batch
+from hashweave.tables.record_reader import Intake
+from hashweave.tables.records import Records
+from hashweave.tables.remarks import counted
 
 _REPEATED = "a duplicate id replaces the earlier row that has it"
 

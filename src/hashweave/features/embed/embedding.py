@@ -9,7 +9,7 @@ import numpy as np
 from hashweave.errors import InputError, import_extra
 from hashweave.features.base import Block, Featuriser
 from hashweave.features.embed import locating, networks, supplied
-from hashweave.features.text.placeholders import FreeText
+from hashweave.tables.cells.placeholders import FreeText
 from hashweave.views import Array
 
 _FITTING_ROWS = 20_000

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from hashweave import forks
+from hashweave._system import forks
 from hashweave.errors import FileError, HashweaveError, import_extra
 from hashweave.features.embed import sentences, supplied, towers
 from hashweave.features.embed.locating import Pin, folder_of, towers_of

@@ -8,7 +8,7 @@ import numpy as np
 
 from hashweave.errors import import_extra
 from hashweave.features.embed.towers import SAFELY
-from hashweave.features.text.placeholders import FreeText
+from hashweave.tables.cells.placeholders import FreeText
 from hashweave.views import Array
 
 _STAGES = {"Transformer", "Pooling", "Normalize", "Dense", "LayerNorm", "StaticEmbedding"}

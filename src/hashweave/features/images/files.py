@@ -6,25 +6,23 @@ Stored descriptors depend on these rules, so a change to them needs a new versio
 import io
 import os
 import stat
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, BinaryIO, TypeVar
+from typing import TYPE_CHECKING, BinaryIO, TypeVar
 
 import numpy as np
 
 from hashweave.errors import InputError, import_extra, shown
 from hashweave.features.base import Unreadable
-from hashweave.features.cleaning import as_text
 
 if TYPE_CHECKING:
     from PIL.Image import Image
 
 MAX_PIXELS = 80_000_000
 MAX_FILE_BYTES = 256_000_000
-SUFFIXES = (".png", ".jpg", ".jpeg", ".jfif", ".webp", ".gif", ".bmp", ".tif", ".tiff", ".avif")
 
 # Pillow knows many more, and reads some of them by starting another program.
 _FORMATS = ("JPEG", "PNG", "WEBP", "GIF", "BMP", "TIFF", "AVIF")
@@ -56,10 +54,6 @@ def check_may_read(path: object) -> None:
         )
 
 
-def names_an_image(text: str) -> bool:
-    return text.lower().endswith(SUFFIXES) and "://" not in text
-
-
 def locate(path: str, folder: Path | None) -> str:
     """A relative path starts in `folder`, or else in the working directory."""
     check_may_read(path)
@@ -68,12 +62,6 @@ def locate(path: str, folder: Path | None) -> str:
     starts = [Path()] if folder is None else [folder, Path()]
     places = [str((start / one).absolute()) for start in starts for one in spellings]
     return path if "://" in path else next(filter(os.path.exists, places), places[0])
-
-
-def name_images(values: Iterable[Any]) -> bool:
-    """Whether most values that are present end as the names of image files do."""
-    texts = list(filter(None, map(as_text, values)))
-    return bool(texts) and sum(map(names_an_image, texts)) >= 0.75 * len(texts)
 
 
 def read_picture(given: Given, side: int) -> "Image | Unreadable":

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from hashweave._system.formats import UnknownPart, read_fields, write_fields
 from hashweave.errors import unknown_name
 from hashweave.features.base import REGISTRY, Featuriser
 from hashweave.features.profile import IGNORED
-from hashweave.formats import UnknownPart, read_fields, write_fields
 
 
 @cache

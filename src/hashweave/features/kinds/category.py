@@ -9,19 +9,13 @@ from scipy.sparse import csr_array
 
 from hashweave.features import tokens
 from hashweave.features.base import Block, Text
-from hashweave.features.cleaning import as_text
 from hashweave.features.kinds.short_text import ShortText
 from hashweave.features.kinds.tags import Tags
 from hashweave.features.levels import UNLIKE
-from hashweave.features.profile import (
-    Evidence,
-    Guess,
-    Profile,
-    looks_like_code,
-    looks_like_key,
-    mostly,
-)
+from hashweave.features.profile import Evidence, Guess, Profile, mostly
 from hashweave.features.text.words import folded_column
+from hashweave.tables.cells.text import as_text
+from hashweave.tables.names import looks_like_code, looks_like_key
 from hashweave.views import Array
 
 

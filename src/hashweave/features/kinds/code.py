@@ -9,19 +9,11 @@ from typing import Any, Self
 import numpy as np
 
 from hashweave.features.base import Rules, Text
-from hashweave.features.numbers import written_out
-from hashweave.features.profile import (
-    IGNORED,
-    Evidence,
-    Guess,
-    Profile,
-    is_named,
-    looks_like_code,
-    looks_like_key,
-    mostly,
-)
-from hashweave.features.text.alphabet import fold
+from hashweave.features.profile import IGNORED, Evidence, Guess, Profile, mostly
 from hashweave.features.worded import Tokenised
+from hashweave.tables.cells.alphabet import fold
+from hashweave.tables.cells.numbers import written_out
+from hashweave.tables.names import is_named, looks_like_code, looks_like_key
 
 _CODE = re.compile(r"(?=.*[0-9])[+(#]?[0-9A-Za-z]+(?:[-./_() ]{1,3}[0-9A-Za-z]+){0,9}")
 _NO_CODE = re.compile(

@@ -12,19 +12,11 @@ import numpy as np
 
 from hashweave.features import tokens
 from hashweave.features.base import Block, Featuriser, Text
-from hashweave.features.cleaning import as_written
-from hashweave.features.dates import DateStyle, Day, infer_date_style, readings
 from hashweave.features.levels import UNLIKE
-from hashweave.features.profile import (
-    ENOUGH,
-    IGNORED,
-    Evidence,
-    Guess,
-    Profile,
-    is_named,
-    mostly,
-    name_words,
-)
+from hashweave.features.profile import ENOUGH, IGNORED, Evidence, Guess, Profile, mostly
+from hashweave.tables.cells.dates import DateStyle, Day, infer_date_style, readings
+from hashweave.tables.cells.text import as_written
+from hashweave.tables.names import is_named, name_words
 from hashweave.views import Array
 
 _PART_NAMES = {

@@ -6,11 +6,11 @@ from typing import Any, ClassVar
 
 from hashweave.features import tokens
 from hashweave.features.base import Block, Featuriser
-from hashweave.features.cleaning import as_text
 from hashweave.features.kinds.category import Category
 from hashweave.features.kinds.tags import Tags, split_items
 from hashweave.features.kinds.vector import CentredVector
 from hashweave.features.text import first_rules
+from hashweave.tables.cells.text import as_text
 
 
 @dataclass(frozen=True)

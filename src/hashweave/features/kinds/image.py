@@ -9,16 +9,10 @@ import numpy as np
 
 from hashweave.errors import import_extra, shown
 from hashweave.features.base import Block, Featuriser, Unreadable
-from hashweave.features.images.files import (
-    Given,
-    locate,
-    name_images,
-    names_an_image,
-    on_all_cores,
-    read_picture,
-)
+from hashweave.features.images.files import Given, locate, on_all_cores, read_picture
 from hashweave.features.kinds.short_text import ShortText
 from hashweave.features.profile import IGNORED, Evidence, Guess, Profile
+from hashweave.tables.images import name_images, names_an_image
 from hashweave.views import Array
 
 WIDTHS = {"color": 81, "gabor": 120, "gist": 512, "lbp": 59, "edges": 37}

@@ -7,7 +7,7 @@ from typing import Any
 from hashweave.features.base import Unreadable
 from hashweave.features.embed.embedding import Embedding
 from hashweave.features.images.files import Given, on_all_cores, read_picture
-from hashweave.features.text.placeholders import FreeText
+from hashweave.tables.cells.placeholders import FreeText
 
 _PICTURES_AT_ONCE = 16
 _PICTURE_SIDE = 256

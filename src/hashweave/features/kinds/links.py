@@ -6,8 +6,8 @@ from typing import Any
 
 from hashweave.features import tokens
 from hashweave.features.base import Block, Featuriser
-from hashweave.features.cleaning import SEPARATORS, as_text
 from hashweave.features.profile import Evidence, Guess, Profile
+from hashweave.tables.cells.text import SEPARATORS, as_text
 
 
 @dataclass(frozen=True)

@@ -6,9 +6,9 @@ from typing import Any, Self
 
 from hashweave.features.base import Rules, Text
 from hashweave.features.profile import Evidence, Guess, Profile
-from hashweave.features.text.placeholders import FreeText
 from hashweave.features.text.words import folded_column
 from hashweave.features.worded import Tokenised
+from hashweave.tables.cells.placeholders import FreeText
 
 
 @dataclass(frozen=True, eq=False)

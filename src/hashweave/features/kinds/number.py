@@ -12,8 +12,8 @@ from hashweave.features import tokens
 from hashweave.features.base import CROWD, Block, Featuriser, Text
 from hashweave.features.levels import by_gap
 from hashweave.features.profile import Evidence, Guess, Profile
-from hashweave.features.text.placeholders import Placeholders
 from hashweave.features.text.words import folded_column
+from hashweave.tables.cells.placeholders import Placeholders
 from hashweave.views import Array
 
 _STEPS = 16

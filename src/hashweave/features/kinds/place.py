@@ -12,13 +12,10 @@ from hashweave.errors import InputError
 from hashweave.features import tokens
 from hashweave.features.base import Block, Featuriser, Text
 from hashweave.features.levels import by_gap
-from hashweave.features.profile import ENOUGH, Evidence, Guess, Profile, is_named, mostly
+from hashweave.features.profile import ENOUGH, Evidence, Guess, Profile, mostly
+from hashweave.tables.names import LATITUDE, LONGITUDE, is_named
 from hashweave.views import Array
 
-LATITUDE = re.compile(r"lat|latitud[a-z]*|breite|breitengrad|breedte[a-z]*|shirota|enlem|纬度|緯度")
-LONGITUDE = re.compile(
-    r"lon|long|lng|longitud[a-z]*|lae?nge|lae?ngengrad|lengte[a-z]*|dolgota|boylam|经度|経度"
-)
 _DEGREES = r"([-+]?[0-9]{1,3}(?:\.[0-9]+)?) ?°? ?([NSEW]?)"
 _PAIR = re.compile(rf"(POINT ?)?[(\[]? ?{_DEGREES} ?[,; ] ?{_DEGREES} ?[)\]]?")
 _FINE = re.compile(r"-?[0-9]{1,3}\.[0-9]{3,8}")

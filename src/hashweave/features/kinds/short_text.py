@@ -9,8 +9,8 @@ from typing import Any, Self
 from hashweave.features.base import Rules, Text
 from hashweave.features.kinds.long_text import LongText
 from hashweave.features.profile import Guess, Profile, mostly
-from hashweave.features.text.alphabet import in_latin
 from hashweave.features.text.words import folded_column
+from hashweave.tables.cells.alphabet import in_latin
 
 _MOST_NAME_WORDS = 4
 _LOOKED_AT = 2000

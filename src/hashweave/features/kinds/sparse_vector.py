@@ -10,8 +10,7 @@ from scipy.sparse import csr_array
 from hashweave.features import tokens
 from hashweave.features.base import Block, Featuriser
 from hashweave.features.profile import Evidence, Guess, Profile
-
-SPARSE_ENTRY = np.dtype([("column", "<u4"), ("value", "<f4")])
+from hashweave.tables.schema import SPARSE_ENTRY
 
 
 @dataclass(frozen=True)

@@ -10,11 +10,12 @@ import numpy as np
 
 from hashweave.features import tokens
 from hashweave.features.base import CROWD, Block, Text
-from hashweave.features.cleaning import SEPARATORS, as_written
-from hashweave.features.profile import Evidence, Guess, Profile, mostly, name_words
-from hashweave.features.text.placeholders import FreeText, is_placeholder
+from hashweave.features.profile import Evidence, Guess, Profile, mostly
 from hashweave.features.text.words import as_label, folded_column
 from hashweave.features.worded import Worded
+from hashweave.tables.cells.placeholders import FreeText, is_placeholder
+from hashweave.tables.cells.text import SEPARATORS, as_written
+from hashweave.tables.names import name_words
 
 _NAMES = {"tags", "keywords", "genres", "labels", "categories"}
 _LONGEST_PHRASE = 4

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from hashweave.features.base import Unreadable
 from hashweave.features.embed.embedding import Embedding
-from hashweave.features.text.placeholders import FreeText
+from hashweave.tables.cells.placeholders import FreeText
 
 
 @dataclass(frozen=True, eq=False)

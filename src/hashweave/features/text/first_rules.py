@@ -12,7 +12,7 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
-from hashweave.features.cleaning import as_text
+from hashweave.tables.cells.text import as_text
 
 # Deleted rather than turned into a space, so that PS-LX350H meets PSLX350H and O'Neil meets ONeil.
 _JOINERS = "-'./`’‘ʼ‐‑"

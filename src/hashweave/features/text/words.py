@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from functools import lru_cache
 
-from hashweave.features.text.alphabet import fold
+from hashweave.tables.cells.alphabet import fold
 
 # Only the usual tags, for angle brackets also hold ticker symbols and e-mail addresses.
 _HTML_TAG = re.compile(

@@ -13,7 +13,7 @@ import scipy.linalg  # noqa: F401 (a pool is found only once its library is load
 from scipy import sparse
 from threadpoolctl import LibController, ThreadpoolController
 
-from hashweave import forks
+from hashweave._system import forks
 from hashweave.views import Matrix
 
 _LARGE = 2e8

@@ -27,8 +27,8 @@ from typing import BinaryIO
 import numpy as np
 from numpy.typing import NDArray
 
+from hashweave._system.formats import check_version, damaged, parsing
 from hashweave.errors import FileError
-from hashweave.formats import check_version, damaged, parsing
 from hashweave.index.vectors.depth import Depth
 from hashweave.index.vectors.originals import batches
 from hashweave.index.vectors.quantiser import MAX_WIDTH, METRICS, Quantiser

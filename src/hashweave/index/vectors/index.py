@@ -8,10 +8,11 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from hashweave import _native, forks
+from hashweave import _native
+from hashweave._system import forks
+from hashweave._system.files import PathLike, check_replaceable, replacing
+from hashweave._system.formats import damaged
 from hashweave.errors import InputError, unknown_name
-from hashweave.files import PathLike, check_replaceable, replacing
-from hashweave.formats import damaged
 from hashweave.index.arguments import (
     OutOfMemoryError,
     as_floats,

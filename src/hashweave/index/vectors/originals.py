@@ -7,8 +7,8 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 from numpy.typing import ArrayLike
 
+from hashweave._system.files import writing
 from hashweave.errors import InputError
-from hashweave.files import writing
 from hashweave.index.arguments import Floats, as_floats, as_matrix
 from hashweave.index.vectors.quantiser import MAX_WIDTH
 

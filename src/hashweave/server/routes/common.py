@@ -7,8 +7,9 @@ from typing import Any, TypeVar
 
 from fastapi import APIRouter, Depends, HTTPException
 
-from hashweave.collection import Collection, no_such_id
+from hashweave.collection import Collection
 from hashweave.server.messages import Problem
+from hashweave.tables.ids import no_such_id
 
 Result = TypeVar("Result")
 

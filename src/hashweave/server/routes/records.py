@@ -5,10 +5,10 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, HTTPException, Query, Response
 
+from hashweave._system.reports import gathered
 from hashweave.collection import Collection
 from hashweave.errors import InputError
 from hashweave.features.images.files import thumbnail, without_files
-from hashweave.reports import gathered
 from hashweave.server.answers import answer, noted
 from hashweave.server.messages import Delete, Deleted, Upsert, Upserted
 from hashweave.server.routes import common

@@ -1,0 +1,1 @@
+"""What every package needs of the machine: files, stored formats, forks, threads and warnings."""

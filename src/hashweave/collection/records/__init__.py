@@ -1,1 +1,0 @@
-"""A table becomes typed rows. Nothing is learned here."""

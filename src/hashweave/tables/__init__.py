@@ -1,0 +1,1 @@
+"""Files and frames become typed records. Nothing is learned here."""

@@ -1,0 +1,1 @@
+"""What a cell says: its text, its number, its date, or that it is missing."""

@@ -1,0 +1,47 @@
+"""Reporting on a table as it is read: how far that has come, and which rows have a problem."""
+
+from collections.abc import Iterable
+
+from hashweave._system.reports import Progress, warn
+from hashweave.tables.readers import Batch, Table
+
+_NAMED_ROWS = 10
+
+
+def counted(table: Table, stage: str, progress: Progress) -> Iterable[Batch]:
+    done = 0
+    for batch in table.batches():
+        yield batch
+        done += len(batch)
+        progress(stage, done, table.estimated_rows)
+
+
+class Remarks:
+    """Gathers the rows of a table that share a problem, to report each problem once."""
+
+    def __init__(self, table: Table) -> None:
+        self.table = table
+        self._counts: dict[str, int] = {}
+        self._places: dict[str, list[str]] = {}
+
+    def add(self, problem: str, position: object, detail: str = "") -> None:
+        self._counts[problem] = self._counts.get(problem, 0) + 1
+        places = self._places.setdefault(problem, [])
+        if len(places) < _NAMED_ROWS:
+            places.append(f"{self.table.unit} {position}" + (f" ({detail})" if detail else ""))
+
+    def add_all(self, problem: str, positions: Iterable[object]) -> None:
+        for position in positions:
+            self.add(problem, position)
+
+    def lines(self) -> list[str]:
+        lines = list(self.table.notes)
+        for problem, places in self._places.items():
+            others = self._counts[problem] - len(places)
+            listed = ", ".join(places) + (f" and {others:,} more" if others else "")
+            lines.append(f"{self.table.name}: {problem}: {listed}.")
+        return lines
+
+    def warn(self) -> None:
+        for line in self.lines():
+            warn(line)

@@ -27,7 +27,7 @@ from hashweave.features.kinds.image import Picture
 from hashweave.features.kinds.image_embedding import ImageEmbedding
 from hashweave.features.kinds.text_embedding import TextEmbedding
 from hashweave.tables.readers import open_table
-from hashweave.tables.record_reader import Intake
+from hashweave.tables.record_reader import RecordReader
 
 WORDS, PICTURES = ["caption", "tags"], ["file"]
 FEATURES = {"descriptors": None, "pretrained": ["file", "caption", "tags"]}
@@ -102,8 +102,8 @@ def views_of(collection, rows, columns, joined):
     with collection._backend.reading() as snapshot:
         model = snapshot.model
     table = open_table(rows.select(columns))
-    intake = Intake(model.schema, table)
-    vectors = model.vectors(model.extract(intake.records(next(table.batches())), intake.remarks))
+    reader = RecordReader(model.schema, table)
+    vectors = model.vectors(model.extract(reader.records(next(table.batches())), reader.remarks))
     if not joined:
         return vectors.blocks
     stack = np.hstack if columns == PICTURES else side_by_side

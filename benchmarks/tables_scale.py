@@ -28,7 +28,7 @@ from scipy import sparse
 
 from hashweave.collection import Collection
 from hashweave.tables.readers import open_table
-from hashweave.tables.record_reader import Intake
+from hashweave.tables.record_reader import RecordReader
 
 N_QUERIES = 200
 # Measured from a small parent, for a child's peak memory starts at that of its parent.
@@ -122,7 +122,7 @@ class FloatScan:
     def prepare(self, query: dict) -> tuple[np.ndarray, np.ndarray]:
         table = open_table([query])
         vectors = self.model.vectors(
-            Intake(self.model.schema, table).records(next(table.batches()))
+            RecordReader(self.model.schema, table).records(next(table.batches()))
         )
         held = vectors.energy[0] > 0
         if held.tobytes() not in self._lengths:

@@ -5,8 +5,8 @@ import pytest
 
 from hashweave import _native
 from hashweave.entities.compare import Term
-from hashweave.entities.profile import logged
-from hashweave.features.base import Text
+from hashweave.entities.statistics import logged
+from hashweave.features.base import TextColumn
 from hashweave.features.text.words import folded_column
 
 
@@ -14,7 +14,7 @@ def agreements(pairs, others=()):
     """By term, its bytes for each pair. `others` are more rows, which only count words."""
     texts = [*(text for pair in pairs for text in pair), *others]
     wording = _native.Wording(1, 1)
-    wording.add([Text(folded_column(texts))], len(texts))
+    wording.add([TextColumn(folded_column(texts))], len(texts))
     wording.count(np.arange(len(texts), dtype=np.int32), 0)
     first = np.arange(0, 2 * len(pairs), 2, dtype=np.int32)
     found, turned = (

@@ -9,7 +9,7 @@ import pytest
 from scipy.cluster.hierarchy import fcluster, linkage
 
 from hashweave.entities import copies
-from hashweave.entities.cluster import Edges, Rules, cluster
+from hashweave.entities.cluster import Constraints, Edges, cluster
 from hashweave.entities.pairs import highest, paired_off
 
 NONE = np.empty((2, 0), int)
@@ -22,7 +22,9 @@ def together(labels):
 def clustered(chances, n_rows, cut, rules=None, barred=NONE):
     first, second = np.array(list(combinations(range(n_rows), 2))).T
     edges = Edges(first, second, np.ones(len(first)), chances)
-    return cluster(edges, cut, rules or Rules(), n_rows, joined=NONE, bound=NONE, barred=barred)
+    return cluster(
+        edges, cut, rules or Constraints(), n_rows, joined=NONE, bound=NONE, barred=barred
+    )
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -39,7 +41,7 @@ def test_with_every_pair_it_is_average_linkage(seed):
 def test_one_stray_pair_does_not_join_two_clusters():
     pairs = [*combinations(range(5), 2), *combinations(range(5, 10), 2), (4, 5)]
     edges = Edges(*np.transpose(pairs), np.ones(21), np.r_[[0.99] * 20, 0.9])
-    labels = cluster(edges, 0.5, Rules(), 10, joined=NONE, bound=NONE, barred=NONE).labels
+    labels = cluster(edges, 0.5, Constraints(), 10, joined=NONE, bound=NONE, barred=NONE).labels
     assert labels.tolist() == [0] * 5 + [5] * 5
 
 
@@ -47,7 +49,7 @@ def test_rules_and_bars_hold_for_whole_clusters():
     rng = np.random.default_rng(0)
     same, different = rng.integers(-1, 3, 30), rng.integers(-1, 6, 30)
     barred = [pair for pair in combinations(range(30), 2) if rng.random() < 0.05]
-    rules = Rules([same], [different])
+    rules = Constraints([same], [different])
     labels = clustered(rng.uniform(0.6, 1, 435), 30, 0.5, rules, np.transpose(barred)).labels
     assert len(set(labels)) < 16
     for a, b in combinations(range(30), 2):

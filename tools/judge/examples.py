@@ -17,14 +17,14 @@ from hashweave.entities.judge.network import Network
 from hashweave.entities.judge.rounds import Judge
 from hashweave.entities.listing import of_table
 from hashweave.entities.pairs import rows_of
-from hashweave.entities.profile import Profile
+from hashweave.entities.statistics import TableStatistics
 from hashweave.tables.readers import open_table
 
 
 @dataclass
 class Example:
     family: str
-    profile: Profile
+    profile: TableStatistics
     pairs: Comparisons
     same: np.ndarray
     verdicts: Verdicts | None

@@ -1,4 +1,4 @@
-"""Reading what a release stored: a later release's content is told apart from damage."""
+"""Stored content: packed arrays, named fields, and telling a later release's from damage."""
 
 import hashlib
 import json
@@ -6,6 +6,9 @@ import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
+
+import numpy as np
+import safetensors.numpy
 
 from hashweave.errors import FileError
 
@@ -29,6 +32,20 @@ def check_version(origin: object, version: int, newest: int) -> None:
             f"{origin} has format version {version}, and this release reads up to {newest}. "
             "Install a newer hashweave."
         )
+
+
+def pack_arrays(
+    arrays: Mapping[str, np.ndarray], key: str, header: object, *, compress: bool = True
+) -> bytes:
+    """Safetensors inside zlib, which adds a checksum. The `header` is JSON, stored under `key`."""
+    text = np.frombuffer(json.dumps(header).encode(), np.uint8)
+    return zlib.compress(safetensors.numpy.save({**arrays, key: text}), -1 if compress else 0)
+
+
+def unpack_arrays(content: bytes, key: str) -> tuple[dict[str, np.ndarray], Any]:
+    """The arrays and the header that `pack_arrays` was given."""
+    arrays = safetensors.numpy.load(zlib.decompress(content))
+    return arrays, json.loads(arrays.pop(key).tobytes())
 
 
 def read_fields(saved: Mapping[str, Any], *names: str) -> dict[str, Any]:
@@ -61,6 +78,7 @@ def parsing(origin: object) -> Iterator[None]:
         AttributeError,
         RecursionError,
         zlib.error,
+        safetensors.SafetensorError,
     ) as error:
         detail = f"it lacks {error}" if isinstance(error, KeyError) else error
         raise damaged(origin, detail) from error

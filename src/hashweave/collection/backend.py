@@ -12,13 +12,13 @@ from hashweave.codes import Codes
 from hashweave.collection.model.file import model_bytes
 from hashweave.collection.search.searchable import Searchable
 from hashweave.collection.storage.snapshot import Snapshot
-from hashweave.collection.write.update import Upserted
-from hashweave.entities.state import State
-from hashweave.tables.opening import Reading
+from hashweave.collection.write.update import UpsertCounts
+from hashweave.entities.state import DedupeState
+from hashweave.tables.opening import ReadOptions
 
 _BATCH_ROWS = 200_000
 
-Answer = TypeVar("Answer")
+Result = TypeVar("Result")
 Coded = tuple[Sequence[str], Codes]
 
 
@@ -30,11 +30,11 @@ class Version(Searchable, Protocol):
 
 
 @dataclass(frozen=True)
-class Job:
+class InputRecords:
     """Records to build from or to add, as the user gave them."""
 
     records: Any
-    reading: Reading
+    reading: ReadOptions
     links: Any
     views: Mapping[str, Any] | None
     progress: Progress
@@ -44,12 +44,12 @@ class Backend(Protocol):
     def reading(self) -> AbstractContextManager[Version]:
         """The newest state, which stays as it is while the block lasts."""
 
-    def ask(self, question: Callable[[Version], Answer], *, brief: bool = True) -> Answer:
+    def ask(self, question: Callable[[Version], Result], *, brief: bool = True) -> Result:
         """The answer from the newest state. `question` may be called more than once."""
 
     def upsert(
-        self, job: Job, ignore: Sequence[str], new_columns: bool, force: bool
-    ) -> Upserted: ...
+        self, job: InputRecords, ignore: Sequence[str], new_columns: bool, force: bool
+    ) -> UpsertCounts: ...
 
     def delete(self, ids: Sequence[str]) -> set[str]:
         """Returns the ids that were there."""
@@ -59,7 +59,7 @@ class Backend(Protocol):
     def recall(self) -> bytes | None:
         """What `dedupe` kept, if it has run."""
 
-    def keep(self, state: State, instead_of: bytes | None) -> bool:
+    def keep(self, state: DedupeState, instead_of: bytes | None) -> bool:
         """Store that, less any record that is gone, unless `instead_of` has changed meanwhile."""
 
     def clear_damaged(self) -> None:

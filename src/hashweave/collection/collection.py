@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 
 from hashweave._system.files import PathLike
 from hashweave._system.reports import Progress, as_html, no_progress, warn
-from hashweave.collection.backend import Backend, CodedRecords, Job, Version
+from hashweave.collection.backend import Backend, CodedRecords, InputRecords, Version
 from hashweave.collection.model.description import describe_model
 from hashweave.collection.model.pictures import image_column
 from hashweave.collection.model.pretrained import supply
@@ -27,19 +27,19 @@ from hashweave.collection.settings import Settings
 from hashweave.collection.shards.build import build_shards
 from hashweave.collection.shards.folder import ShardedFolder
 from hashweave.collection.shards.inputs import names_several
-from hashweave.collection.single import Single, build_single
+from hashweave.collection.single import SingleFile, build_single
 from hashweave.collection.storage.memory import MEMORY, Memory
 from hashweave.collection.storage.sandbox import FILTER_SECONDS
-from hashweave.entities.answers import Answer, read_answers
+from hashweave.entities.answers import LabelledPair, read_answers
 from hashweave.entities.dedupe import Deduplication
 from hashweave.entities.listing import of_table
-from hashweave.entities.options import Options
+from hashweave.entities.options import DecisionOptions
 from hashweave.entities.results import Clusters, Links
 from hashweave.errors import HashweaveError, InputError, shown
 from hashweave.features.embed import supplied
 from hashweave.tables.ids import as_id, choose_id
 from hashweave.tables.names import column_names, find_column
-from hashweave.tables.opening import Reading
+from hashweave.tables.opening import ReadOptions
 from hashweave.tables.readers import Table
 from hashweave.tables.readers.forking import surviving_forks
 
@@ -74,7 +74,7 @@ class Collection:
         self._backend: Backend = (
             ShardedFolder(home, filter_seconds, cluster)
             if isinstance(home, Path) and (cluster is not None or home.is_dir())
-            else Single(home, filter_seconds)
+            else SingleFile(home, filter_seconds)
         )
 
     @classmethod
@@ -149,8 +149,8 @@ class Collection:
             goal=goal, bits=bits, method=method, sources=sources, ignore=ignore,
             kinds=kinds, weights=weights, embed=embed, labels=labels, seed=seed,
         )  # fmt: skip
-        reading = Reading(encoding, separator, sheet, decimal)
-        job = Job(records, reading, links, views, progress or no_progress)
+        reading = ReadOptions(encoding, separator, sheet, decimal)
+        job = InputRecords(records, reading, links, views, progress or no_progress)
         sharded = cluster is not None or shard_rows is not None or names_several(records)
         if os.fspath(path) == MEMORY:
             if sharded:
@@ -221,7 +221,7 @@ class Collection:
         Columns with other names are aligned by their content, or as `align` says.
         """
         request = Request(k, where, rerank, candidates, explain, is_match=True)
-        table = self._table_of(queries, Reading(encoding, separator, sheet))
+        table = self._table_of(queries, ReadOptions(encoding, separator, sheet))
 
         def matched(state: Version) -> pl.DataFrame:
             frames = matching.match(
@@ -254,7 +254,7 @@ class Collection:
         Without `records`, the hits' own columns are left out.
         """
         request = Request(k, where, rerank, candidates, explain, None if records else (), True)
-        table = self._table_of(queries, Reading(encoding, separator, sheet))
+        table = self._table_of(queries, ReadOptions(encoding, separator, sheet))
         with self._backend.reading() as state:
             yield from matching.match(
                 state, table, request, id, decimal, progress or no_progress, align
@@ -319,8 +319,8 @@ class Collection:
         progress: Progress | None = None,
     ) -> Links:
         """As `hashweave.link`, with the stored records as the right table."""
-        options = Options().changed(min_probability, same=same, different=different)
-        table = Reading(encoding, separator, sheet).open(records)
+        options = DecisionOptions().changed(min_probability, same=same, different=different)
+        table = ReadOptions(encoding, separator, sheet).open(records)
         labels, progress = read_answers(answers), progress or no_progress
         right = self._backend.ask(
             lambda state: typed_collection(state, self.path, progress), brief=False
@@ -375,8 +375,8 @@ class Collection:
         and the collection is refitted. Where ids are row numbers, it takes `force` to replace a
         record by an unrelated one.
         """
-        reading = Reading(encoding, separator, sheet, decimal)
-        job = Job(records, reading, links, views, progress or no_progress)
+        reading = ReadOptions(encoding, separator, sheet, decimal)
+        job = InputRecords(records, reading, links, views, progress or no_progress)
         done = self._backend.upsert(job, column_names(ignore), new_columns, force)
         return {"added": done.added, "replaced": done.replaced}
 
@@ -427,14 +427,14 @@ class Collection:
         self._backend.close()
 
     def _answered(
-        self, answers: Sequence[Answer], options: Options, last: Deduplication
+        self, answers: Sequence[LabelledPair], options: DecisionOptions, last: Deduplication
     ) -> Clusters:
         return dedupe_stored(
             self._backend, self.path, answers, {}, no_progress,
             answering=self._answered, answered=(last, options),
         )  # fmt: skip
 
-    def _table_of(self, queries: Any, reading: Reading) -> Table:
+    def _table_of(self, queries: Any, reading: ReadOptions) -> Table:
         if not isinstance(queries, np.ndarray) or queries.dtype == object:
             return reading.open(queries)
         return self._backend.ask(lambda state: matching.vectors_table(state.model, queries))

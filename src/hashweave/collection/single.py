@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from hashweave._system import forks
 from hashweave._system.formats import digest_of
 from hashweave._system.reports import Progress, gathered, no_progress, warn
-from hashweave.collection.backend import Answer, Job
+from hashweave.collection.backend import InputRecords, Result
 from hashweave.collection.model.description import describe_model
 from hashweave.collection.model.fitting import empty_model
 from hashweave.collection.model.model import Model
@@ -17,7 +17,7 @@ from hashweave.collection.settings import Settings, sample_size
 from hashweave.collection.storage.creating import check_target, new_file
 from hashweave.collection.storage.database import Database, Transactions, retried
 from hashweave.collection.storage.memory import Memory
-from hashweave.collection.storage.snapshot import Snapshot, Warm
+from hashweave.collection.storage.snapshot import IndexCache, Snapshot
 from hashweave.collection.storage.store import Store
 from hashweave.collection.storage.verify import verify
 from hashweave.collection.write import update
@@ -28,7 +28,7 @@ from hashweave.collection.write.erase import erase, forget_words, unheld
 from hashweave.collection.write.forget import after_replacing, revise, within
 from hashweave.collection.write.growing import with_columns
 from hashweave.collection.write.refit import refit
-from hashweave.entities.state import State
+from hashweave.entities.state import DedupeState
 from hashweave.tables.attachments import attach
 from hashweave.tables.column_types import check_table
 from hashweave.tables.ids import choose_id
@@ -43,11 +43,11 @@ class _Epoch(NamedTuple):
     name: str
     parts: list[Any]
     model: Model
-    warm: Warm
+    warm: IndexCache
 
 
 def build_single(
-    target: Path | Memory, job: Job, settings: Settings, id: str | None, force: bool
+    target: Path | Memory, job: InputRecords, settings: Settings, id: str | None, force: bool
 ) -> None:
     own, progress = job.reading.open(job.records), job.progress
     if isinstance(target, Path):
@@ -92,7 +92,7 @@ def _erased(store: Store, model: Model, n_hidden: int) -> Model:
     return forget_words(store, model, unheld(store, erase(store, model, n_hidden)))
 
 
-class Single:
+class SingleFile:
     """Any number of threads may share one."""
 
     def __init__(self, target: Path | Memory, filter_seconds: float) -> None:
@@ -105,12 +105,12 @@ class Single:
         with self._database.reading() as store:
             yield self._snapshot(store)
 
-    def ask(self, question: Callable[[Snapshot], Answer], *, brief: bool = True) -> Answer:
+    def ask(self, question: Callable[[Snapshot], Result], *, brief: bool = True) -> Result:
         return retried(self._database, lambda store: question(self._snapshot(store)), brief)
 
     def upsert(
-        self, job: Job, ignore: Sequence[str], new_columns: bool, force: bool
-    ) -> update.Upserted:
+        self, job: InputRecords, ignore: Sequence[str], new_columns: bool, force: bool
+    ) -> update.UpsertCounts:
         own, decimal, progress = job.reading.open(job.records), job.reading.decimal, job.progress
         with self._database.writing() as store:
             model, before = self._epoch_of(store).model, store.state.n_records
@@ -123,15 +123,15 @@ class Single:
             table = attach(
                 own, id_column, job.links, job.views, lambda id: bool(store.rows_of([id]))
             )
-            new = [name for name in model.intake(table).unknown if name not in ignore]
+            new = [name for name in model.reader(table).unknown if name not in ignore]
             if is_wider := bool(new) and (new_columns or settings.grows):
                 attached = table.columns[len(own.columns) :]
                 model = with_columns(store, model, table, new, attached, decimal, progress)
-            intake = model.intake(table, decimal)
+            reader = model.reader(table, decimal)
             n_hidden = store.state.n_hidden
             with gathered() as notes:
-                counts = update.upsert(store, intake, model, progress, ignore=ignore, force=force)
-            model = _erased(store, replace(model, schema=intake.schema), n_hidden)
+                counts = update.upsert(store, reader, model, progress, ignore=ignore, force=force)
+            model = _erased(store, replace(model, schema=reader.schema), n_hidden)
             if counts.changed:
                 now = Snapshot(store, model)
                 revise(store, store.path, lambda kept: after_replacing(kept, now, counts.changed))
@@ -139,7 +139,7 @@ class Single:
             for note in notes:
                 if not (is_due and UNSEARCHABLE in note):
                     warn(note)
-            if is_due and store.state.n_records and intake.schema.columns:
+            if is_due and store.state.n_records and reader.schema.columns:
                 refit(store, model, settings, progress)
                 return counts
             compact_if_due(store, model, progress)
@@ -170,7 +170,7 @@ class Single:
     def recall(self) -> bytes | None:
         return retried(self._database, Store.linkage, False)
 
-    def keep(self, state: State, instead_of: bytes | None) -> bool:
+    def keep(self, state: DedupeState, instead_of: bytes | None) -> bool:
         with self._database.writing() as store:
             if is_unchanged := store.linkage() == instead_of:
                 store.set_linkage(within(state, self._snapshot(store)).to_bytes())
@@ -205,7 +205,7 @@ class Single:
         with self._lock:
             epoch = self._epoch
             if epoch is None or (epoch.name, epoch.parts) != (name, parts):
-                warm = epoch.warm if epoch and epoch.name == name else Warm()
+                warm = epoch.warm if epoch and epoch.name == name else IndexCache()
                 epoch = _Epoch(name, parts, store.model(), warm)
                 store.confirm()
                 self._epoch = epoch

@@ -9,11 +9,11 @@ from hashweave.collection.resolving.running import deduplication, linkage
 from hashweave.collection.settings import Settings
 from hashweave.entities.answers import read_answers
 from hashweave.entities.listing import of_table
-from hashweave.entities.options import Options
+from hashweave.entities.options import DecisionOptions
 from hashweave.entities.results import Clusters, Links
 from hashweave.tables.ids import choose_id
 from hashweave.tables.names import column_names, find_column
-from hashweave.tables.opening import Reading
+from hashweave.tables.opening import ReadOptions
 from hashweave.tables.readers.forking import surviving_forks
 
 
@@ -44,9 +44,9 @@ def dedupe(
     `answers` are pairs that the user has judged, as for `Clusters.answer`, and `min_probability` is
     the cut for accepting a pair. The other options are those of `Collection.build`.
     """
-    options = Options().changed(min_probability, same=same, different=different)
+    options = DecisionOptions().changed(min_probability, same=same, different=different)
     labels = read_answers(answers)
-    table = Reading(encoding, separator, sheet).open(records)
+    table = ReadOptions(encoding, separator, sheet).open(records)
     settings = Settings().changed(
         sources=sources, ignore=ignore, kinds=kinds, weights=weights, embed=embed, seed=seed
     )
@@ -90,9 +90,9 @@ def link(
     columns, `same` and `different` left ones, and `ignore` either.
     `id` and `right_id` name each table's column of ids. The other options are those of `dedupe`.
     """
-    options = Options().changed(min_probability, same=same, different=different)
+    options = DecisionOptions().changed(min_probability, same=same, different=different)
     labels = read_answers(answers)
-    ours, theirs = map(Reading(encoding, separator, sheet).open, (left, right))
+    ours, theirs = map(ReadOptions(encoding, separator, sheet).open, (left, right))
     ignored = column_names(ignore or ())
     own_id = choose_id(ours, id, ignored)
     their_id = choose_id(theirs, right_id or find_column(id or "", theirs.columns), ignored)

@@ -9,7 +9,7 @@ import numpy as np
 from hashweave._system.reports import warn
 from hashweave.entities import fingerprints
 from hashweave.entities.compare import Term
-from hashweave.entities.judged import Judged
+from hashweave.entities.judged import JudgedPairs
 from hashweave.entities.listing import Side
 from hashweave.errors import shown
 from hashweave.tables.cells.text import id_texts
@@ -27,7 +27,7 @@ _UNLIKELY, _UNLIKE = -3, 0.5
 """Two rows are plainly strangers below these log odds and this likeness."""
 
 
-class Answer(NamedTuple):
+class LabelledPair(NamedTuple):
     """Whether two records are the same thing. Without fingerprints it knows only their ids."""
 
     left_id: str
@@ -46,7 +46,7 @@ class Answer(NamedTuple):
         return self.left_fingerprint, self.right_fingerprint
 
 
-def read_answers(source: Any) -> list[Answer]:
+def read_answers(source: Any) -> list[LabelledPair]:
     """From a table with `left_id`, `right_id` and `same`, and perhaps the two fingerprints."""
     if source is None:
         return []
@@ -66,7 +66,7 @@ def read_answers(source: Any) -> list[Answer]:
                 if not fingerprints.FORM.fullmatch(text):
                     raise table.error(f"{shown(text)} is no fingerprint. Remove it.", position)
             one, other = given or ("", "")
-            answers.append(Answer(left, right, _WORDS[word], one, other, is_file))
+            answers.append(LabelledPair(left, right, _WORDS[word], one, other, is_file))
     return answers
 
 
@@ -77,14 +77,18 @@ def plain_heading(name: str) -> str:
 
 
 def located(
-    answers: Iterable[Answer], left: Side, right: Side, judged: Judged, doubted: Container[str] = ()
-) -> list[Answer]:
+    answers: Iterable[LabelledPair],
+    left: Side,
+    right: Side,
+    judged: JudgedPairs,
+    doubted: Container[str] = (),
+) -> list[LabelledPair]:
     """The answers whose records are there, with the ids and fingerprints that those have now.
 
     A yes that knows only ids does not join plain strangers where the ids may have moved: those that
     are `doubted`, and row numbers that were written to a file.
     """
-    found, lost, unsure = list[Answer](), list[Answer](), list[int]()
+    found, lost, unsure = list[LabelledPair](), list[LabelledPair](), list[int]()
     is_numbered = left.listing.is_numbered or right.listing.is_numbered
     for answer in answers:
         one = left.find(answer.left_id, answer.left_fingerprint)
@@ -96,7 +100,7 @@ def located(
         may_have_moved = (is_numbered and answer.is_from_file) or one[0] in doubted
         if answer.same and not all(answer.fingerprints) and (may_have_moved or other[0] in doubted):
             unsure.append(len(found))
-        found.append(Answer(one[0], other[0], answer.same, one[1], other[1]))
+        found.append(LabelledPair(one[0], other[0], answer.same, one[1], other[1]))
     if lost:
         warn(
             f"{len(lost):,} of the answers are passed over, for one of their records is gone or is "
@@ -112,14 +116,16 @@ def located(
     return [answer for place, answer in enumerate(found) if place not in strangers]
 
 
-def placed(answers: Sequence[Answer], left: Side, right: Side) -> tuple[Array, Array, Mask]:
+def placed(answers: Sequence[LabelledPair], left: Side, right: Side) -> tuple[Array, Array, Mask]:
     """The rows of answers that have been located, and whether they are the same."""
     rows = [(left.rows[one.left_id], right.rows[one.right_id], one.same) for one in answers]
     first, second, same = np.array(rows, np.int64).reshape(-1, 3).T
     return first, second, same.astype(np.bool_)
 
 
-def _are_strangers(answers: Sequence[Answer], left: Side, right: Side, judged: Judged) -> Mask:
+def _are_strangers(
+    answers: Sequence[LabelledPair], left: Side, right: Side, judged: JudgedPairs
+) -> Mask:
     if not answers:
         return np.empty(0, np.bool_)
     judged, places = judged.with_pairs(*placed(answers, left, right)[:2])
@@ -128,5 +134,5 @@ def _are_strangers(answers: Sequence[Answer], left: Side, right: Side, judged: J
     return (found.verdicts.log_odds < _UNLIKELY) & (alike <= _UNLIKE * held)
 
 
-def _pair(answer: Answer) -> str:
+def _pair(answer: LabelledPair) -> str:
     return " and ".join(map(shown, answer.ids))

@@ -8,11 +8,11 @@ import numpy as np
 
 from hashweave._system.reports import Progress, no_progress
 from hashweave.entities.compare import Comparer, Comparisons
-from hashweave.entities.dataset import Dataset
 from hashweave.entities.judge.inputs import Verdicts
 from hashweave.entities.judge.rounds import Judge
 from hashweave.entities.pairs import distinct, highest, keys_of, ranks_within, rows_of, spans
 from hashweave.entities.propose import Blocker, onward
+from hashweave.entities.record_set import RecordSet
 from hashweave.views import Array, Mask
 
 _PAIRS_AT_ONCE = 100_000
@@ -24,7 +24,7 @@ _TRIED_AS_COPIES, _SURELY_A_COPY = 6, 3
 
 
 @dataclass(frozen=True)
-class Candidates:
+class CandidatePairs:
     """Pairs, with the verdicts of one of the judge's rounds."""
 
     pairs: Comparisons
@@ -34,17 +34,17 @@ class Candidates:
     def keys(self) -> Array:
         return keys_of(self.pairs.first, self.pairs.second)
 
-    def __getitem__(self, which: Array | slice) -> "Candidates":
-        return Candidates(self.pairs[which], Verdicts(*(part[which] for part in self.verdicts)))
+    def __getitem__(self, which: Array | slice) -> "CandidatePairs":
+        return CandidatePairs(self.pairs[which], Verdicts(*(part[which] for part in self.verdicts)))
 
     @classmethod
-    def joined(cls, parts: Sequence["Candidates"]) -> "Candidates":
+    def joined(cls, parts: Sequence["CandidatePairs"]) -> "CandidatePairs":
         verdicts = map(np.concatenate, zip(*(part.verdicts for part in parts), strict=True))
         return cls(Comparisons.joined([part.pairs for part in parts]), Verdicts(*verdicts))
 
 
 def proposed(
-    dataset: Dataset, is_new: Mask | None = None, progress: Progress = no_progress
+    dataset: RecordSet, is_new: Mask | None = None, progress: Progress = no_progress
 ) -> tuple[Comparer, Array]:
     """The rows ready to be compared, and the keys of the new ones' pairs with their neighbors."""
     comparer, blocker = Comparer(dataset), Blocker(dataset)
@@ -65,7 +65,7 @@ def proposed(
 
 def plausible(
     comparer: Comparer, keys: Array, judge: Judge, progress: Progress = no_progress
-) -> Candidates:
+) -> CandidatePairs:
     """The proposed pairs that are worth judging in full, and the ones that they suggest."""
     profile, parts = comparer.profile, []
     n_rows, best = len(profile.originals), np.empty((0, len(profile.originals)), np.float32)
@@ -74,7 +74,9 @@ def plausible(
         best = -np.sort(-np.vstack([best, _best(part, n_rows)]), axis=0)[:_RIVALS]
         parts.append(part[_is_kept(part, best[-1], profile.n_right)])
         progress("Comparing", min(span.stop, len(keys)), len(keys))
-    found = Candidates.joined([part[_is_kept(part, best[-1], profile.n_right)] for part in parts])
+    found = CandidatePairs.joined(
+        [part[_is_kept(part, best[-1], profile.n_right)] for part in parts]
+    )
     if profile.n_right:
         return found[~_are_with_copies(comparer, found, judge)]
     pairs, log_odds = found.pairs, found.verdicts.log_odds
@@ -82,28 +84,28 @@ def plausible(
     more = onward(pairs.first[is_likely], pairs.second[is_likely], log_odds[is_likely], n_rows)
     more = more[~np.isin(more, found.keys, assume_unique=True)]
     (copied,) = (profile.n_copies > 1).nonzero()
-    return Candidates.joined(
+    return CandidatePairs.joined(
         [found, screened(comparer, np.r_[more, keys_of(copied, copied)], judge)]
     )
 
 
-def screened(comparer: Comparer, keys: Array, judge: Judge) -> Candidates:
+def screened(comparer: Comparer, keys: Array, judge: Judge) -> CandidatePairs:
     pairs, profile = comparer.compare(*rows_of(keys)), comparer.profile
-    return Candidates(pairs, judge.screen(profile, pairs, is_link=profile.n_right > 0))
+    return CandidatePairs(pairs, judge.screen(profile, pairs, is_link=profile.n_right > 0))
 
 
-def _best(found: Candidates, n_rows: int) -> Array:
+def _best(found: CandidatePairs, n_rows: int) -> Array:
     rows, log_odds = np.r_[found.pairs.first, found.pairs.second], found.verdicts.log_odds
     return highest(rows, np.tile(log_odds, 2), n_rows, _RIVALS, -np.inf)
 
 
-def _is_kept(found: Candidates, least: Array, n_right: int) -> Mask:
+def _is_kept(found: CandidatePairs, least: Array, n_right: int) -> Mask:
     log_odds = found.verdicts.log_odds
     is_kept = (log_odds > _HOPELESS) | (log_odds >= least[found.pairs.second])
     return is_kept if n_right else is_kept | (log_odds >= least[found.pairs.first])
 
 
-def _are_with_copies(comparer: Comparer, found: Candidates, judge: Judge) -> Mask:
+def _are_with_copies(comparer: Comparer, found: CandidatePairs, judge: Judge) -> Mask:
     """In a link, the pairs whose right row is a copy of the left row's best, and so no rival."""
     right, left, log_odds = found.pairs.first, found.pairs.second, found.verdicts.log_odds
     ranks = ranks_within(left, log_odds)

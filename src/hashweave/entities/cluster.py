@@ -16,7 +16,7 @@ from hashweave.views import Array, Mask
 
 
 @dataclass(frozen=True)
-class Rules:
+class Constraints:
     """Each array has a number for each row's value in a column, and -1 where it has none."""
 
     same: Sequence[Array] = ()
@@ -63,7 +63,7 @@ class Clustering(NamedTuple):
 def cluster(
     edges: Edges,
     cut: float,
-    rules: Rules,
+    rules: Constraints,
     n_rows: int,
     *,
     joined: Array,
@@ -131,7 +131,7 @@ def _agglomerate(forest: "_Forest", edges: Edges, cut: float) -> list[tuple[floa
 class _Forest:
     """Disjoint sets of rows, which merge only where the rules and the barred pairs allow."""
 
-    def __init__(self, labels: Array, rules: Rules, barred: Array) -> None:
+    def __init__(self, labels: Array, rules: Constraints, barred: Array) -> None:
         self._parents: list[int] = labels.tolist()
         self.sizes: list[int] = np.bincount(labels, minlength=len(labels)).tolist()
         numbers = np.tile(np.arange(len(barred[0])), 2)

@@ -9,9 +9,9 @@ import numpy as np
 from scipy import sparse
 
 from hashweave import _native
-from hashweave.entities.dataset import Dataset
 from hashweave.entities.pairs import rows_of, spans, unordered
-from hashweave.entities.profile import Profile, logged, profile_of
+from hashweave.entities.record_set import RecordSet
+from hashweave.entities.statistics import TableStatistics, logged, profile_of
 from hashweave.features.featurised import Featurised
 from hashweave.features.levels import UNLIKE, by_gap
 from hashweave.views import Array, Matrix
@@ -77,9 +77,9 @@ class Comparer:
 
     keys: Array
     """Rows by sources: a hash of the value, and 0 for none."""
-    profile: Profile
+    profile: TableStatistics
 
-    def __init__(self, dataset: Dataset) -> None:
+    def __init__(self, dataset: RecordSet) -> None:
         self._features, self._n_right = dataset.features, dataset.n_right
         self._kinds = kinds = [source.featuriser for source in self._features.sources]
         self._is_text = np.array([kind.tokenised for kind in kinds])

@@ -7,7 +7,7 @@ import numpy as np
 
 from hashweave.entities.compare import Comparisons
 from hashweave.entities.pairs import keys_of, places_among
-from hashweave.entities.profile import Profile
+from hashweave.entities.statistics import TableStatistics
 from hashweave.views import Array
 
 _LISTED = 4
@@ -29,7 +29,7 @@ class RowPairs(NamedTuple):
         return RowPairs(*(np.r_[old, more[new]] for old, more in parts)), places
 
 
-def within(profile: Profile, pairs: Comparisons) -> RowPairs:
+def within(profile: TableStatistics, pairs: Comparisons) -> RowPairs:
     """For one table. Each identical row is paired with a few of those before it."""
     counts, row_at = profile.n_copies, _copies(profile)
     is_own = pairs.first == pairs.second
@@ -43,7 +43,7 @@ def within(profile: Profile, pairs: Comparisons) -> RowPairs:
     return RowPairs(np.minimum(one, other), np.maximum(one, other), origins)
 
 
-def across(profile: Profile, pairs: Comparisons) -> RowPairs:
+def across(profile: TableStatistics, pairs: Comparisons) -> RowPairs:
     """For two tables. Identical left rows start at different ones of identical right rows."""
     counts, row_at = profile.n_copies.clip(min=1), _copies(profile)
     origins, step, down = _grids(counts[pairs.first].clip(max=_LISTED), counts[pairs.second])
@@ -51,7 +51,7 @@ def across(profile: Profile, pairs: Comparisons) -> RowPairs:
     return RowPairs(row_at(right, (down + step) % counts[right]), row_at(left, down), origins)
 
 
-def _copies(profile: Profile) -> Callable[[Array, Array], Array]:
+def _copies(profile: TableStatistics) -> Callable[[Array, Array], Array]:
     """A function from originals and numbers to the rows that are those copies of them."""
     rows = np.arange(len(profile.originals), dtype=np.int32)
     originals = np.where(profile.originals < 0, rows, profile.originals)

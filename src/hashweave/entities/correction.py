@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit, softmax
 
-from hashweave.entities.candidates import Candidates
+from hashweave.entities.candidates import CandidatePairs
 from hashweave.entities.compare import Level, Term
 from hashweave.entities.pairs import spans
 from hashweave.views import Array, Mask
@@ -54,7 +54,7 @@ class Correction:
     """What the answers leave open along those, if the judge is as wrong here as it often is."""
 
     @classmethod
-    def fit(cls, answered: Candidates, same: Mask, weights: Array) -> "Correction":
+    def fit(cls, answered: CandidatePairs, same: Mask, weights: Array) -> "Correction":
         signs = 2.0 * same - 1
         basis, given = np.linalg.qr(signs * _flat(answered, weights).T)
         margins = _winsorised(signs * answered.verdicts.log_odds, same)
@@ -63,14 +63,14 @@ class Correction:
         mean = shares @ np.array([fit.mean for fit in fits.values()])
         return cls(weights, basis @ mean, basis, fits[1])
 
-    def __call__(self, found: Candidates) -> Array:
+    def __call__(self, found: CandidatePairs) -> Array:
         """The corrected log odds."""
         log_odds = found.verdicts.log_odds.astype(np.float64)
         for span in spans(len(log_odds), 10_000) if self.coefficients.any() else ():
             log_odds[span] += _flat(found[span], self.weights) @ self.coefficients
         return log_odds
 
-    def evidence(self, some: Candidates) -> Array:
+    def evidence(self, some: CandidatePairs) -> Array:
         """Pairs by sources: the corrected match weights."""
         if not self.coefficients.any():
             return some.verdicts.evidence
@@ -78,14 +78,14 @@ class Correction:
         added = own * self.coefficients[whole.shape[1] :].reshape(own.shape[1:])
         return some.verdicts.evidence + added.sum(axis=2)
 
-    def shifts(self, some: Candidates, count: int) -> Array:
+    def shifts(self, some: CandidatePairs, count: int) -> Array:
         """Pairs by `count` draws: how far further answers might yet move their log odds."""
         draws = np.random.default_rng(0).standard_normal((len(self.coefficients), count))
         along = self.basis.T @ draws
         return _flat(some, self.weights) @ (draws + self.basis @ (self.doubt.root @ along - along))
 
 
-def _terms(some: Candidates, weights: Array) -> tuple[Array, Array]:
+def _terms(some: CandidatePairs, weights: Array) -> tuple[Array, Array]:
     """What the correction is linear in: near 0 for a close call, and with prior deviations of 1.
 
     The first part is pairs by terms of the whole pair, and the second pairs by sources by terms.
@@ -99,7 +99,7 @@ def _terms(some: Candidates, weights: Array) -> tuple[Array, Array]:
     return np.column_stack(whole), np.dstack(own)
 
 
-def _flat(some: Candidates, weights: Array) -> Array:
+def _flat(some: CandidatePairs, weights: Array) -> Array:
     whole, own = _terms(some, weights)
     return np.hstack([whole, own.reshape(len(whole), own.shape[1] * own.shape[2])])
 

@@ -6,14 +6,14 @@ import numpy as np
 from scipy.special import expit, logit
 
 from hashweave.entities import copies
-from hashweave.entities.cluster import Edges, Rules, cluster
+from hashweave.entities.cluster import Constraints, Edges, cluster
 from hashweave.entities.compare import Comparisons
 from hashweave.entities.copies import RowPairs
 from hashweave.entities.correction import Correction
-from hashweave.entities.judged import Judged
-from hashweave.entities.outcome import Answers, Decisions, Outcome
+from hashweave.entities.judged import JudgedPairs
+from hashweave.entities.outcome import Decisions, LabelledRows, Outcome
 from hashweave.entities.pairs import paired_off, ranks_within
-from hashweave.entities.profile import Profile
+from hashweave.entities.statistics import TableStatistics
 from hashweave.views import Array
 
 _STRANGERS = -10
@@ -21,7 +21,7 @@ _STRANGERS = -10
 
 
 def in_clusters(
-    judged: Judged, answers: Answers, rules: Rules, cut: float
+    judged: JudgedPairs, answers: LabelledRows, rules: Constraints, cut: float
 ) -> tuple[Outcome, Array]:
     """The outcome, and for each row the lowest row of its cluster. `cut` is a probability."""
     judged, correction, pairs, log_odds, answered = _corrected(judged, answers, copies.within)
@@ -71,7 +71,7 @@ def _stakes(
 
 
 def in_partners(
-    judged: Judged, answers: Answers, rules: Rules, cut: float, *, one_to_one: bool
+    judged: JudgedPairs, answers: LabelledRows, rules: Constraints, cut: float, *, one_to_one: bool
 ) -> Outcome:
     """Each left row takes its likeliest right row. With `one_to_one`, no two take the same."""
     judged, correction, pairs, log_odds, answered = _corrected(judged, answers, copies.across)
@@ -98,8 +98,10 @@ def in_partners(
 
 
 def _corrected(
-    judged: Judged, answers: Answers, expand: Callable[[Profile, Comparisons], RowPairs]
-) -> tuple[Judged, Correction, RowPairs, Array, Array]:
+    judged: JudgedPairs,
+    answers: LabelledRows,
+    expand: Callable[[TableStatistics, Comparisons], RowPairs],
+) -> tuple[JudgedPairs, Correction, RowPairs, Array, Array]:
     """The pairs of rows with their log odds as the answers correct them, and where those are."""
     profile = judged.comparer.profile
     pairs = expand(profile, judged.found.pairs)

@@ -8,23 +8,23 @@ from itertools import compress
 import numpy as np
 
 from hashweave._system.reports import Progress, no_progress, warn
-from hashweave.entities.answers import Answer, located, placed
-from hashweave.entities.cluster import Rules
-from hashweave.entities.dataset import Dataset
+from hashweave.entities.answers import LabelledPair, located, placed
+from hashweave.entities.cluster import Constraints
 from hashweave.entities.decide import in_clusters
-from hashweave.entities.judged import Judged
+from hashweave.entities.groupings import Grouping, looser_reading
+from hashweave.entities.judged import JudgedPairs
 from hashweave.entities.listing import Listing, Side
-from hashweave.entities.options import Options
-from hashweave.entities.outcome import Answers, Outcome
+from hashweave.entities.options import DecisionOptions
+from hashweave.entities.outcome import LabelledRows, Outcome
 from hashweave.entities.pairs import components, rows_of
-from hashweave.entities.readings import Reading, looser_reading
-from hashweave.entities.results import Clusters, Looser
-from hashweave.entities.state import State, cluster_ids
+from hashweave.entities.record_set import RecordSet
+from hashweave.entities.results import Clusters, LooserGrouping
+from hashweave.entities.state import DedupeState, cluster_ids
 from hashweave.entities.values import by_value
 from hashweave.errors import InputError, shown
 from hashweave.views import Array, Mask
 
-Answering = Callable[[Sequence[Answer], Options, "Deduplication"], Clusters]
+Answering = Callable[[Sequence[LabelledPair], DecisionOptions, "Deduplication"], Clusters]
 
 
 @dataclass(frozen=True)
@@ -35,15 +35,20 @@ class Deduplication:
     checksums: Array
     sources: Sequence[tuple[str, str, tuple[str, ...]]]
     """The name, the kind and the columns of each."""
-    judged: Judged
+    judged: JudgedPairs
     n_compared: int
-    reading: Reading | None
-    regrouped: Dataset | None
+    reading: Grouping | None
+    regrouped: RecordSet | None
     """Without the sources that the looser reading ignores."""
 
     @classmethod
     def of(
-        cls, dataset: Dataset, side: Side, checksums: Array, older: State | None, progress: Progress
+        cls,
+        dataset: RecordSet,
+        side: Side,
+        checksums: Array,
+        older: DedupeState | None,
+        progress: Progress,
     ) -> "Deduplication":
         """Only the rows that `older` lacks, or has with other values, seek neighbors."""
         sources = [(one.name, one.featuriser.kind, one.columns) for one in dataset.sources]
@@ -55,7 +60,7 @@ class Deduplication:
             first, second = rows[older.first], rows[older.second]
             are_kept = (first >= 0) & (second >= 0)
             known = is_new, first[are_kept], second[are_kept]
-        judged = Judged.of(dataset, progress, known=known)
+        judged = JudgedPairs.of(dataset, progress, known=known)
         progress("Clustering", 0, None)
         reading = looser_reading(judged)
         regrouped = dataset.without(reading.separating) if reading else None
@@ -63,11 +68,11 @@ class Deduplication:
 
     def decided(
         self,
-        given: Sequence[Answer],
-        options: Options,
-        older: State | None,
+        given: Sequence[LabelledPair],
+        options: DecisionOptions,
+        older: DedupeState | None,
         answering: Answering | None = None,
-    ) -> tuple[Clusters, State]:
+    ) -> tuple[Clusters, DedupeState]:
         """The result and what to keep of it. `answering` replaces the way it takes more answers."""
         listing, places = self.side.listing, self.side.places
         labels, answers = self._answers(older, given)
@@ -77,7 +82,7 @@ class Deduplication:
             column = listing.column(name)
             return by_value([column], kinds.get(column.name))[places]
 
-        rules = Rules(list(map(values, options.same)), list(map(values, options.different)))
+        rules = Constraints(list(map(values, options.same)), list(map(values, options.different)))
         judged, looser = self._as_read(answers)
         outcome, groups = in_clusters(judged, answers, rules, options.min_probability)
         if self.reading and looser and looser.is_chosen is None:
@@ -92,7 +97,7 @@ class Deduplication:
         clusters, next_cluster = cluster_ids(firsts, inherited, older.next_cluster if older else 1)
         certainty = np.full(len(clusters), np.inf)
         certainty[places] = _certainty(outcome, groups)
-        state = State(
+        state = DedupeState(
             [list(source[:2]) for source in self.sources], self.side.texts, self.checksums,
             clusters[places], next_cluster, *rows_of(self.judged.kept), labels,
             [id for id in older.doubted if id in self.side.rows] if older else [], options,
@@ -108,15 +113,19 @@ class Deduplication:
         return result, state
 
     def _again(
-        self, state: State, answering: Answering | None, more: Sequence[Answer], options: Options
+        self,
+        state: DedupeState,
+        answering: Answering | None,
+        more: Sequence[LabelledPair],
+        options: DecisionOptions,
     ) -> Clusters:
         if more and answering:
             return answering(more, options, self)
         return self.decided(more, options, state, answering)[0]
 
     def _answers(
-        self, older: State | None, given: Sequence[Answer]
-    ) -> tuple[list[Answer], Answers]:
+        self, older: DedupeState | None, given: Sequence[LabelledPair]
+    ) -> tuple[list[LabelledPair], LabelledRows]:
         """An answer holds whichever way round it names its pair, and the latest wins."""
         side, doubted = self.side, {*older.doubted} if older else ()
         kept = located(older.answers if older else (), side, side, self.judged, doubted)
@@ -127,31 +136,33 @@ class Deduplication:
         every = [*kept, *located(given, side, side, self.judged, doubted)]
         labels = [*{frozenset(a.ids): a for a in every if a.left_id != a.right_id}.values()]
         one, other, same = placed(labels, side, side)
-        answers = Answers(np.minimum(one, other), np.maximum(one, other), same)
+        answers = LabelledRows(np.minimum(one, other), np.maximum(one, other), same)
         if labels:
             _check_agreement(side.texts, *answers)
         return labels, answers
 
-    def _as_read(self, answers: Answers) -> tuple[Judged, Looser | None]:
+    def _as_read(self, answers: LabelledRows) -> tuple[JudgedPairs, LooserGrouping | None]:
         """The pairs as judged in the reading that the answers choose."""
         if self.reading is None:
             return self.judged, None
         judged, places = self.judged.with_pairs(answers.first, answers.second)
-        is_chosen = Reading.is_chosen(answers.same[self.reading.joins(judged.found[places])])
+        is_chosen = Grouping.is_chosen(answers.same[self.reading.joins(judged.found[places])])
         separating = compress(self.sources, self.reading.separating)
         columns = sorted(
             (name for _, _, own in separating for name in own), key=self.side.listing.place_of
         )
-        looser = Looser(columns, is_chosen)
+        looser = LooserGrouping(columns, is_chosen)
         return self._loosely_judged if is_chosen else self.judged, looser
 
     @cached_property
-    def _loosely_judged(self) -> Judged:
+    def _loosely_judged(self) -> JudgedPairs:
         assert self.regrouped
-        return Judged.of(self.regrouped, no_progress)
+        return JudgedPairs.of(self.regrouped, no_progress)
 
 
-def no_clusters(listing: Listing, answers: Sequence[Answer], options: Options) -> Clusters:
+def no_clusters(
+    listing: Listing, answers: Sequence[LabelledPair], options: DecisionOptions
+) -> Clusters:
     """The result for a collection that has no records."""
     if answers:
         warn("The answers are passed over, for there are no records.")

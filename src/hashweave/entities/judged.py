@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from hashweave._system.reports import Progress
-from hashweave.entities.candidates import Candidates, plausible, proposed, screened
+from hashweave.entities.candidates import CandidatePairs, plausible, proposed, screened
 from hashweave.entities.compare import Comparer, Comparisons, Level
-from hashweave.entities.dataset import Dataset
 from hashweave.entities.judge import rounds
 from hashweave.entities.judge.inputs import Verdicts
 from hashweave.entities.pairs import distinct, lower_first, places_among, unordered
-from hashweave.entities.profile import Profile
+from hashweave.entities.record_set import RecordSet
+from hashweave.entities.statistics import TableStatistics
 from hashweave.views import Array, Mask
 
 _FEW_SOURCES = 1 / 3
@@ -21,24 +21,24 @@ _EVEN_ODDS = 2
 
 
 @dataclass(frozen=True)
-class Judged:
+class JudgedPairs:
     """The pairs are those of originals: each stands for all the rows that are identical to it."""
 
     sources: list[str]
     comparer: Comparer
-    found: Candidates
+    found: CandidatePairs
     kept: Array
     """The keys of the proposed pairs that were plausible, from which a later run can start."""
 
     @classmethod
     def of(
         cls,
-        dataset: Dataset,
+        dataset: RecordSet,
         progress: Progress,
         *,
         known: tuple[Mask, Array, Array] | None = None,
         many_to_one: bool = False,
-    ) -> "Judged":
+    ) -> "JudgedPairs":
         """`known` says which rows are new, and gives the pairs that an earlier run kept."""
         judge = rounds.shipped()
         comparer, keys = proposed(dataset, known[0] if known else None, progress)
@@ -56,9 +56,9 @@ class Judged:
         evidence *= dataset.emphasis
         log_odds = np.minimum(log_odds, _ceilings(comparer.profile, found.pairs))
         names = [source.name for source in dataset.sources]
-        return cls(names, comparer, Candidates(found.pairs, Verdicts(log_odds, evidence)), keys)
+        return cls(names, comparer, CandidatePairs(found.pairs, Verdicts(log_odds, evidence)), keys)
 
-    def with_pairs(self, first: Array, second: Array) -> tuple["Judged", Array]:
+    def with_pairs(self, first: Array, second: Array) -> tuple["JudgedPairs", Array]:
         """With these pairs of rows among its own, and the place of each."""
         originals = self.comparer.profile.originals
         one, other = (
@@ -67,11 +67,11 @@ class Judged:
         keys, grown = lower_first(one, other), self
         if len(unseen := distinct(keys[places_among(keys, self.found.keys) < 0])):
             more = screened(self.comparer, unseen, rounds.shipped())
-            grown = replace(self, found=Candidates.joined([self.found, more]))
+            grown = replace(self, found=CandidatePairs.joined([self.found, more]))
         return grown, places_among(keys, grown.found.keys)
 
 
-def _ceilings(profile: Profile, pairs: Comparisons) -> Array:
+def _ceilings(profile: TableStatistics, pairs: Comparisons) -> Array:
     """The highest log odds that each pair may have. A row that only names a city matches none."""
     shares_little = (pairs.levels != Level.MISSING) @ profile.weights < _FEW_SOURCES
     least = profile.information[[pairs.first, pairs.second]].min(axis=0)

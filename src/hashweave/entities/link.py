@@ -6,13 +6,13 @@ from functools import partial
 
 import numpy as np
 
-from hashweave.entities.answers import Answer, located, placed
-from hashweave.entities.cluster import Rules
+from hashweave.entities.answers import LabelledPair, located, placed
+from hashweave.entities.cluster import Constraints
 from hashweave.entities.decide import in_partners
-from hashweave.entities.judged import Judged
+from hashweave.entities.judged import JudgedPairs
 from hashweave.entities.listing import Side, picked
-from hashweave.entities.options import Options
-from hashweave.entities.outcome import Answers
+from hashweave.entities.options import DecisionOptions
+from hashweave.entities.outcome import LabelledRows
 from hashweave.entities.results import Links
 from hashweave.entities.values import by_value
 from hashweave.errors import InputError, shown
@@ -31,11 +31,14 @@ class Linkage:
     """For each left column, the right ones that hold the same."""
     compared: dict[str, list[str]]
     """Likewise, but only the right ones that a source reads."""
-    judged: Judged
+    judged: JudgedPairs
     one_to_one: bool
 
     def decided(
-        self, given: Sequence[Answer], options: Options, earlier: Sequence[Answer] = ()
+        self,
+        given: Sequence[LabelledPair],
+        options: DecisionOptions,
+        earlier: Sequence[LabelledPair] = (),
     ) -> Links:
         def values(name: str) -> Array:
             own = self.left.listing.column(name)
@@ -43,7 +46,7 @@ class Linkage:
             columns = picked(other, self.right.places), picked(own, self.left.places)
             return by_value(columns, self.kinds.get(other.name))
 
-        rules = Rules(list(map(values, options.same)), list(map(values, options.different)))
+        rules = Constraints(list(map(values, options.same)), list(map(values, options.different)))
         labels, answers = self._answers([*earlier, *given])
         outcome = in_partners(
             self.judged, answers, rules, options.min_probability, one_to_one=self.one_to_one
@@ -53,7 +56,7 @@ class Linkage:
             partial(self.decided, earlier=labels), self.compared,
         )  # fmt: skip
 
-    def _answers(self, given: Sequence[Answer]) -> tuple[list[Answer], Answers]:
+    def _answers(self, given: Sequence[LabelledPair]) -> tuple[list[LabelledPair], LabelledRows]:
         found = located(given, self.left, self.right, self.judged)
         labels = [*{answer.ids: answer for answer in found}.values()]
         left, right, same = placed(labels, self.left, self.right)
@@ -63,4 +66,4 @@ class Linkage:
                     f"The answers give {shown(side.texts[row - side.start])} two partners. Change "
                     "one of them" + ("." if side is self.left else ", or allow many to one.")
                 )
-        return labels, Answers(right, left, same)
+        return labels, LabelledRows(right, left, same)

@@ -12,14 +12,14 @@ _LISTS = ("same", "different", "ignore")
 
 
 @dataclass(frozen=True)
-class Options:
+class DecisionOptions:
     min_probability: float = 0.5
     same: Sequence[str] = ()
     different: Sequence[str] = ()
     ignore: Sequence[str] = ()
     """Of a collection's sources."""
 
-    def changed(self, min_probability: Any = None, **lists: Any) -> "Options":
+    def changed(self, min_probability: Any = None, **lists: Any) -> "DecisionOptions":
         """Check the options that are not None, and let them override these."""
         cut = self.min_probability if min_probability is None else min_probability
         if not isinstance(cut, Real) or not 0 < float(cut) < 1:
@@ -34,7 +34,7 @@ class Options:
         }
         return replace(self, min_probability=float(cut), **kept | given)
 
-    def of_columns(self, columns: Collection[str]) -> "Options":
+    def of_columns(self, columns: Collection[str]) -> "DecisionOptions":
         """Less what they say of other columns, as a rebuilt collection may have lost some."""
         kept = {
             name: [one for one in getattr(self, name) if find_column(one, list(columns))]

@@ -5,10 +5,10 @@ from typing import Any, NamedTuple, cast
 
 import numpy as np
 
-from hashweave.entities.candidates import Candidates
+from hashweave.entities.candidates import CandidatePairs
 from hashweave.entities.copies import RowPairs
 from hashweave.entities.correction import Correction
-from hashweave.entities.judged import Judged
+from hashweave.entities.judged import JudgedPairs
 from hashweave.entities.pairs import components, spans
 from hashweave.entities.questions import most_telling
 from hashweave.views import Array, Mask
@@ -18,7 +18,7 @@ _NEGLIGIBLE = 0.02
 """The judge leaves every lookalike a small chance, which must not add up to missed pairs."""
 
 
-class Answers(NamedTuple):
+class LabelledRows(NamedTuple):
     """Pairs of rows that the user has judged, with the lower row first."""
 
     first: Array
@@ -36,7 +36,7 @@ class Decisions(NamedTuple):
 
 @dataclass(frozen=True)
 class Outcome:
-    judged: Judged
+    judged: JudgedPairs
     correction: Correction
     pairs: RowPairs
     log_odds: Array
@@ -56,7 +56,7 @@ class Outcome:
         pairs, decisions = RowPairs(none, none, none), Decisions(none, none)
         return cls(nothing, nothing, pairs, none * 1.0, none > 0, none, decisions, decisions)
 
-    def compared(self, places: Array) -> Candidates:
+    def compared(self, places: Array) -> CandidatePairs:
         """These pairs as the judge saw them."""
         return self.judged.found[self.pairs.origins[places]]
 

@@ -9,8 +9,8 @@ import numpy as np
 from scipy import sparse
 
 from hashweave import _native
-from hashweave.entities.dataset import Dataset
 from hashweave.entities.pairs import ranks_within, unordered
+from hashweave.entities.record_set import RecordSet
 from hashweave.features.featurised import Featurised
 from hashweave.features.lexicon import Lexicon
 from hashweave.index import HammingIndex
@@ -28,7 +28,7 @@ _MOST_FOLLOWED, _CLOSEST = 24, 6
 class Blocker:
     """An index of a dataset's rows, which are added part by part."""
 
-    def __init__(self, dataset: Dataset) -> None:
+    def __init__(self, dataset: RecordSet) -> None:
         self._n_right, self._seed = dataset.n_right, dataset.seed
         self._n_indexed = n_indexed = dataset.n_right or dataset.size
         sample = dataset.featurised(slice(0, n_indexed, n_indexed // _LEXICON_ROWS + 1))

@@ -10,9 +10,9 @@ import polars as pl
 from scipy.special import expit, logit
 
 from hashweave._system.reports import as_html
-from hashweave.entities.answers import FINGERPRINTS, Answer, read_answers
+from hashweave.entities.answers import FINGERPRINTS, LabelledPair, read_answers
 from hashweave.entities.listing import Side, picked
-from hashweave.entities.options import Options
+from hashweave.entities.options import DecisionOptions
 from hashweave.entities.outcome import Outcome, counted
 from hashweave.entities.pairs import keys_of
 from hashweave.entities.values import by_label
@@ -25,7 +25,7 @@ from hashweave.views import Array
 _SHOWN_ROWS = 10
 
 
-class Looser(NamedTuple):
+class LooserGrouping(NamedTuple):
     """Another reading of a table, which makes fewer clusters."""
 
     separated_by: list[str]
@@ -41,9 +41,9 @@ class Decided:
     _left: Side
     _right: Side
     _sources: Sequence[str]
-    _options: Options
-    _answers: Sequence[Answer]
-    _again: Callable[[Sequence[Answer], Options], Any]
+    _options: DecisionOptions
+    _answers: Sequence[LabelledPair]
+    _again: Callable[[Sequence[LabelledPair], DecisionOptions], Any]
 
     @property
     def records(self) -> pl.DataFrame:
@@ -148,12 +148,12 @@ class Decided:
             *filter(None, [self.warning]),
         ]
 
-    def _fingerprinted(self, answer: Answer) -> Answer:
+    def _fingerprinted(self, answer: LabelledPair) -> LabelledPair:
         """An answer that is given to a result is about the records that this result shows."""
         if answer.is_from_file or any(answer.fingerprints):
             return answer
         one, other = self._left.find(answer.left_id, ""), self._right.find(answer.right_id, "")
-        return Answer(*answer[:3], one[1], other[1]) if one and other else answer
+        return LabelledPair(*answer[:3], one[1], other[1]) if one and other else answer
 
     def _preview(self) -> tuple[str, pl.DataFrame]:
         """A caption and a few rows, for a notebook."""
@@ -207,7 +207,7 @@ class Clusters(Decided):
     _certainty: Array
     """Both by row of the table."""
     _n_compared: int
-    _looser: Looser | None
+    _looser: LooserGrouping | None
 
     @cached_property
     def records(self) -> pl.DataFrame:

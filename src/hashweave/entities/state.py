@@ -1,18 +1,22 @@
 """What `dedupe` keeps between runs. docs/reference/formats.md specifies the stored form."""
 
-import json
-import zlib
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from itertools import compress, count
 
 import numpy as np
-import safetensors.numpy
 
-from hashweave._system.formats import check_version, parsing, read_fields, write_fields
-from hashweave.entities.answers import Answer
+from hashweave._system.formats import (
+    check_version,
+    pack_arrays,
+    parsing,
+    read_fields,
+    unpack_arrays,
+    write_fields,
+)
+from hashweave.entities.answers import LabelledPair
 from hashweave.entities.fingerprints import Recogniser
-from hashweave.entities.options import Options
+from hashweave.entities.options import DecisionOptions
 from hashweave.entities.pairs import keys_of, rows_of
 from hashweave.views import Array
 
@@ -23,7 +27,7 @@ _ARRAYS = ("checksums", "clusters", "first", "second")
 
 
 @dataclass(frozen=True)
-class State:
+class DedupeState:
     sources: list[list[str]]
     """The name and kind of each source that the pairs were found by."""
     ids: Sequence[str]
@@ -35,16 +39,16 @@ class State:
     first: Array
     second: Array
     """The plausible pairs of rows."""
-    answers: Sequence[Answer]
+    answers: Sequence[LabelledPair]
     doubted: Sequence[str]
     """The ids of records that have lost an answer, for one of its two is gone or is now another."""
-    options: Options
+    options: DecisionOptions
 
     def rows_among(self, rows: Mapping[str, int]) -> Array:
         """Where each of its rows is now, or -1."""
         return np.array([rows.get(id, -1) for id in self.ids], np.int64)
 
-    def without(self, ids: Collection[str]) -> "State":
+    def without(self, ids: Collection[str]) -> "DedupeState":
         """With nothing left of these records."""
         gone, checksums, clusters = self._places(ids), self.checksums.copy(), self.clusters.copy()
         checksums[gone], clusters[gone], left = 0, 0, list(self.ids)
@@ -57,7 +61,7 @@ class State:
             doubted=sorted(id for id in doubted if id not in ids),
         )  # fmt: skip
 
-    def with_replaced(self, ids: Collection[str], recogniser: Recogniser) -> "State":
+    def with_replaced(self, ids: Collection[str], recogniser: Recogniser) -> "DedupeState":
         """With nothing left of their old values. A record that was corrected keeps its answers."""
         checksums, kept, doubted = self.checksums.copy(), [], {*self.doubted}
         checksums[self._places(ids)] = 0
@@ -67,12 +71,12 @@ class State:
                 for id, earlier in zip(answer.ids, answer.fingerprints, strict=True)
             )
             if left is not None and right is not None:
-                kept.append(Answer(*answer.ids, answer.same, left, right))
+                kept.append(LabelledPair(*answer.ids, answer.same, left, right))
             if not (left and right) and any(id in ids for id in answer.ids):
                 doubted.update(answer.ids)
         return replace(self, checksums=checksums, answers=kept, doubted=sorted(doubted))
 
-    def rebuilt(self) -> "State":
+    def rebuilt(self) -> "DedupeState":
         """For a collection that was built again, in which an id may be any record's."""
         answered = (id for answer in self.answers for id in answer.ids)
         return replace(self, doubted=sorted({*self.doubted, *answered}))
@@ -81,15 +85,13 @@ class State:
         """Not compressed, so that a deletion is quick, and leaves most of the bytes as they are."""
         answers, options = [answer[:5] for answer in self.answers], asdict(self.options)
         facts = [FORMAT_VERSION, self.sources, self.next_cluster, self.ids, answers, self.doubted]
-        text = json.dumps(dict(zip(_FACTS, [*facts, options], strict=True)), separators=(",", ":"))
-        arrays = {"facts": np.frombuffer(text.encode(), "u1"), **write_fields(self, *_ARRAYS)}
-        return zlib.compress(safetensors.numpy.save(arrays), 0)
+        header = dict(zip(_FACTS, [*facts, options], strict=True))
+        return pack_arrays(write_fields(self, *_ARRAYS), "facts", header, compress=False)
 
     @classmethod
-    def from_bytes(cls, content: bytes, origin: object) -> "State":
+    def from_bytes(cls, content: bytes, origin: object) -> "DedupeState":
         with parsing(origin):
-            arrays = safetensors.numpy.load(zlib.decompress(content))
-            facts = json.loads(arrays["facts"].tobytes())
+            arrays, facts = unpack_arrays(content, "facts")
             check_version(f"What dedupe kept in {origin}", facts["version"], FORMAT_VERSION)
             if facts["version"] == 1:
                 # Its model is of no use now. With no sources, its rows are all compared again.
@@ -97,8 +99,8 @@ class State:
                 facts, arrays["checksums"] = {name: facts[name] for name in _FACTS}, arrays["marks"]
             fields = read_fields(facts, *_FACTS)
             del fields["version"]
-            fields["answers"] = [Answer(*answer) for answer in fields["answers"]]
-            fields["options"] = Options(**fields["options"])
+            fields["answers"] = [LabelledPair(*answer) for answer in fields["answers"]]
+            fields["options"] = DecisionOptions(**fields["options"])
             fields |= {name: arrays[name] for name in _ARRAYS}
             return cls(**fields)
 

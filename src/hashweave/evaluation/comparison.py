@@ -16,7 +16,7 @@ from hashweave.evaluation.metrics import DEFAULT_METRICS, Metric, parse_metrics
 from hashweave.evaluation.protocol import Protocol, draw_split, uses_given_split
 from hashweave.evaluation.results import Run
 from hashweave.evaluation.saving import Comparison
-from hashweave.evaluation.trial import Outcome, Trial
+from hashweave.evaluation.trial import Trial, TrialScores
 from hashweave.evaluation.tuning import choose_parameters
 from hashweave.tables.matrices import Dataset
 
@@ -129,7 +129,9 @@ def _reference_jobs(jobs: list[Job], trial: Trial) -> list[Job]:
     return [job for job in references if job[0].label not in taken]
 
 
-def _attempt(trial: Trial, method: Method, n_bits: int | None) -> tuple[Outcome, dict[str, Any]]:
+def _attempt(
+    trial: Trial, method: Method, n_bits: int | None
+) -> tuple[TrialScores, dict[str, Any]]:
     if method.fault is not None:
         raise method.fault
     if n_bits is None:

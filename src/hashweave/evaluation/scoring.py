@@ -24,7 +24,7 @@ Ranker = Callable[[slice], Callable[[Flags], Iterable[Tally]]]
 
 
 @dataclass(frozen=True)
-class Scored:
+class SearchScores:
     scores: dict[str, float | None]
     curves: dict[str, Curve]
     n_queries: int
@@ -59,7 +59,7 @@ def score_search(
     metrics: Sequence[Metric],
     shape: tuple[int, int],
     n_bits: int | None,
-) -> Scored:
+) -> SearchScores:
     """Score a search. `judges` has the chosen relevance at 0, and that of N-recall@K at N."""
     n_queries, n_rows = shape
     totals = {
@@ -75,7 +75,7 @@ def score_search(
         raise InputError("No query has a relevant row in the database, so there is no score.")
     scores = {name: value for total in totals.values() for name, value in total.scores().items()}
     ordered = {metric.name: scores[metric.name] for metric in metrics}
-    return Scored(ordered, totals[0].curves(), totals[0].n_queries)
+    return SearchScores(ordered, totals[0].curves(), totals[0].n_queries)
 
 
 def score_codes(

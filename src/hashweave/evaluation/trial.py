@@ -22,17 +22,17 @@ from hashweave.evaluation.protocol import (
     hide_views,
     pick_views,
 )
-from hashweave.evaluation.scoring import Scored, code_ranker, float_ranker, score_search
+from hashweave.evaluation.scoring import SearchScores, code_ranker, float_ranker, score_search
 from hashweave.evaluation.space import Space, only, resolve_distance
 from hashweave.tables.matrices.dataset import Dataset
 from hashweave.views import Array, Views
 
 
 @dataclass(frozen=True)
-class Outcome:
+class TrialScores:
     """A method's scores in each direction, and the time that it took."""
 
-    searches: list[Scored]
+    searches: list[SearchScores]
     fit_seconds: float | None = None
     encode_seconds: float | None = None
     """For one row."""
@@ -73,7 +73,7 @@ class Trial:
             for split in draw_folds(self.dataset, self.protocol, self.train.rows)
         ]
 
-    def run(self, hasher: Any, *, supervised: bool, real_queries: bool = False) -> Outcome:
+    def run(self, hasher: Any, *, supervised: bool, real_queries: bool = False) -> TrialScores:
         """Fit a hasher and score its codes."""
         targets = (self._targets(),) if supervised else ()
         start = time.perf_counter()
@@ -91,15 +91,15 @@ class Trial:
                 )
             else:
                 scored.append(search.score_codes(sides[0], sides[1], hasher.n_bits))
-        return Outcome(scored, fit_seconds, encode_seconds / n_encoded)
+        return TrialScores(scored, fit_seconds, encode_seconds / n_encoded)
 
-    def run_random(self, n_bits: int) -> Outcome:
+    def run_random(self, n_bits: int) -> TrialScores:
         rng = np.random.default_rng([self.seed, 2])
 
         def draw(n_rows: int) -> Codes:
             return pack(rng.integers(2, size=(n_rows, n_bits), dtype=np.uint8))
 
-        return Outcome(
+        return TrialScores(
             [s.score_codes(draw(s.shape[0]), draw(s.shape[1]), n_bits) for s in self.searches]
         )
 
@@ -108,15 +108,15 @@ class Trial:
         pairs = (search.direction for search in self.searches)
         return all(set(pair.query_views) & set(pair.target_views) for pair in pairs)
 
-    def run_float(self) -> Outcome:
+    def run_float(self) -> TrialScores:
         if not self.has_common_space:
             raise InputError("Exact search needs a view that the queries and the database share.")
-        return Outcome([search.score_floats() for search in self.searches])
+        return TrialScores([search.score_floats() for search in self.searches])
 
-    def run_pq(self, n_bits: int) -> Outcome:
+    def run_pq(self, n_bits: int) -> TrialScores:
         if not self.has_common_space:
             raise InputError("It needs a view that the queries and the database share.")
-        return Outcome([search.score_pq(n_bits, self.seed) for search in self.searches])
+        return TrialScores([search.score_pq(n_bits, self.seed) for search in self.searches])
 
     def _targets(self) -> Any:
         """The labels of the training rows, or the pairs that lie wholly among them."""
@@ -180,22 +180,22 @@ class _Search:
         counts = {metric.neighbors for metric in self._metrics} - {0}
         return {0: chosen} | {count: nearest(min(count, len(database))) for count in counts}
 
-    def score_codes(self, queries: Codes, database: Codes, n_bits: int) -> Scored:
+    def score_codes(self, queries: Codes, database: Codes, n_bits: int) -> SearchScores:
         ranker = code_ranker(queries, database, n_bits)
         return score_search(ranker, self._judges, self._metrics, self.shape, n_bits)
 
-    def score_real(self, queries: Array, database: Codes) -> Scored:
+    def score_real(self, queries: Array, database: Codes) -> SearchScores:
         """Rank as `HammingIndex.search_real` does. Equal codes share a product, and so tie."""
         codes, rows = np.unique(database, axis=0, return_inverse=True)
         signs = 1 - 2 * unpack(codes, queries.shape[1]).T.astype(np.float32)
         return self._score_distances(lambda block: (queries[block] @ signs)[:, rows])
 
-    def score_floats(self) -> Scored:
+    def score_floats(self) -> SearchScores:
         """Score exact search on the same views as the hashers get."""
         space = self._visible_space()
         return self._score_distances(lambda block: space.distances(self.queries.take(block)))
 
-    def score_pq(self, n_bits: int, seed: int) -> Scored:
+    def score_pq(self, n_bits: int, seed: int) -> SearchScores:
         points = self._visible_space().points
         distances = product_distances(points(self._train), points(self.database), n_bits, seed)
         return self._score_distances(lambda block: distances(points(self.queries.take(block))))
@@ -203,7 +203,7 @@ class _Search:
     def _visible_space(self) -> Space:
         return Space(self.distance, self._train, self.database) if self._hides else self._true_space
 
-    def _score_distances(self, distances: Callable[[slice], Array]) -> Scored:
+    def _score_distances(self, distances: Callable[[slice], Array]) -> SearchScores:
         return score_search(float_ranker(distances), self._judges, self._metrics, self.shape, None)
 
 

@@ -23,7 +23,7 @@ class Unreadable(str):
     """What `Featuriser.extract` gives for a value that it cannot use: the reason why."""
 
 
-class Rules(IntFlag):
+class TokenRules(IntFlag):
     """Which tokens a text has besides its words. native/text/tokens.h makes them."""
 
     GRAMS = 1
@@ -32,7 +32,7 @@ class Rules(IntFlag):
     NAMES = 8
 
 
-class Text(NamedTuple):
+class TextColumn(NamedTuple):
     """A column for the native core to cut into words and tokens."""
 
     folded: str
@@ -42,7 +42,7 @@ class Text(NamedTuple):
     """A second spelling of each row, for scripts other than Latin, which counts half."""
 
     @classmethod
-    def joined(cls, parts: Sequence["Text"]) -> "Text":
+    def joined(cls, parts: Sequence["TextColumn"]) -> "TextColumn":
         latin = (part.latin or "  \0" * part.folded.count("\0") for part in parts)
         second = "".join(latin) if any(part.latin for part in parts) else ""
         return cls("".join(part.folded for part in parts), parts[0].rules, second)
@@ -141,11 +141,11 @@ class Featuriser:
         """
         raise NotImplementedError
 
-    def words(self, values: Sequence[Any]) -> Text | None:
+    def words(self, values: Sequence[Any]) -> TextColumn | None:
         """The text by whose words the rows can be found, if the kind has any."""
         return None
 
-    def spelling(self, values: Sequence[Any]) -> Text | None:
+    def spelling(self, values: Sequence[Any]) -> TextColumn | None:
         """The text by which `dedupe` compares two values for slips and short forms, if any."""
         return self.words(values)
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from hashweave import _native
-from hashweave.features.base import Block, Text
+from hashweave.features.base import Block, TextColumn
 from hashweave.features.sources import Features, Source, Values, Vectors
 from hashweave.views import Array, Mask
 
@@ -16,14 +16,14 @@ class Featurised:
 
     def __init__(self, features: Features, values: Values, size: int) -> None:
         self.features, self.values, self.size = features, values, size
-        self._texts: dict[str, Text | None] = {}
+        self._texts: dict[str, TextColumn | None] = {}
         self._inputs: dict[str, Any] = {}
         self._read: set[str] = set()
         self._compiled: _native.Vectors | None = None
         self._vectors: Vectors | None = None
 
     @property
-    def texts(self) -> dict[str, Text]:
+    def texts(self) -> dict[str, TextColumn]:
         """By source, the words of those that have any."""
         held = (source for source in self.features.sources if source.name in self.values)
         return {source.name: text for source in held if (text := self._words(source))}
@@ -66,7 +66,7 @@ class Featurised:
             values = {name: column[start : start + size] for name, column in self.values.items()}
             yield (piece := Featurised(self.features, values, min(size, self.size - start)))
             texts.append(piece.texts)
-        self._texts |= {name: Text.joined([own[name] for own in texts]) for name in texts[0]}
+        self._texts |= {name: TextColumn.joined([own[name] for own in texts]) for name in texts[0]}
 
     def compare(
         self, records: "Featurised", owners: Array, places: Array, source: str | None = None
@@ -99,7 +99,7 @@ class Featurised:
             self._read.add(name)
         return [self._inputs.get(view.name) for view in self.features.views]
 
-    def _words(self, source: Source) -> Text | None:
+    def _words(self, source: Source) -> TextColumn | None:
         if source.name not in self._texts:
             self._texts[source.name] = source.featuriser.words(self.values[source.name])
         return self._texts[source.name]

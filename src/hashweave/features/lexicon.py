@@ -11,7 +11,7 @@ import numpy as np
 
 from hashweave import _native
 from hashweave._system.formats import read_fields, write_fields
-from hashweave.features.base import Text
+from hashweave.features.base import TextColumn
 from hashweave.features.featurised import Featurised
 from hashweave.features.text.words import folded_column
 from hashweave.views import Array
@@ -57,7 +57,7 @@ class Lexicon:
         fields = _of(self.fields, queries.texts)
         if free_texts is not None:
             # Tags and categories take only the values that they know out of it.
-            fields.append((Text(folded_column(free_texts)), 1, 1))
+            fields.append((TextColumn(folded_column(free_texts)), 1, 1))
         return Terms(*self.compiled.terms(fields, queries.size, free_texts is not None))
 
     def scores(self, terms: Terms, records: Featurised, source: str | None = None) -> Array:
@@ -86,6 +86,6 @@ class Lexicon:
 
 
 def _of(
-    fields: dict[str, list[float]], texts: dict[str, Text]
+    fields: dict[str, list[float]], texts: dict[str, TextColumn]
 ) -> list[tuple[tuple[str, int, str], float, float]]:
     return [(text, fields[name][0], fields[name][1]) for name, text in texts.items()]

@@ -1,18 +1,15 @@
 """All of a table's sources together: their weights, and the one vector that they give a row."""
 
-import json
-import zlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
-import safetensors.numpy
 from scipy import sparse
 
 from hashweave import _native
-from hashweave._system.formats import read_fields
+from hashweave._system.formats import pack_arrays, read_fields, unpack_arrays
 from hashweave.features import tokens
 from hashweave.features.base import CROWD, Block, Featuriser
 from hashweave.features.kinds import freeze, thaw
@@ -212,18 +209,14 @@ class Features:
     def to_bytes(self) -> bytes:
         arrays = {"rarity": self.rarity, "weights": self.weights}
         sources = [source.to_json(f"{n}.", arrays) for n, source in enumerate(self.sources)]
-        arrays["sources"] = np.frombuffer(json.dumps(sources).encode(), np.uint8)
-        return zlib.compress(safetensors.numpy.save(arrays))
+        return pack_arrays(arrays, "sources", sources)
 
     @classmethod
     def from_bytes(cls, content: bytes) -> "Features":
-        arrays = safetensors.numpy.load(zlib.decompress(content))
+        arrays, listed = unpack_arrays(content, "sources")
         shared = {name: array for name, array in arrays.items() if not name[0].isdigit()}
-        listed, rarity, weights = read_fields(shared, "sources", "rarity", "weights").values()
-        saved = enumerate(json.loads(listed.tobytes()))
-        return cls(
-            tuple(Source.from_json(one, f"{n}.", arrays) for n, one in saved), rarity, weights
-        )
+        sources = tuple(Source.from_json(one, f"{n}.", arrays) for n, one in enumerate(listed))
+        return cls(sources, **read_fields(shared, "rarity", "weights"))
 
 
 def fit_features(sources: Sequence[Source], sample: Values, n_rows: int, goal: str) -> Features:

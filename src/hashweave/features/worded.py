@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Self
 from scipy.sparse import csr_array
 
 from hashweave import _native
-from hashweave.features.base import Block, Featuriser, Text
+from hashweave.features.base import Block, Featuriser, TextColumn
 from hashweave.features.tokens import N_BUCKETS
 from hashweave.tables.cells.placeholders import Placeholders
 from hashweave.tables.cells.text import as_written
@@ -38,7 +38,7 @@ class Tokenised(Worded):
     # A model number may sit in one record's name and in another's description.
     shares_vocabulary = True
 
-    def words(self, values: Sequence[Any]) -> Text:
+    def words(self, values: Sequence[Any]) -> TextColumn:
         raise NotImplementedError
 
     def transform(self, values: Sequence[Any], salt: int) -> dict[str, Block]:

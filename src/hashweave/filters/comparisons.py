@@ -5,10 +5,10 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from hashweave.errors import InputError, shown
-from hashweave.filters.cells import Cells, unclear_date
+from hashweave.filters.cells import CellReaders, unclear_date
 from hashweave.filters.terms import (
-    Level,
-    Term,
+    Expression,
+    Precedence,
     as_date,
     as_number,
     as_text,
@@ -20,8 +20,8 @@ from hashweave.filters.tokens import quoted
 from hashweave.filters.values import ISO_DAY, TRUTHS, amount, folded, moments
 from hashweave.tables.cells.text import MISSING
 
-Sides = tuple[str, list[Term]]
-Reading = Callable[[Cells, Term, str, list[Term]], Sides]
+Sides = tuple[str, list[Expression]]
+Reading = Callable[[CellReaders, Expression, str, list[Expression]], Sides]
 """Takes the subject, the operator and the values to hold it against, of which IN has several."""
 
 _MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
@@ -29,26 +29,26 @@ _DATED = re.compile(r"(?i)now|today|yesterday|tomorrow|(19|20)\d{6}|\w{1,9}[-/. 
 _DASHED = re.compile(r"[0-9]+(?:[-/][0-9]+)+")
 
 
-def boolean(sql: str, level: Level = Level.COMPARISON) -> Term:
-    return Term(sql, "boolean", level)
+def boolean(sql: str, level: Precedence = Precedence.COMPARISON) -> Expression:
+    return Expression(sql, "boolean", level)
 
 
-def joined(word: str, terms: list[Term]) -> Term:
-    level = Level[word]
+def joined(word: str, terms: list[Expression]) -> Expression:
+    level = Precedence[word]
     return boolean(f" {word} ".join(t.at(level) for t in terms), level) if terms[1:] else terms[0]
 
 
-def negated(term: Term) -> Term:
-    return boolean(f"NOT {term.at(Level.NOT)}", Level.NOT)
+def negated(term: Expression) -> Expression:
+    return boolean(f"NOT {term.at(Precedence.NOT)}", Precedence.NOT)
 
 
-def unless(cells: Cells, doubt: str, message: str, test: Term) -> Term:
+def unless(cells: CellReaders, doubt: str, message: str, test: Expression) -> Expression:
     """The test, but that a record for which `doubt` holds stops the filter."""
     refusal = cells.refusal("NULL", lambda _: message)
-    return boolean(f"CASE WHEN {doubt} THEN {refusal} ELSE {test.sql} END", Level.ATOM)
+    return boolean(f"CASE WHEN {doubt} THEN {refusal} ELSE {test.sql} END", Precedence.ATOM)
 
 
-def compare(cells: Cells, left: Term, operator: str, right: Term) -> Term:
+def compare(cells: CellReaders, left: Expression, operator: str, right: Expression) -> Expression:
     if "row" in (left.type, right.type):
         return _rows(cells, left, operator, right)
     if _rank(left) < _rank(right):
@@ -62,8 +62,8 @@ def compare(cells: Cells, left: Term, operator: str, right: Term) -> Term:
     return boolean(f"{sql} {operator.upper()} {value.operand}")
 
 
-def among(cells: Cells, subject: Term, values: list[Term]) -> Term:
-    groups: dict[Reading | None, list[Term]] = {}
+def among(cells: CellReaders, subject: Expression, values: list[Expression]) -> Expression:
+    groups: dict[Reading | None, list[Expression]] = {}
     for value in values:
         value = _clarified(subject, value)
         is_alone = value.type in ("null", "row") or _rank(subject) < _rank(value)
@@ -78,7 +78,9 @@ def among(cells: Cells, subject: Term, values: list[Term]) -> Term:
     return joined("OR", tests) if tests else boolean("0")
 
 
-def like(cells: Cells, subject: Term, pattern: Term, escape: Term | None) -> Term:
+def like(
+    cells: CellReaders, subject: Expression, pattern: Expression, escape: Expression | None
+) -> Expression:
     if subject.type == "boolean" and (pattern.literal or "").lower() in TRUTHS:
         return compare(cells, subject, "=", pattern)
     subject, pattern = as_text(subject), as_text(pattern)
@@ -104,7 +106,7 @@ def like(cells: Cells, subject: Term, pattern: Term, escape: Term | None) -> Ter
     return test
 
 
-def _rank(term: Term) -> int:
+def _rank(term: Expression) -> int:
     """The higher side is the subject: what is read as the other side's kind, or gives the kind."""
     if term.type == "null":
         return 0
@@ -117,7 +119,7 @@ def _rank(term: Term) -> int:
     )
 
 
-def _rows(cells: Cells, left: Term, operator: str, right: Term) -> Term:
+def _rows(cells: CellReaders, left: Expression, operator: str, right: Expression) -> Expression:
     if left.type != right.type or len(left.parts) != len(right.parts):
         one, several = (left, right) if right.type == "row" else (right, left)
         word = "not in" if operator in ("!=", "is not") else "in"
@@ -128,7 +130,7 @@ def _rows(cells: Cells, left: Term, operator: str, right: Term) -> Term:
     return joined("AND" if operator in ("=", "is") else "OR", tests)
 
 
-def _clarified(subject: Term, value: Term) -> Term:
+def _clarified(subject: Expression, value: Expression) -> Expression:
     """The value, where it has no quotes and the subject tells whether it is text or a number."""
     is_text = subject.type == "text" or subject.is_code
     if value.type == "amount":
@@ -145,7 +147,7 @@ def _clarified(subject: Term, value: Term) -> Term:
             f"The filter's {text} can be read in two ways. Write {text.replace('.', '')} or "
             f"{float(text):g}."
         )
-    is_sum = value.origin == "constant" and value.level < Level.ATOM
+    is_sum = value.origin == "constant" and value.level < Precedence.ATOM
     if is_text and is_sum and _DASHED.fullmatch(value.written):
         raise InputError(
             f"In the filter, {value.said} is arithmetic. For text, write '{value.said}'; for a "
@@ -154,7 +156,7 @@ def _clarified(subject: Term, value: Term) -> Term:
     return value
 
 
-def _reading(subject: Term, operator: str, value: Term) -> Reading:
+def _reading(subject: Expression, operator: str, value: Expression) -> Reading:
     is_ordering, text = operator in _MIRRORED, value.literal
     if value.type == "null":
         return _plain
@@ -195,7 +197,7 @@ def _reading(subject: Term, operator: str, value: Term) -> Reading:
     return _plain if is_word and subject.is_stored and not is_ordering else _numbers
 
 
-def _reading_of_text(subject: Term, is_ordering: bool, value: Term) -> Reading:
+def _reading_of_text(subject: Expression, is_ordering: bool, value: Expression) -> Reading:
     text = value.literal
     if value.type == "boolean":
         return _text_as_truth
@@ -233,26 +235,36 @@ def _reading_of_text(subject: Term, is_ordering: bool, value: Term) -> Reading:
     return _plain
 
 
-def _sides(cells: Cells, read: Reading, subject: Term, operator: str, values: list[Term]) -> Sides:
+def _sides(
+    cells: CellReaders, read: Reading, subject: Expression, operator: str, values: list[Expression]
+) -> Sides:
     if not (subject.nocase or any(value.nocase for value in values)):
         return read(cells, subject, operator, values)
     sql, values = read(cells, subject, operator, values)
     is_ascii = all(v.literal is not None and v.literal.isascii() for v in values)
     if not is_ascii and (read is _as_typed or not subject.is_numeric):
-        sql = cells.cased(Term(sql, "text"))
-        values = [Term(cells.cased(v), "text") if v.type in ("text", "any") else v for v in values]
+        sql = cells.cased(Expression(sql, "text"))
+        values = [
+            Expression(cells.cased(v), "text") if v.type in ("text", "any") else v for v in values
+        ]
     return f"({sql}) COLLATE NOCASE", values
 
 
-def _plain(cells: Cells, subject: Term, operator: str, values: list[Term]) -> Sides:
+def _plain(
+    cells: CellReaders, subject: Expression, operator: str, values: list[Expression]
+) -> Sides:
     return subject.operand, values
 
 
-def _numbers(cells: Cells, subject: Term, operator: str, values: list[Term]) -> Sides:
+def _numbers(
+    cells: CellReaders, subject: Expression, operator: str, values: list[Expression]
+) -> Sides:
     return subject.operand, [as_number(value, subject.style) for value in values]
 
 
-def _truths(cells: Cells, subject: Term, operator: str, values: list[Term]) -> Sides:
+def _truths(
+    cells: CellReaders, subject: Expression, operator: str, values: list[Expression]
+) -> Sides:
     words = [str(value.literal).strip().lower() for value in values]
     # A record keeps a `y` or an `off` as text.
     kept = [
@@ -265,11 +277,15 @@ def _truths(cells: Cells, subject: Term, operator: str, values: list[Term]) -> S
     return sql, [number_literal(str(TRUTHS[word])) for word in words]
 
 
-def _as_typed(cells: Cells, subject: Term, operator: str, values: list[Term]) -> Sides:
+def _as_typed(
+    cells: CellReaders, subject: Expression, operator: str, values: list[Expression]
+) -> Sides:
     return as_text(subject).operand, [text_literal(str(value.literal)) for value in values]
 
 
-def _as_spelled(cells: Cells, subject: Term, operator: str, values: list[Term]) -> Sides:
+def _as_spelled(
+    cells: CellReaders, subject: Expression, operator: str, values: list[Expression]
+) -> Sides:
     """As typed, unless a record spells the same number otherwise: is 1.1 the 1.10 asked for?"""
     x, texts = _as_typed(cells, subject, operator, values)
     number = subject.operand if subject.as_typed else cells.number(subject)
@@ -286,43 +302,59 @@ def _as_spelled(cells: Cells, subject: Term, operator: str, values: list[Term]) 
     return f"CASE WHEN {doubtful} THEN {cells.refusal(x, message)} ELSE {x} END", texts
 
 
-def _typed_or_numbers(cells: Cells, subject: Term, operator: str, values: list[Term]) -> Sides:
+def _typed_or_numbers(
+    cells: CellReaders, subject: Expression, operator: str, values: list[Expression]
+) -> Sides:
     """By number, though a text such as 'call us' is still unequal, and not missing."""
     _, numbers = _numbers(cells, subject, operator, values)
     return f"coalesce({subject.sql}, {subject.as_typed})", numbers
 
 
-def _numerals(cells: Cells, subject: Term, operator: str, values: list[Term]) -> Sides:
+def _numerals(
+    cells: CellReaders, subject: Expression, operator: str, values: list[Expression]
+) -> Sides:
     wanted = [str(value.literal) for value in values]
     return cells.numeral(subject, set(wanted)), [text_literal(text) for text in wanted]
 
 
-def _text_as_number(cells: Cells, subject: Term, operator: str, values: list[Term]) -> Sides:
+def _text_as_number(
+    cells: CellReaders, subject: Expression, operator: str, values: list[Expression]
+) -> Sides:
     return cells.number(subject), values
 
 
-def _text_as_any_number(cells: Cells, subject: Term, operator: str, values: list[Term]) -> Sides:
+def _text_as_any_number(
+    cells: CellReaders, subject: Expression, operator: str, values: list[Expression]
+) -> Sides:
     return cells.number(subject, otherwise=subject.operand), values
 
 
-def _text_as_truth(cells: Cells, subject: Term, operator: str, values: list[Term]) -> Sides:
+def _text_as_truth(
+    cells: CellReaders, subject: Expression, operator: str, values: list[Expression]
+) -> Sides:
     return cells.truth(subject), values
 
 
-def _texts_as_dates(cells: Cells, subject: Term, operator: str, values: list[Term]) -> Sides:
-    def side(term: Term) -> str:
+def _texts_as_dates(
+    cells: CellReaders, subject: Expression, operator: str, values: list[Expression]
+) -> Sides:
+    def side(term: Expression) -> str:
         sql = cells.iso(as_date(term)) if term.is_stored else term.operand
         return f"replace({sql}, 'T', ' ')" if term.is_stored and has_time else sql
 
     has_time = any(term.origin == "datetime" for term in (subject, *values))
-    return side(subject), [Term(side(value), "text") for value in values]
+    return side(subject), [Expression(side(value), "text") for value in values]
 
 
-def _no_dates(cells: Cells, subject: Term, operator: str, values: list[Term]) -> Sides:
+def _no_dates(
+    cells: CellReaders, subject: Expression, operator: str, values: list[Expression]
+) -> Sides:
     return cells.no_date(as_date(subject), values[0]), values
 
 
-def _dates(cells: Cells, subject: Term, operator: str, values: list[Term]) -> Sides:
+def _dates(
+    cells: CellReaders, subject: Expression, operator: str, values: list[Expression]
+) -> Sides:
     found = [moments(str(value.literal)) or [] for value in values]
     is_clear = all(len(one) == 1 for one in found)
     if subject.origin == "date" and is_clear:

@@ -10,7 +10,7 @@ from hashweave.filters.values import TRUTHS, amount, moments, plainly
 from hashweave.tables.cells.numbers import NumberStyle
 
 
-class Level(IntEnum):
+class Precedence(IntEnum):
     """How tightly SQL binds. Older SQLites parse only 100 brackets deep, so none is to spare."""
 
     OR = 1
@@ -25,11 +25,11 @@ class Level(IntEnum):
 
 
 @dataclass(slots=True)
-class Term:
+class Expression:
     sql: str
     type: str
     """A column's type, numeric (whole or not), amount (such as `$1,200`), null, row or any."""
-    level: Level = Level.ATOM
+    level: Precedence = Precedence.ATOM
     written: str = ""
     """The user's own words for it."""
     literal: str | None = None
@@ -43,7 +43,7 @@ class Term:
     """The SQL for its text with the year first, if it is a column that is read as dates."""
     is_code: bool = False
     nocase: bool = False
-    parts: tuple["Term", ...] = ()
+    parts: tuple["Expression", ...] = ()
     """A row's items. With no brackets round it, what a comparison, `&`, `|` or `||` joins."""
 
     def at(self, level: int) -> str:
@@ -52,7 +52,7 @@ class Term:
     @property
     def operand(self) -> str:
         """The SQL for it as one side of a comparison."""
-        return self.at(Level.BITS)
+        return self.at(Precedence.BITS)
 
     @property
     def is_numeric(self) -> bool:
@@ -68,16 +68,16 @@ class Term:
         return self.written if len(self.written) <= 80 else self.written[:80] + "..."
 
 
-def text_literal(text: str, written: str = "") -> Term:
-    return Term(quoted(text), "text", written=written, literal=text)
+def text_literal(text: str, written: str = "") -> Expression:
+    return Expression(quoted(text), "text", written=written, literal=text)
 
 
-def number_literal(numeral: str, written: str = "") -> Term:
+def number_literal(numeral: str, written: str = "") -> Expression:
     type = "integer" if numeral.lstrip("-+").isdigit() else "number"
-    return Term(numeral, type, written=written, literal=numeral)
+    return Expression(numeral, type, written=written, literal=numeral)
 
 
-def as_text(term: Term) -> Term:
+def as_text(term: Expression) -> Expression:
     """The term where text is wanted: `02134` keeps its zero, in the filter and in a column."""
     if term.as_typed:
         return replace(term, sql=term.as_typed, type="text", as_typed=None, style=None)
@@ -86,14 +86,14 @@ def as_text(term: Term) -> Term:
     return term
 
 
-def as_date(term: Term) -> Term:
+def as_date(term: Expression) -> Expression:
     """The term where a date is wanted: 01/02/2024 is the day that its column made of it."""
     if term.as_date is None:
         return term
-    return Term(term.as_date, "text", written=term.written, origin=term.origin)
+    return Expression(term.as_date, "text", written=term.written, origin=term.origin)
 
 
-def as_number(term: Term, style: NumberStyle | None = None) -> Term:
+def as_number(term: Expression, style: NumberStyle | None = None) -> Expression:
     """A literal such as `$1,200` or `'200'` as a number. Any other term is left as it is."""
     if term.literal is None or term.type not in ("text", "amount"):
         return term
@@ -117,5 +117,5 @@ def as_number(term: Term, style: NumberStyle | None = None) -> Term:
     )
 
 
-def has_zero_first(term: Term) -> bool:
+def has_zero_first(term: Expression) -> bool:
     return bool(re.match("0[0-9]", term.literal or ""))

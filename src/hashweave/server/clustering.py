@@ -23,7 +23,7 @@ _MOST_RESTARTS = 2
 _OUTDATED = "The collection keeps changing, so the latest changes are not yet taken into account."
 
 
-class Found:
+class DedupeRun:
     """One run of `dedupe`, ready to be listed."""
 
     def __init__(self, collection: Collection, clusters: Clusters, notes: list[str]) -> None:
@@ -73,18 +73,18 @@ class Found:
         return dict(zip(self._names, values[len(values) > len(self._names) :], strict=False))
 
 
-class Clustering:
+class DedupeRunner:
     """With `keep`, runs are stored in the collection, as those of `hashweave dedupe` are."""
 
     def __init__(self, collection: Collection, *, keep: bool) -> None:
         self._collection, self._keep = collection, keep
         self._turn = asyncio.Lock()
-        self._newest: tuple[str, asyncio.Task[Found]] | None = None
+        self._newest: tuple[str, asyncio.Task[DedupeRun]] | None = None
         self._progress: dict[str, Any] = {}
         self._n_starts = 0
         """Of runs, since a request was last answered."""
 
-    async def told(self, part: Callable[[Found], dict[str, Any]]) -> Response:
+    async def told(self, part: Callable[[DedupeRun], dict[str, Any]]) -> Response:
         """That part of the newest clusters, or else how far the run has come."""
         deadline = time.monotonic() + _PATIENCE_SECONDS
         while True:
@@ -110,7 +110,7 @@ class Clustering:
     async def answered(self, answers: list[dict[str, Any]]) -> dict[str, Any]:
         return (await asyncio.shield(asyncio.create_task(self._run(answers or None)))).summary()
 
-    async def _run(self, answers: list[dict[str, Any]] | None) -> Found:
+    async def _run(self, answers: list[dict[str, Any]] | None) -> DedupeRun:
         def report(stage: str, done: int, total: int | None) -> None:
             self._progress = {"stage": stage, "done": done, "total": total}
 
@@ -118,13 +118,13 @@ class Clustering:
             try:
                 with gathered() as notes:
                     run = self._collection.dedupe(answers=answers, keep=self._keep, progress=report)
-                result.set_result(Found(self._collection, run, notes))
+                result.set_result(DedupeRun(self._collection, run, notes))
             except Exception as error:
                 result.set_exception(error)
 
         async with self._turn:
             report("Reading", 0, None)
-            result = Future[Found]()
+            result = Future[DedupeRun]()
             result.set_running_or_notify_cancel()
             # A run can take minutes, and a pool's thread would keep the server from stopping.
             Thread(target=work, daemon=True).start()

@@ -79,7 +79,7 @@ class Search(Options):
     text: _Text = Field(None, description="Free text beside an object of values.")
 
 
-class Batch(Options):
+class SearchBatch(Options):
     model_config = _example(
         {"queries": ["sony turntable", {"nmae": "radio"}], "k": 1, "columns": ["name"]}, strict=True
     )
@@ -175,7 +175,7 @@ class Result(Hits):
     error: str | None = Field(None, description="Only if this query was wrong. It has no hits.")
 
 
-class Results(BaseModel):
+class BatchResults(BaseModel):
     model_config = _example(
         {"results": [{"hits": [_HIT]}, {"hits": [], "error": "Unknown column 'nmae'. …"}]}
     )
@@ -218,7 +218,7 @@ class Member(BaseModel):
     record: dict[str, Any]
 
 
-class Cluster(BaseModel):
+class ListedCluster(BaseModel):
     cluster: int
     size: int
     probability: float = Field(description="That of its least sure record.")
@@ -235,7 +235,7 @@ class ClusterPage(Summary):
     )
 
     total: int = Field(description="How many clusters there are to list.")
-    clusters: list[Cluster]
+    clusters: list[ListedCluster]
 
 
 class Question(BaseModel):

@@ -15,7 +15,7 @@ from hashweave.errors import FileError, InputError, option, shown
 from hashweave.tables.cells.text import id_texts
 from hashweave.tables.matrices.arrays import read_array
 from hashweave.tables.readers import Batch, Table, read_links
-from hashweave.tables.remarks import Remarks
+from hashweave.tables.remarks import RowWarnings
 from hashweave.tables.schema import SPARSE_ENTRY
 from hashweave.views import Array, Matrix, as_views
 
@@ -119,7 +119,7 @@ def _neighbors(
 
 
 def _read_edges(links: Table, ids: pl.Series, strangers_expected: bool) -> pl.DataFrame:
-    remarks, frames, any_known = Remarks(links), [], False
+    remarks, frames, any_known = RowWarnings(links), [], False
     for batch in links.batches():
         frames.append(batch.frame)
         for end in batch.frame:

@@ -19,7 +19,7 @@ from hashweave.tables.names import looks_like_code
 from hashweave.tables.readers import Table
 from hashweave.tables.record_reader import (
     EXACT_IN_VECTOR,
-    Intake,
+    RecordReader,
     parse_vector,
     without_missing,
 )
@@ -51,14 +51,14 @@ def check_table(table: Table) -> None:
         )
 
 
-def intake_for(
+def infer_reader(
     table: Table,
     sample: pl.DataFrame,
     id_column: str | None,
     asked: KindChoices,
     attached: Collection[str] = (),
     decimal: str | None = None,
-) -> Intake:
+) -> RecordReader:
     """A reader of the table, with the schema that a sample of its rows suggests."""
     id_is_source = id_column is not None and (
         asked.asks_for(id_column) or sample.width == 1 or name_images(sample[id_column].head(200))
@@ -71,7 +71,7 @@ def intake_for(
         column = _typed(Column(name, number, "text"), some, asked, decimal)
         column = replace(column, dates=_date_style(column, some, asked))
         columns.append(replace(column, shown=name != id_column and name not in attached))
-    return Intake(Schema(id_column, within_limit(columns)), table, decimal, settled=True)
+    return RecordReader(Schema(id_column, within_limit(columns)), table, decimal, settled=True)
 
 
 def within_limit(columns: Sequence[Column], before: Sequence[Column] = ()) -> tuple[Column, ...]:

@@ -10,7 +10,7 @@ from hashweave.tables.cells.dates import ORDERS, DateStyle, is_ambiguous, votes
 from hashweave.tables.cells.placeholders import is_placeholder
 from hashweave.tables.cells.text import id_texts
 from hashweave.tables.readers import Batch, Table
-from hashweave.tables.remarks import Remarks
+from hashweave.tables.remarks import RowWarnings
 
 _YEAR_FIRST = r"^[0-9]{4}(-[0-9]{2}(-[0-9]{2}([ T][0-9]{2}:[0-9:.Z+-]+)?)?)?$"
 _MOST_BATCHES = 10
@@ -19,7 +19,7 @@ _FEWEST_CONTRARY, _CONTRARY_SHARE = 3, 0.25
 
 
 class DateReader:
-    def __init__(self, table: Table, remarks: Remarks) -> None:
+    def __init__(self, table: Table, remarks: RowWarnings) -> None:
         self._table, self._remarks = table, remarks
         self._styles: dict[str, DateStyle] = {}
 

@@ -9,7 +9,7 @@ from hashweave.tables.readers import Table, open_table
 
 
 @dataclass(frozen=True)
-class Reading:
+class ReadOptions:
     """The user's options for reading a table."""
 
     encoding: str | None = None

@@ -17,7 +17,7 @@ from hashweave.tables.date_reader import DateReader
 from hashweave.tables.names import find_column
 from hashweave.tables.readers import Batch, Table
 from hashweave.tables.records import Records
-from hashweave.tables.remarks import Remarks
+from hashweave.tables.remarks import RowWarnings
 from hashweave.tables.schema import Cells, Column, Schema
 
 _EXACT_IN_FLOAT = 2**53
@@ -48,7 +48,7 @@ def parse_vector(value: Any) -> np.ndarray | None:
     return None if np.isnan(vector).all() else vector
 
 
-class Intake:
+class RecordReader:
     """Reads one table. `schema` widens where a column of numbers meets other values."""
 
     def __init__(
@@ -63,7 +63,7 @@ class Intake:
         if decimal not in (None, ".", ","):
             raise InputError(f"The decimal mark must be '.' or ',', not {decimal!r}.")
         self.schema, self.table, self.decimal = schema, table, decimal
-        self.remarks = Remarks(table)
+        self.remarks = RowWarnings(table)
         self.settled = settled
         """Whether the schema's decimal marks were inferred from this very table."""
         self._as_typed = as_typed

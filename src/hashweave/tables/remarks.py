@@ -16,7 +16,7 @@ def counted(table: Table, stage: str, progress: Progress) -> Iterable[Batch]:
         progress(stage, done, table.estimated_rows)
 
 
-class Remarks:
+class RowWarnings:
     """Gathers the rows of a table that share a problem, to report each problem once."""
 
     def __init__(self, table: Table) -> None:

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from hashweave import _native
-from hashweave.features.base import Text
+from hashweave.features.base import TextColumn
 from hashweave.features.text.words import folded_column
 
 ROOTS = [
@@ -18,7 +18,7 @@ WORDS = [root + ending for root in ROOTS for ending in ("", "s", "ing", "ophone"
 
 
 def fields(texts, usual=6.0):
-    return [(Text(folded_column(texts)), 1.0, usual)]
+    return [(TextColumn(folded_column(texts)), 1.0, usual)]
 
 
 def phrases(seed, count, longest):

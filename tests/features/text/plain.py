@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from itertools import pairwise
 
-from hashweave.features.base import Rules
+from hashweave.features.base import TokenRules
 
 _LETTER = "[a-z\x80-\U0010ffff]"
 _PART = "[0-9a-z\x80-\U0010ffff]"
@@ -81,22 +81,22 @@ def tokens(words, rules):
     singles, pairs = split_unspaced(words)
     yield from ((word_hash(word), 1) for word in singles)
     yield from ((run_hash(pair), 1) for pair in pairs)
-    if rules & Rules.GRAMS:
+    if rules & TokenRules.GRAMS:
         yield from ((run_hash(gram), 1) for gram in grams(f" {' '.join(words)} "))
-    if rules & Rules.RUNS:
+    if rules & TokenRules.RUNS:
         for word in words:
             yield from ((run_hash(gram), 1) for gram in [f" {word[0]}", *grams(f" {word} ")])
         letters = [(letter, number) for number, word in enumerate(words) for letter in word]
         for gram in grams(letters):
             if gram[0][1] != gram[-1][1]:
                 yield run_hash(letter for letter, _ in gram), 0.5
-    if rules & Rules.STEMS:
+    if rules & TokenRules.STEMS:
         for word in words:
             if len(word) > 2:
                 yield run_hash((word.removesuffix("s") if len(word) > 3 else word)[:5], 1), 1
             if len(word) > 5:
                 yield run_hash(word[:-5:-1], 2), 0.5
-    if rules & Rules.NAMES:
+    if rules & TokenRules.NAMES:
         near = [*pairwise(words), *zip(words, words[2:], strict=False)]
         for whole, other in [*near, *(pair[::-1] for pair in near)]:
             if len(whole) > 1:

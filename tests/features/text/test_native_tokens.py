@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from hashweave import _native
-from hashweave.features.base import Rules, Text
+from hashweave.features.base import TextColumn, TokenRules
 from hashweave.features.text.words import folded_column
 from tests.features.text import plain
 
@@ -29,12 +29,14 @@ def random_texts(seed, count=1500):
 
 
 @pytest.mark.parametrize(
-    "rules", [0, Rules.GRAMS, Rules.RUNS, Rules.STEMS, Rules.RUNS | Rules.NAMES], ids=str
+    "rules",
+    [0, TokenRules.GRAMS, TokenRules.RUNS, TokenRules.STEMS, TokenRules.RUNS | TokenRules.NAMES],
+    ids=str,
 )
 @pytest.mark.parametrize("twice", [False, True])
 def test_the_core_counts_the_tokens_that_the_plain_rules_give(rules, twice):
     texts = random_texts(2 * rules + twice)
-    text = Text(folded_column(texts), rules, folded_column(texts[::-1]) if twice else "")
+    text = TextColumn(folded_column(texts), rules, folded_column(texts[::-1]) if twice else "")
     values, columns, offsets = _native.token_counts(text, len(texts))
     for row, expected in enumerate(plain.counts(text)):
         own = slice(offsets[row], offsets[row + 1])
@@ -44,12 +46,12 @@ def test_the_core_counts_the_tokens_that_the_plain_rules_give(rules, twice):
 
 def test_a_column_with_other_rows_than_it_claims_is_refused():
     with pytest.raises(ValueError, match="number of rows"):
-        _native.token_counts(Text(" a \0"), 2)
+        _native.token_counts(TextColumn(" a \0"), 2)
 
 
 def test_joined_texts_keep_each_second_spelling_with_its_row():
-    parts = [Text(" a \0 b \0", 2), Text(" 東 \0", 2, " dong \0")]
-    assert list(plain.counts(Text.joined(parts))) == [
+    parts = [TextColumn(" a \0 b \0", 2), TextColumn(" 東 \0", 2, " dong \0")]
+    assert list(plain.counts(TextColumn.joined(parts))) == [
         *plain.counts(parts[0]),
         *plain.counts(parts[1]),
     ]

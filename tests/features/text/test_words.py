@@ -77,7 +77,7 @@ def test_a_character_that_only_some_pythons_know_is_a_word():
 
 
 def test_the_alphabet_that_codes_depend_on_is_frozen():
-    packed = files("hashweave.features.text").joinpath("alphabet-1.txt.xz").read_bytes()
+    packed = files("hashweave.tables.cells").joinpath("alphabet-1.txt.xz").read_bytes()
     assert hashlib.sha256(packed).hexdigest() == (
         "2bd184e5801716bcbb4a53554e94d0d48bbd35c7682841d78715d31152a74e97"
     )

@@ -6,7 +6,7 @@ from scipy import linalg, sparse
 from scipy.spatial.distance import cdist
 
 import hashweave as hw
-from hashweave.hashers.numerics.labels import Pairs
+from hashweave.hashers.numerics.labels import SimilarityPairs
 from hashweave.hashers.numerics.stumps import Stumps
 from hashweave.hashers.supervised import sdh
 from tests.planted import precision
@@ -145,7 +145,10 @@ def test_cca_itq_rotates_the_canonical_directions_scaled_by_their_correlations()
 def test_stumps_total_the_weight_of_the_pairs_that_they_part():
     rng = np.random.default_rng(0)
     data = np.column_stack([DATA[:, 0], CLASSES, np.ones(400), np.arange(400) == 7])
-    pairs, weights = Pairs(*rng.integers(400, size=(2, 900)), None), rng.standard_normal(900)
+    pairs, weights = (
+        SimilarityPairs(*rng.integers(400, size=(2, 900)), None),
+        rng.standard_normal(900),
+    )
     stumps = Stumps.over(data, pairs)
     real = np.flatnonzero(stumps.real).tolist()
     assert len(real) == 15 + 3 + 1

@@ -8,8 +8,8 @@ import pytest
 
 import hashweave as hw
 from hashweave.index.vectors.depth import N_TRIALS, Depth
-from hashweave.index.vectors.quantiser import Quantiser, sample_size
-from hashweave.index.vectors.segments import Segments
+from hashweave.index.vectors.quantiser import VectorQuantiser, sample_size
+from hashweave.index.vectors.segments import VectorSegments
 from tests.index.reference import KERNELS
 from tests.index.vectors.reference import METRICS, assert_same, make_vectors, recall, true_scores
 
@@ -155,10 +155,12 @@ def test_searches_may_overlap_adds():
 
 
 def test_the_parts_serve_a_caller_that_stores_codes_and_vectors_itself():
-    fitted = Quantiser.fit(VECTORS[: sample_size(len(VECTORS))], "cosine", len(VECTORS))
+    fitted = VectorQuantiser.fit(VECTORS[: sample_size(len(VECTORS))], "cosine", len(VECTORS))
     blocks = [fitted.encode(some).tobytes() for some in np.array_split(VECTORS, 7)]
-    quantiser = Quantiser("cosine", fitted.origin, fitted.shuffles, fitted.centres)
-    segments = Segments(quantiser).extended(np.frombuffer(b"".join(blocks), quantiser.code_type))
+    quantiser = VectorQuantiser("cosine", fitted.origin, fitted.shuffles, fitted.centres)
+    segments = VectorSegments(quantiser).extended(
+        np.frombuffer(b"".join(blocks), quantiser.code_type)
+    )
 
     def merits(queries, rows):
         return np.take_along_axis(true_scores("cosine", queries, VECTORS), rows, 1)

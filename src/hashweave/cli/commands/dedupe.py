@@ -54,7 +54,7 @@ def command(
 ) -> None:
     """Give every row a cluster: the rows that are the same thing share one."""
     from hashweave.collection import dedupe
-    from hashweave.entities.options import Options
+    from hashweave.entities.options import DecisionOptions
 
     is_stored = deciding.is_collection(table) or workers is not None or scheduler is not None
     fitting = deciding.fitting(sources, ignore, kinds, weights, embed, seed)
@@ -64,7 +64,7 @@ def command(
         "different": different or ([] if reset else None),
     }
     if reset and min_probability is None:
-        options["min_probability"] = Options().min_probability
+        options["min_probability"] = DecisionOptions().min_probability
     options["answers"] = deciding.checked(answers, review, report, force, keeps=is_stored)
     with ExitStack() as stack:
         with shared.reporting() as progress:

@@ -16,7 +16,7 @@ STABLE_DEPTH = 100
 REGISTRY: list[type["Generator"]] = []
 
 
-class Stretch(NamedTuple):
+class RowRange(NamedTuple):
     """Consecutive rows for a generator to index. It knows them by their place, from 0."""
 
     model: Model
@@ -55,7 +55,7 @@ class Generator(ABC):
 
     @classmethod
     @abstractmethod
-    def index(cls, stretch: Stretch) -> Any:
+    def index(cls, stretch: RowRange) -> Any:
         """What `propose` searches. It is kept in memory, and shared by threads."""
 
     @abstractmethod

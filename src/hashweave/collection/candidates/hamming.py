@@ -6,7 +6,7 @@ import numpy as np
 
 from hashweave import _native
 from hashweave.codes import Codes
-from hashweave.collection.candidates.generator import Cut, Generator, Stretch
+from hashweave.collection.candidates.generator import Cut, Generator, RowRange
 from hashweave.collection.candidates.ragged import Candidates, interleaved
 from hashweave.collection.model.model import Model, Queries
 from hashweave.index import HammingIndex
@@ -24,7 +24,7 @@ class NearestCodes(Generator):
         return True
 
     @classmethod
-    def index(cls, stretch: Stretch) -> HammingIndex:
+    def index(cls, stretch: RowRange) -> HammingIndex:
         return HammingIndex(stretch.codes, stretch.model.n_bits)
 
     def __init__(self, queries: Queries) -> None:

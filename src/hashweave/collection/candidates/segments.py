@@ -8,7 +8,7 @@ import numpy as np
 
 from hashweave.codes import Codes
 from hashweave.collection.candidates import generators_for
-from hashweave.collection.candidates.generator import Generator, Stretch
+from hashweave.collection.candidates.generator import Generator, RowRange
 from hashweave.collection.candidates.ragged import Candidates, merged
 from hashweave.collection.model.model import Model
 from hashweave.tables.records import Records
@@ -81,7 +81,7 @@ def _segment(stored: Stored, live: Mask, start: int) -> Segment:
         places = np.flatnonzero(live[start:])
         return places, stored.sources_at(places + start)
 
-    stretch = Stretch(
+    stretch = RowRange(
         stored.model, stored.read_codes(start), read, partial(stored.read_chunks, start=start)
     )
     indexes = {generator: generator.index(stretch) for generator in generators_for(stored.model)}

@@ -5,14 +5,14 @@ from collections.abc import Callable
 import numpy as np
 
 from hashweave.codes import Codes
-from hashweave.collection.candidates.generator import Cut, Generator, Stretch
+from hashweave.collection.candidates.generator import Cut, Generator, RowRange
 from hashweave.collection.candidates.ragged import Candidates, interleaved
 from hashweave.collection.model.model import Model, Queries
 from hashweave.collection.model.quantisers import unit_rows
-from hashweave.index.vectors.segments import Effort, Segments
+from hashweave.index.vectors.segments import Effort, VectorSegments
 from hashweave.views import Array, Mask
 
-Index = dict[str, tuple[Segments, Mask | None]]
+Index = dict[str, tuple[VectorSegments, Mask | None]]
 
 _LEADING = 0.3
 """The share of a query's weight from which an embedding is searched."""
@@ -31,7 +31,7 @@ class NearestVectors(Generator):
         return model.quantisers is not None
 
     @classmethod
-    def index(cls, stretch: Stretch) -> Index:
+    def index(cls, stretch: RowRange) -> Index:
         quantisers = stretch.model.quantisers
         assert quantisers is not None
         blocks, skipped = stretch.chunks("vectors")
@@ -39,7 +39,7 @@ class NearestVectors(Generator):
         for name, (codes, present) in quantisers.decode(b"".join(blocks), skipped).items():
             if len(codes) != len(stretch.codes):
                 raise ValueError("the vectors of some rows are missing")
-            segments = Segments(quantisers.by_source[name])
+            segments = VectorSegments(quantisers.by_source[name])
             index[name] = (
                 segments.extended(codes) if len(codes) else segments,
                 None if present.all() else present,

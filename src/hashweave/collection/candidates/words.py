@@ -6,7 +6,7 @@ import numpy as np
 
 from hashweave import _native
 from hashweave.codes import Codes
-from hashweave.collection.candidates.generator import STABLE_DEPTH, Cut, Generator, Stretch
+from hashweave.collection.candidates.generator import STABLE_DEPTH, Cut, Generator, RowRange
 from hashweave.collection.candidates.ragged import Candidates
 from hashweave.collection.model.model import Model, Queries
 from hashweave.views import Array, Mask
@@ -29,7 +29,7 @@ class SharedWords(Generator):
         return model.lexicon is not None
 
     @classmethod
-    def index(cls, stretch: Stretch) -> _native.Postings:
+    def index(cls, stretch: RowRange) -> _native.Postings:
         postings = _native.Postings(*stretch.chunks("words"))
         if postings.n_rows != len(stretch.codes):
             raise ValueError("the words of some rows are missing")

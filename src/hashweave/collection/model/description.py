@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from hashweave.collection.model.model import Model
-from hashweave.features.embed.embedding import Embedding
+from hashweave.features.embed.embedding import PretrainedEmbedding
 from hashweave.features.profile import IGNORED
 from hashweave.features.sources import Source
 
@@ -55,5 +55,5 @@ def _pretrained(sources: Sequence[Source]) -> list[dict[str, str]]:
         {"source": source.name, "column": source.column}
         | {"model": source.featuriser.model, "revision": source.featuriser.revision}
         for source in sources
-        if isinstance(source.featuriser, Embedding)
+        if isinstance(source.featuriser, PretrainedEmbedding)
     ]

@@ -18,7 +18,7 @@ from hashweave.collection.model.sources import choose_sources
 from hashweave.collection.model.values import Extracted, extract, source_values
 from hashweave.collection.settings import Settings
 from hashweave.errors import InputError, option
-from hashweave.features.embed.embedding import Embedding
+from hashweave.features.embed.embedding import PretrainedEmbedding
 from hashweave.features.featurised import Featurised
 from hashweave.features.kinds import featuriser_class
 from hashweave.features.lexicon import Lexicon
@@ -104,7 +104,7 @@ def lasting_extracts(old: Model, settings: Settings) -> list[str]:
         return (
             type(kind) is featuriser_class(kind.kind)
             and settings.kinds.get(column, own) == old.settings.kinds.get(column, own)
-            and (is_pinned or not isinstance(kind, Embedding))
+            and (is_pinned or not isinstance(kind, PretrainedEmbedding))
         )
 
     same = [s.name for s in old.features.sources if s.featuriser.costly and lasts(s)]

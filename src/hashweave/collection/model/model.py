@@ -24,9 +24,9 @@ from hashweave.features.featurised import Featurised
 from hashweave.features.lexicon import Lexicon, Terms
 from hashweave.features.sources import Features, Source, Vectors
 from hashweave.tables.readers import Table
-from hashweave.tables.record_reader import Intake
+from hashweave.tables.record_reader import RecordReader
 from hashweave.tables.records import Records
-from hashweave.tables.remarks import Remarks
+from hashweave.tables.remarks import RowWarnings
 from hashweave.tables.schema import Column, Schema
 from hashweave.views import Array, Mask
 
@@ -141,11 +141,13 @@ class Model:
         costly = {one.name: one.column for one in self.features.sources if one.featuriser.costly}
         return costly | {file_key(source.column): source.column for source in self.picture_sources}
 
-    def intake(self, table: Table, decimal: str | None = None, *, settled: bool = False) -> Intake:
+    def reader(
+        self, table: Table, decimal: str | None = None, *, settled: bool = False
+    ) -> RecordReader:
         """A reader of the table's rows for this model."""
         sources = (source for source in self.features.sources if source.featuriser.as_typed)
         as_typed = {name for source in sources for name in source.columns}
-        return Intake(self.schema, table, decimal, settled=settled, as_typed=as_typed)
+        return RecordReader(self.schema, table, decimal, settled=settled, as_typed=as_typed)
 
     def featurised(self, records: Records) -> Featurised:
         values = source_values(self.features.sources, self.schema, records)
@@ -157,7 +159,7 @@ class Model:
     def extract(
         self,
         records: Records,
-        remarks: Remarks,
+        remarks: RowWarnings,
         done: Extracted | None = None,
         progress: Progress = no_progress,
     ) -> Records:

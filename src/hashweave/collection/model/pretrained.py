@@ -7,7 +7,7 @@ from typing import Any
 from hashweave.collection.settings import Settings, embedding_name
 from hashweave.errors import InputError, option
 from hashweave.features.embed import supplied
-from hashweave.features.embed.embedding import Embedding
+from hashweave.features.embed.embedding import PretrainedEmbedding
 from hashweave.features.kinds import newest_kinds
 from hashweave.features.sources import Source
 from hashweave.tables.schema import Schema
@@ -20,7 +20,7 @@ def with_embeddings(
     found, pins = [], {}
     for source in sources:
         for one in (source, *_beside(source, schema, settings)):
-            if isinstance(one.featuriser, Embedding):
+            if isinstance(one.featuriser, PretrainedEmbedding):
                 tied = _tied(type(one.featuriser), one.column, settings)
                 pins[one.column] = list(tied.pin)
                 one = replace(one, featuriser=tied)
@@ -31,9 +31,9 @@ def with_embeddings(
 def _beside(source: Source, schema: Schema, settings: Settings) -> list[Source]:
     name, kind = embedding_name(source.column), source.featuriser.kind
     is_wanted = source.column in settings.embed and not settings.ignores(name)
-    if not is_wanted or isinstance(source.featuriser, Embedding):
+    if not is_wanted or isinstance(source.featuriser, PretrainedEmbedding):
         return []
-    readers = [found for found in newest_kinds().values() if issubclass(found, Embedding)]
+    readers = [found for found in newest_kinds().values() if issubclass(found, PretrainedEmbedding)]
     reader = next((found for found in readers if found.medium == source.featuriser.medium), None)
     if reader is None:
         raise InputError(
@@ -48,7 +48,7 @@ def _beside(source: Source, schema: Schema, settings: Settings) -> list[Source]:
     return [Source(name, source.columns, reader(), settings.weights.get(name))]
 
 
-def _tied(kind: Any, column: str, settings: Settings) -> Embedding:
+def _tied(kind: Any, column: str, settings: Settings) -> PretrainedEmbedding:
     """A name on the hub moves on to newer revisions, so it is looked up once and then kept."""
     if column in settings.pins:
         return kind(*settings.pins[column])

@@ -1,19 +1,16 @@
 """For each source that is an embedding, a code of a bit a dimension, as in `VectorIndex`."""
 
-import json
-import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-import safetensors.numpy
 
-from hashweave._system.formats import read_fields
+from hashweave._system.formats import pack_arrays, read_fields, unpack_arrays
 from hashweave.features.base import CROWD
 from hashweave.features.featurised import Featurised
 from hashweave.features.sources import Features
-from hashweave.index.vectors.quantiser import MAX_WIDTH, Quantiser, sample_size
+from hashweave.index.vectors.quantiser import MAX_WIDTH, VectorQuantiser, sample_size
 from hashweave.views import Array, Mask
 
 _ARRAYS = ("origin", "shuffles", "centres")
@@ -22,7 +19,7 @@ _MOST_VALUES = 20_000_000
 
 @dataclass(frozen=True, eq=False)
 class Quantisers:
-    by_source: dict[str, Quantiser]
+    by_source: dict[str, VectorQuantiser]
 
     @classmethod
     def fit(cls, sample: Featurised) -> "Quantisers | None":
@@ -74,29 +71,27 @@ class Quantisers:
         return found
 
     def to_bytes(self) -> bytes:
-        arrays = {"sources": np.frombuffer(json.dumps(list(self.by_source)).encode(), np.uint8)}
-        for number, quantiser in enumerate(self.by_source.values()):
-            arrays |= {f"{number}.{name}": getattr(quantiser, name) for name in _ARRAYS}
-        return zlib.compress(safetensors.numpy.save(arrays))
+        numbered = enumerate(self.by_source.values())
+        arrays = {f"{n}.{name}": getattr(one, name) for n, one in numbered for name in _ARRAYS}
+        return pack_arrays(arrays, "sources", list(self.by_source))
 
     @classmethod
     def from_bytes(cls, content: bytes) -> "Quantisers":
-        arrays = safetensors.numpy.load(zlib.decompress(content))
-        sources = json.loads(arrays.pop("sources").tobytes())
+        arrays, sources = unpack_arrays(content, "sources")
         read_fields(
             arrays, *(f"{number}.{name}" for number in range(len(sources)) for name in _ARRAYS)
         )
         return cls(
             {
-                source: Quantiser("cosine", *(arrays[f"{number}.{name}"] for name in _ARRAYS))
+                source: VectorQuantiser("cosine", *(arrays[f"{number}.{name}"] for name in _ARRAYS))
                 for number, source in enumerate(sources)
             }
         )
 
 
-def _fitted(rows: Array, n_rows: int) -> Quantiser:
+def _fitted(rows: Array, n_rows: int) -> VectorQuantiser:
     """A centre of a few rows would be all but their vectors, so it moves to the origin."""
-    quantiser = Quantiser.fit(rows if len(rows) >= CROWD else rows[:0], "cosine", n_rows)
+    quantiser = VectorQuantiser.fit(rows if len(rows) >= CROWD else rows[:0], "cosine", n_rows)
     if len(quantiser.centres) == 1:
         return quantiser
     nearest = quantiser.core.assign(quantiser.core.place(rows))

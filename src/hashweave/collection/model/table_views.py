@@ -13,7 +13,7 @@ from hashweave.collection.model.values import source_values
 from hashweave.collection.settings import Settings
 from hashweave.errors import InputError
 from hashweave.tables.attachments import attach
-from hashweave.tables.column_types import intake_for
+from hashweave.tables.column_types import infer_reader
 from hashweave.tables.ids import choose_id
 from hashweave.tables.readers import Batch, Table
 
@@ -49,13 +49,13 @@ class TableViews:
         self.frame = pl.concat([batch.frame for batch in batches], how="diagonal_relaxed")
         rows = Batch(self.frame, np.concatenate([batch.positions for batch in batches]))
         attached = joined.columns[len(table.columns) :]
-        intake = intake_for(joined, self.frame, id_column, settings, attached, decimal)
-        self.ids = intake.ids(rows) or [str(n) for batch in batches for n in batch.numbers]
-        self._records, self._schema = intake.records(rows, self.ids), intake.schema
+        reader = infer_reader(joined, self.frame, id_column, settings, attached, decimal)
+        self.ids = reader.ids(rows) or [str(n) for batch in batches for n in batch.numbers]
+        self._records, self._schema = reader.records(rows, self.ids), reader.schema
         self.sources, _, self._settings = settle_sources(
             self._schema, self._records, settings, len(rows)
         )
-        self.remarks = intake.remarks.lines()
+        self.remarks = reader.remarks.lines()
         self._layout: Layout = {}
 
     def fitted_on(self, rows: Sequence[int]) -> Inputs:

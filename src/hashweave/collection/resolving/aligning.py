@@ -12,14 +12,14 @@ import numpy as np
 import polars as pl
 
 from hashweave._system.reports import Progress, no_progress, warn
-from hashweave.collection.resolving.inputs import Typed, read
+from hashweave.collection.resolving.inputs import TypedTable, read
 from hashweave.entities.listing import Listing, picked
 from hashweave.tables.alignment import SAMPLED_ROWS, align, aligned, scrambled
 from hashweave.tables.cells.dates import DateStyle, infer_date_style
 from hashweave.tables.cells.text import id_texts
 from hashweave.tables.names import Alignment, described
 from hashweave.tables.readers import Batch, Table, open_table
-from hashweave.tables.record_reader import Intake, without_missing
+from hashweave.tables.record_reader import RecordReader, without_missing
 from hashweave.views import Mask
 
 _EXCELS_DAY_0, _LAST_DAY = date(1899, 12, 30), 80_000
@@ -30,11 +30,11 @@ _FEWEST_STACKED, _STRAY = 5, 0.02
 def typed_left(
     table: Table,
     listing: Listing,
-    right: Typed,
+    right: TypedTable,
     asked: Mapping[str, Any] | None,
     decimal: str | None,
     progress: Progress,
-) -> tuple[Typed, Alignment]:
+) -> tuple[TypedTable, Alignment]:
     """The left table in the right one's columns, and which of its own went into which."""
     ours, theirs = (scrambled(_compared(one), SAMPLED_ROWS) for one in (listing, right.listing))
     days = _day_numbers(ours, theirs)
@@ -47,13 +47,13 @@ def typed_left(
     respelt.pieces = pieces
     schema = replace(right.schema, id_column=None)
     as_typed = [column.name for column in schema.columns if column.type == "text"]
-    intake = Intake(schema, aligned(respelt, alignment), decimal, as_typed=as_typed)
-    records = read(intake, progress)
+    reader = RecordReader(schema, aligned(respelt, alignment), decimal, as_typed=as_typed)
+    records = read(reader, progress)
     records.ids = listing.texts.gather(listing.filled).to_list()
-    return Typed(listing, right.schema, records, right.settings, intake.remarks), alignment
+    return TypedTable(listing, right.schema, records, right.settings, reader.remarks), alignment
 
 
-def unstacked(typed: Typed) -> Typed:
+def unstacked(typed: TypedTable) -> TypedTable:
     """Where exports with other names for their columns lie in one table, the first one's serve."""
     frame, settings = _compared(typed.listing), typed.settings
     names = sorted(
@@ -71,8 +71,10 @@ def unstacked(typed: Typed) -> Typed:
         if not any(alignment.values()):
             continue
         warn(f"Columns that no row has both of are taken for one: {described(alignment)}.")
-        intake = Intake(replace(typed.schema, id_column=None), aligned(open_table(own), alignment))
-        for stored, values in read(intake, no_progress).cells.items():
+        reader = RecordReader(
+            replace(typed.schema, id_column=None), aligned(open_table(own), alignment)
+        )
+        for stored, values in read(reader, no_progress).cells.items():
             cells[stored] = column = list(cells[stored])
             for row, value in zip(rows.tolist(), values, strict=True):
                 column[row] = column[row] if value is None else value

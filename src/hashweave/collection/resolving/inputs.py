@@ -1,4 +1,4 @@
-"""From a table or a collection to typed rows, and from those to a `Dataset`."""
+"""From a table or a collection to typed rows, and from those to a `RecordSet`."""
 
 import marshal
 import zlib
@@ -20,19 +20,19 @@ from hashweave.collection.model.values import extract, source_values
 from hashweave.collection.search.frames import with_records
 from hashweave.collection.search.searchable import Searchable
 from hashweave.collection.settings import Settings
-from hashweave.entities.dataset import Dataset
 from hashweave.entities.listing import Listing, Side, of_table
 from hashweave.entities.pairs import spans
+from hashweave.entities.record_set import RecordSet
 from hashweave.errors import InputError
 from hashweave.features.kinds.date import by_name
 from hashweave.features.sources import Source
 from hashweave.tables.alignment import scrambled
-from hashweave.tables.column_types import check_table, intake_for
+from hashweave.tables.column_types import check_table, infer_reader
 from hashweave.tables.names import is_named_id
 from hashweave.tables.readers import Table
-from hashweave.tables.record_reader import Intake
+from hashweave.tables.record_reader import RecordReader
 from hashweave.tables.records import Records
-from hashweave.tables.remarks import Remarks, counted
+from hashweave.tables.remarks import RowWarnings, counted
 from hashweave.tables.schema import Column, Schema
 from hashweave.views import Array
 
@@ -40,14 +40,14 @@ _SAMPLED_ROWS = 10_000
 
 
 @dataclass(frozen=True)
-class Typed:
+class TypedTable:
     """A table's rows that are not empty, as a collection would store them."""
 
     listing: Listing
     schema: Schema
     records: Records
     settings: Settings
-    remarks: Remarks
+    remarks: RowWarnings
 
 
 def typed_table(
@@ -57,7 +57,7 @@ def typed_table(
     settings: Settings,
     decimal: str | None,
     progress: Progress,
-) -> Typed:
+) -> TypedTable:
     """`given` is what the table was opened from."""
     check_table(table)
     settings.check_columns(table.columns)
@@ -65,13 +65,13 @@ def typed_table(
     if not len(listing.filled):
         raise table.error("there are no rows to compare.")
     sample = scrambled(listing.as_read, _SAMPLED_ROWS)
-    intake = intake_for(table, sample, id_column, settings, (), decimal)
-    records = read(intake, progress)
+    reader = infer_reader(table, sample, id_column, settings, (), decimal)
+    records = read(reader, progress)
     records.ids = listing.texts.gather(listing.filled).to_list()
-    return Typed(listing, intake.schema, records, settings, intake.remarks)
+    return TypedTable(listing, reader.schema, records, settings, reader.remarks)
 
 
-def typed_collection(target: Searchable, name: object, progress: Progress) -> Typed:
+def typed_collection(target: Searchable, name: object, progress: Progress) -> TypedTable:
     model, rows, frames, parts = target.model, target.every_row(), [], []
     lasting = lasting_extracts(model, model.settings)
     for span in spans(len(rows), _SAMPLED_ROWS):
@@ -87,20 +87,22 @@ def typed_collection(target: Searchable, name: object, progress: Progress) -> Ty
     ids, every = frame.to_series(0), np.arange(len(rows))
     is_numbered = model.schema.numbers_rows and not is_named_id(model.schema.id_column)
     listing = Listing(frame, ids, ids.name, every, frame, is_numbered)
-    remarks = Remarks(Table(str(name), unit="record"))
-    return Typed(listing, model.schema, records, model.settings, remarks)
+    remarks = RowWarnings(Table(str(name), unit="record"))
+    return TypedTable(listing, model.schema, records, model.settings, remarks)
 
 
-def read(intake: Intake, progress: Progress) -> Records:
+def read(reader: RecordReader, progress: Progress) -> Records:
     """All the rows of the intake's table."""
-    parts = [intake.records(batch) for batch in counted(intake.table, "Reading", progress)]
+    parts = [reader.records(batch) for batch in counted(reader.table, "Reading", progress)]
     records = Records.joined(parts) if parts else Records(0, None, {})
     records.positions = np.concatenate([np.empty(0, int), *(part.positions for part in parts)])
-    records.folder = intake.table.path and intake.table.path.parent
+    records.folder = reader.table.path and reader.table.path.parent
     return records
 
 
-def dataset_of(tables: Sequence[Typed], progress: Progress) -> tuple[Dataset, list[Side], Array]:
+def dataset_of(
+    tables: Sequence[TypedTable], progress: Progress
+) -> tuple[RecordSet, list[Side], Array]:
     """The rows in the order of their checksums, where each is in its table, and the checksums.
 
     To link two tables the right one comes first, and its columns and settings serve for both.
@@ -135,7 +137,7 @@ def dataset_of(tables: Sequence[Typed], progress: Progress) -> tuple[Dataset, li
         Side(table.listing, table.listing.filled[order], start)
         for table, order, start in zip(tables, orders, (0, n_right), strict=False)
     ]
-    dataset = Dataset(sources, values, size, n_right, settings.seed)
+    dataset = RecordSet(sources, values, size, n_right, settings.seed)
     return dataset, sides, checksums[0][orders[0]]
 
 
@@ -158,7 +160,7 @@ def _checksums(records: Records, columns: Sequence[Column]) -> Array:
 
 
 def _values(
-    sources: Sequence[Source], table: Typed, extracted: dict[Any, Any], progress: Progress
+    sources: Sequence[Source], table: TypedTable, extracted: dict[Any, Any], progress: Progress
 ) -> Any:
     def report(source: Source, place: int, reason: str) -> None:
         problem = f"column {source.column!r} has values that cannot be read, and count as missing"

@@ -10,21 +10,21 @@ from hashweave._system.formats import DamagedError
 from hashweave._system.reports import Progress, warn
 from hashweave.collection.backend import Backend, Version
 from hashweave.collection.resolving.aligning import typed_left, unstacked
-from hashweave.collection.resolving.inputs import Typed, dataset_of, typed_collection
-from hashweave.entities.answers import Answer
+from hashweave.collection.resolving.inputs import TypedTable, dataset_of, typed_collection
+from hashweave.entities.answers import LabelledPair
 from hashweave.entities.dedupe import Answering, Deduplication, no_clusters
-from hashweave.entities.judged import Judged
+from hashweave.entities.judged import JudgedPairs
 from hashweave.entities.link import Linkage
 from hashweave.entities.listing import Listing
-from hashweave.entities.options import Options
+from hashweave.entities.options import DecisionOptions
 from hashweave.entities.results import Clusters
-from hashweave.entities.state import State
+from hashweave.entities.state import DedupeState
 from hashweave.errors import FileError, InputError, option
 from hashweave.features.profile import IGNORED
 from hashweave.tables.readers import Table
 
 
-def deduplication(typed: Typed, progress: Progress) -> Deduplication:
+def deduplication(typed: TypedTable, progress: Progress) -> Deduplication:
     dataset, (side,), checksums = dataset_of([unstacked(typed)], progress)
     del typed
     return Deduplication.of(dataset, side, checksums, None, progress)
@@ -33,13 +33,13 @@ def deduplication(typed: Typed, progress: Progress) -> Deduplication:
 def dedupe_stored(
     backend: Backend,
     name: object,
-    answers: Sequence[Answer],
+    answers: Sequence[LabelledPair],
     asked: Mapping[str, Any],
     progress: Progress,
     *,
     answering: Answering | None,
     relearn: bool = False,
-    answered: tuple[Deduplication, Options] | None = None,
+    answered: tuple[Deduplication, DecisionOptions] | None = None,
 ) -> Clusters:
     """The options that are `asked` override those that were kept.
 
@@ -48,7 +48,7 @@ def dedupe_stored(
     """
     last, own_options = answered or (None, None)
 
-    def typed(state: Version) -> Typed:
+    def typed(state: Version) -> TypedTable:
         found = typed_collection(state, name, progress)
         settings = replace(found.settings, kinds=dict(found.settings.kinds))
         for column in options.ignore:
@@ -59,7 +59,9 @@ def dedupe_stored(
     while True:
         before, older = _recalled(backend, name, relearn, may_clear=answering is not None)
         columns = backend.ask(lambda state: state.model.schema.names)
-        options = (older.options.of_columns(columns) if older else Options()).changed(**asked)
+        options = (older.options.of_columns(columns) if older else DecisionOptions()).changed(
+            **asked
+        )
         if not (records := backend.ask(typed, brief=False)).records.size:
             return no_clusters(records.listing, answers, options)
         dataset, (side,), checksums = dataset_of([unstacked(records)], progress)
@@ -84,10 +86,10 @@ def dedupe_stored(
 
 def _recalled(
     backend: Backend, name: object, relearn: bool, may_clear: bool
-) -> tuple[bytes | None, State | None]:
+) -> tuple[bytes | None, DedupeState | None]:
     try:
         content = backend.recall()
-        return content, None if content is None else State.from_bytes(content, name)
+        return content, None if content is None else DedupeState.from_bytes(content, name)
     except DamagedError as error:
         if not relearn:
             raise FileError(
@@ -102,7 +104,7 @@ def _recalled(
 def linkage(
     table: Table,
     listing: Listing,
-    right: Typed,
+    right: TypedTable,
     asked: Mapping[str, Any] | None,
     many_to_one: bool | None,
     decimal: str | None,
@@ -120,7 +122,7 @@ def linkage(
             + ", ".join(map(repr, sorted(read)))
         )
     sources = sorted(dataset.sources, key=lambda source: right.listing.place_of(source.column))
-    judged = Judged.of(dataset, progress, many_to_one=bool(many_to_one))
+    judged = JudgedPairs.of(dataset, progress, many_to_one=bool(many_to_one))
     one_to_one = many_to_one is not None and not many_to_one
     kinds = {source.name: source.featuriser.kind for source in sources}
     return Linkage(ours, theirs, kinds, alignment, compared, judged, one_to_one)

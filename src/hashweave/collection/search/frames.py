@@ -6,7 +6,7 @@ from typing import Any
 import polars as pl
 
 from hashweave.collection.model.model import Model, Queries
-from hashweave.collection.search.ranking import Hits
+from hashweave.collection.search.ranking import RankedHits
 from hashweave.collection.search.request import Request
 from hashweave.collection.search.scoring import shares
 from hashweave.collection.search.searchable import Searchable
@@ -17,7 +17,7 @@ from hashweave.tables.schema import Column
 def hits_frame(
     target: Searchable,
     queries: Queries,
-    hits: Hits,
+    hits: RankedHits,
     request: Request,
     query_ids: Sequence[str] | None = None,
 ) -> pl.DataFrame:
@@ -31,7 +31,7 @@ def hits_frame(
 
 
 def hits_dicts(
-    target: Searchable, queries: Queries, hits: Hits, request: Request
+    target: Searchable, queries: Queries, hits: RankedHits, request: Request
 ) -> list[dict[str, Any]]:
     """The rows of `hits_frame`, for those who would only take it apart again."""
     records, ours, shown = _contents(target, queries, hits, request)
@@ -69,7 +69,7 @@ def _free_names(ours: Collection[str], model: Model) -> dict[str, str]:
 
 
 def _contents(
-    target: Searchable, queries: Queries, hits: Hits, request: Request
+    target: Searchable, queries: Queries, hits: RankedHits, request: Request
 ) -> tuple[Records, dict[str, Any], list[Column]]:
     """The hits' records, the columns that go before theirs, and those of theirs to show."""
     shown, fetched, places = (

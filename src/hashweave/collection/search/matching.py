@@ -11,18 +11,18 @@ import polars as pl
 from hashweave._system.reports import Progress, no_progress
 from hashweave.codes import Codes
 from hashweave.collection.model.model import Model
-from hashweave.collection.search.doubts import doubts_of_table
 from hashweave.collection.search.frames import hits_frame, no_hits
 from hashweave.collection.search.queries import vector_column
 from hashweave.collection.search.ranking import find
 from hashweave.collection.search.request import Request
 from hashweave.collection.search.searchable import Searchable
+from hashweave.collection.search.weak_matches import doubts_of_table
 from hashweave.errors import InputError, option, unknown_name
 from hashweave.tables.alignment import SAMPLED_ROWS, align, aligned
 from hashweave.tables.cells.text import id_texts
 from hashweave.tables.names import described, find_column, named_column
 from hashweave.tables.readers import Batch, Table, open_table
-from hashweave.tables.record_reader import Intake
+from hashweave.tables.record_reader import RecordReader
 from hashweave.tables.records import Records
 from hashweave.tables.schema import Column
 from hashweave.views import Array, Mask
@@ -51,27 +51,27 @@ def match(
     if not model.features.sources:
         yield no_hits("query_id")
         return
-    intake = model.intake(table, decimal)
-    id_column = _query_id_column(intake, id_column)
-    if asked or (set(intake.unknown) - {id_column} and _lacking(intake, model)):
-        intake = model.intake(table := _with_our_names(target, intake, id_column, asked), decimal)
-    keep_sources(intake, model, id_column)
+    reader = model.reader(table, decimal)
+    id_column = _query_id_column(reader, id_column)
+    if asked or (set(reader.unknown) - {id_column} and _lacking(reader, model)):
+        reader = model.reader(table := _with_our_names(target, reader, id_column, asked), decimal)
+    keep_sources(reader, model, id_column)
 
     def read(batch: Batch) -> _Asked:
-        records = model.extract(intake.records(batch), intake.remarks, None, progress)
-        return _Asked(records, _query_ids(intake, batch, id_column))
+        records = model.extract(reader.records(batch), reader.remarks, None, progress)
+        return _Asked(records, _query_ids(reader, batch, id_column))
 
     done, batches = 0, map(read, table.batches(request.batch_size(target)))
     for batch, (frame, doubts) in target.answers(partial(_answer, request), batches):
         for doubt, rows in doubts.items():
-            intake.remarks.add_all(doubt, np.asarray(batch.records.positions)[rows])
+            reader.remarks.add_all(doubt, np.asarray(batch.records.positions)[rows])
         yield frame
         done += batch.records.size
         progress("Matching", done, table.estimated_rows)
     if not done:
         queries = model.queries(Records(0, None, {}))
         yield hits_frame(target, queries, find(target, queries, request), request, [])
-    intake.remarks.warn()
+    reader.remarks.warn()
 
 
 def _answer(
@@ -92,12 +92,12 @@ def vectors_table(model: Model, vectors: Array) -> Table:
 
 def encode_table(model: Model, table: Table) -> Codes:
     """The code of every row."""
-    intake = model.intake(table)
-    keep_sources(intake, model, intake.headings.get(model.schema.id_name or ""))
+    reader = model.reader(table)
+    keep_sources(reader, model, reader.headings.get(model.schema.id_name or ""))
     parts = [np.empty((0, model.code_bytes), np.uint8)]
     done, last, expected = 0, 0, table.estimated_rows
     for batch in table.batches(2048):
-        found = model.queries(model.extract(intake.records(batch), intake.remarks))
+        found = model.queries(model.extract(reader.records(batch), reader.remarks))
         if not found.usable.all():
             position = batch.positions[found.usable.argmin()]
             raise table.error("the query has nothing to search by.", position)
@@ -107,38 +107,38 @@ def encode_table(model: Model, table: Table) -> Codes:
     given = last if table.path else expected or last
     if done != given:
         raise InputError(f"{given - done:,} of the queries are empty. Leave them out.")
-    intake.remarks.warn()
+    reader.remarks.warn()
     return np.concatenate(parts)
 
 
-def _query_id_column(intake: Intake, wanted: str | None) -> str | None:
-    columns = intake.table.columns
+def _query_id_column(reader: RecordReader, wanted: str | None) -> str | None:
+    columns = reader.table.columns
     if wanted is not None:
-        return named_column(wanted, intake.table, "column of query ids")
-    found = intake.headings.get(intake.schema.id_name or "") or find_column("id", intake.unknown)
-    if found is None and intake.table.path and intake.table.path.is_dir():
+        return named_column(wanted, reader.table, "column of query ids")
+    found = reader.headings.get(reader.schema.id_name or "") or find_column("id", reader.unknown)
+    if found is None and reader.table.path and reader.table.path.is_dir():
         return columns[0]
-    if found is None and intake.table.path:
-        intake.table.note(
+    if found is None and reader.table.path:
+        reader.table.note(
             f"the queries are numbered from 1. Name a column of query ids with {option('id')}."
         )
     return found
 
 
-def _lacking(intake: Intake, model: Model) -> list[str]:
-    return [column.name for column in model.read_columns if column.name not in intake.headings]
+def _lacking(reader: RecordReader, model: Model) -> list[str]:
+    return [column.name for column in model.read_columns if column.name not in reader.headings]
 
 
 def _with_our_names(
-    target: Searchable, intake: Intake, id_column: str | None, asked: Mapping[str, Any] | None
+    target: Searchable, reader: RecordReader, id_column: str | None, asked: Mapping[str, Any] | None
 ) -> Table:
     """Columns that the collection knows by name stay as they are, unless `asked` says otherwise."""
-    table, model = intake.table, target.model
+    table, model = reader.table, target.model
     if (head := next(table.batches(SAMPLED_ROWS), None)) is None:
         return table
     theirs = sampled(target, [column for column in model.read_columns if column.shown])
-    named = {heading: name for name, heading in intake.headings.items() if name in theirs.columns}
-    ours = [name for name in (*named, *intake.unknown) if name != id_column or name in named]
+    named = {heading: name for name, heading in reader.headings.items() if name in theirs.columns}
+    ours = [name for name in (*named, *reader.unknown) if name != id_column or name in named]
     found = align(
         pl.DataFrame([head.frame[name] for name in ours]), theirs, named | dict(asked or {})
     )
@@ -164,22 +164,22 @@ def sampled(target: Searchable, columns: Sequence[Column]) -> pl.DataFrame:
     return pl.DataFrame([column.series(column.name, cells) for column in columns])
 
 
-def keep_sources(intake: Intake, model: Model, id_column: str | None = None) -> None:
-    sources, lacking = [column.name for column in model.read_columns], _lacking(intake, model)
-    unknown = [name for name in intake.unknown if name != id_column]
-    intake.keep(sources)
-    if intake.table.columns and not intake.headings:
-        error = unknown_name("column", (unknown or intake.table.columns)[0], sources)
-        raise intake.table.error(f"none of its columns is a source of the collection. {error}")
+def keep_sources(reader: RecordReader, model: Model, id_column: str | None = None) -> None:
+    sources, lacking = [column.name for column in model.read_columns], _lacking(reader, model)
+    unknown = [name for name in reader.unknown if name != id_column]
+    reader.keep(sources)
+    if reader.table.columns and not reader.headings:
+        error = unknown_name("column", (unknown or reader.table.columns)[0], sources)
+        raise reader.table.error(f"none of its columns is a source of the collection. {error}")
     for name in unknown[:20]:
         close = get_close_matches(name, lacking, n=1)
         hint = f" Did you mean {close[0]!r}?" if close else ""
-        intake.table.note(f"the collection has no column {name!r}, so it is not used.{hint}")
+        reader.table.note(f"the collection has no column {name!r}, so it is not used.{hint}")
 
 
-def _query_ids(intake: Intake, batch: Batch, id_column: str | None) -> list[str]:
+def _query_ids(reader: RecordReader, batch: Batch, id_column: str | None) -> list[str]:
     if id_column is None:
         return list(map(str, batch.numbers.tolist()))
     ids = id_texts(batch.frame[id_column].alias("")).fill_null("")
-    intake.remarks.add_all("queries have an empty id", batch.positions[(ids == "").to_numpy()])
+    reader.remarks.add_all("queries have an empty id", batch.positions[(ids == "").to_numpy()])
     return ids.to_list()

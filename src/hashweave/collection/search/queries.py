@@ -172,7 +172,7 @@ def _from_values(model: Model, query: Mapping[str, Any]) -> Records:
         table = open_table(unread)
         table.name = "the query"
         for batch in table.batches():
-            records.cells |= model.intake(table).records(batch).cells
+            records.cells |= model.reader(table).records(batch).cells
         _check_numbers(model, records)
 
     def refuse(source: Source, place: int, reason: str) -> None:

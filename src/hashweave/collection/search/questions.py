@@ -9,12 +9,12 @@ import polars as pl
 from hashweave._system.reports import warn
 from hashweave.collection.model.model import Queries
 from hashweave.collection.model.pictures import file_key, stored_or_moved
-from hashweave.collection.search.doubts import doubts
 from hashweave.collection.search.frames import hits_frame, no_hits
 from hashweave.collection.search.queries import nothing_to_search_by, read_query
-from hashweave.collection.search.ranking import Hits, find
+from hashweave.collection.search.ranking import RankedHits, find
 from hashweave.collection.search.request import Request
 from hashweave.collection.search.searchable import Searchable
+from hashweave.collection.search.weak_matches import weak_match_warnings
 from hashweave.errors import InputError, shown
 from hashweave.tables.cells.text import as_text
 from hashweave.tables.ids import as_id, no_such_id
@@ -27,7 +27,7 @@ def search(target: Searchable, query: Any, request: Request) -> pl.DataFrame:
     hits = find(target, queries, request)
     if not queries.usable[0] and not len(hits.rows):
         raise nothing_to_search_by(target.model)
-    for doubt in doubts(target.model, queries, hits).values():
+    for doubt in weak_match_warnings(target.model, queries, hits).values():
         warn(doubt)
     return hits_frame(target, queries, hits, request)
 
@@ -36,7 +36,7 @@ def similar(target: Searchable, id: object, request: Request) -> pl.DataFrame:
     return hits_frame(target, *like_stored(target, id, request), request)
 
 
-def like_stored(target: Searchable, id: object, request: Request) -> tuple[Queries, Hits]:
+def like_stored(target: Searchable, id: object, request: Request) -> tuple[Queries, RankedHits]:
     row = _row_of(target, as_id(id))
     queries = target.model.queries(target.sources_at(np.array([row])))
     if not queries.usable[0]:

@@ -16,17 +16,19 @@ from hashweave.collection.search.searchable import Searchable
 from hashweave.views import Array
 
 
-class Hits(NamedTuple):
+class RankedHits(NamedTuple):
     """The hits of a batch of queries, one after the other."""
 
     queries: Array
     ranks: Array
     rows: Array
     distances: Array
-    scored: scoring.Scored
+    scored: scoring.PairScores
 
 
-def find(target: Searchable, queries: Queries, request: Request, skip: int | None = None) -> Hits:
+def find(
+    target: Searchable, queries: Queries, request: Request, skip: int | None = None
+) -> RankedHits:
     """Each usable query's best rows. `skip` is a row to leave out."""
     parts = shortlisted(target, queries, request, skip)
     owners, rows = united(list(parts.values()))
@@ -39,7 +41,7 @@ def find(target: Searchable, queries: Queries, request: Request, skip: int | Non
     ranks = np.arange(1, len(order) + 1) - owners.searchsorted(owners)
     is_best = ranks <= min(request.k, len(order))
     best = order[is_best]
-    return Hits(owners[best], ranks[is_best], rows[best], distances[best], scored.take(best))
+    return RankedHits(owners[best], ranks[is_best], rows[best], distances[best], scored.take(best))
 
 
 def shortlisted(

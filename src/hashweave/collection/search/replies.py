@@ -5,13 +5,13 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from hashweave._system.reports import gathered
-from hashweave.collection.search.doubts import doubts
 from hashweave.collection.search.frames import hits_dicts
 from hashweave.collection.search.queries import as_record, free_text_of, nothing_to_search_by
 from hashweave.collection.search.questions import like_stored
 from hashweave.collection.search.ranking import find
 from hashweave.collection.search.request import Request
 from hashweave.collection.search.searchable import Searchable
+from hashweave.collection.search.weak_matches import weak_match_warnings
 from hashweave.errors import InputError
 from hashweave.tables.records import Records
 
@@ -60,7 +60,7 @@ def _answer(target: Searchable, asked: Sequence[_Asked], request: Request) -> No
     rows = hits_dicts(target, queries, hits, request)
     for query, hit in zip(hits.queries.tolist(), rows, strict=True):
         found[query].hits.append(hit)
-    for query, doubt in doubts(model, queries, hits).items():
+    for query, doubt in weak_match_warnings(model, queries, hits).items():
         found[query].notes.append(doubt)
     for reply, is_usable in zip(found, queries.usable, strict=True):
         if not (is_usable or reply.hits):

@@ -25,7 +25,7 @@ _BESIDE_WORDS = 0.3
 """How much the cosine or learned codes count beside BM25, where they saw only the same words."""
 
 
-class Scored(NamedTuple):
+class PairScores(NamedTuple):
     scores: Array
     cosines: Array | None = None
     """Of the pairs' features, if they were compared."""
@@ -36,13 +36,13 @@ class Scored(NamedTuple):
     places: Array | None = None
     """Where each pair's row is among those."""
 
-    def take(self, pairs: Array) -> "Scored":
+    def take(self, pairs: Array) -> "PairScores":
         scores, cosines, words, places = (
             None if part is None else part[pairs]
             for part in (self.scores, self.cosines, self.words, self.places)
         )
         assert scores is not None
-        return Scored(scores, cosines, words, self.fetched, places)
+        return PairScores(scores, cosines, words, self.fetched, places)
 
 
 class _Piece(NamedTuple):
@@ -61,7 +61,7 @@ def score(
     rows: Array,
     distances: Array,
     by_words: Candidates | None,
-) -> Scored:
+) -> PairScores:
     """Each pair's score, by its features, its words or else the distance of its codes.
 
     Pairs are in order of query and row. `by_words` are those of them whose BM25 is known.
@@ -93,7 +93,7 @@ def score(
     if words is not None:
         found = words + (1 - words) * _beside_words(model, queries)[owners] * found
     # Rounded, so that the last bits of a float never outweigh the order of distance and row.
-    return Scored(found.round(6), cosines, words, fetched, places)
+    return PairScores(found.round(6), cosines, words, fetched, places)
 
 
 def _by_words(

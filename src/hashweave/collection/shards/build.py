@@ -16,7 +16,7 @@ from hashweave._system.files import replacing
 from hashweave._system.formats import digest_of
 from hashweave._system.release import RELEASE
 from hashweave._system.reports import Progress, warn
-from hashweave.collection.backend import Job
+from hashweave.collection.backend import InputRecords
 from hashweave.collection.model.file import model_bytes, read_model
 from hashweave.collection.model.model import Model
 from hashweave.collection.settings import Settings, sample_size
@@ -28,19 +28,19 @@ from hashweave.collection.shards.inputs import (
     refuse_attachments,
     rows_between,
 )
-from hashweave.collection.shards.manifest import BUILDING, LOCK, MANIFEST, Entry, Manifest
+from hashweave.collection.shards.manifest import BUILDING, LOCK, MANIFEST, Manifest, ShardEntry
 from hashweave.collection.shards.runner import InProcess, Runner, runner_of, scratch_root
 from hashweave.collection.shards.shard_set import ShardSet
-from hashweave.collection.shards.survey import Counted, count_files, id_of_files, sample_of_files
-from hashweave.collection.shards.warm import Whole
+from hashweave.collection.shards.survey import FileCounts, count_files, id_of_files, sample_of_files
+from hashweave.collection.shards.warm import ShardContext
 from hashweave.collection.storage.sandbox import FILTER_SECONDS
 from hashweave.collection.storage.sealed import drafting, locked
 from hashweave.collection.write.build import fit_on_sample, write_collection
 from hashweave.collection.write.forget import revise, within
-from hashweave.entities.state import State
+from hashweave.entities.state import DedupeState
 from hashweave.errors import FileError, check_integer, option
 from hashweave.tables.column_types import check_table
-from hashweave.tables.opening import Reading
+from hashweave.tables.opening import ReadOptions
 from hashweave.tables.readers import Table
 from hashweave.tables.schema import Schema, widest
 
@@ -74,7 +74,7 @@ class Plan:
 @dataclass(frozen=True)
 class Receipt:
     job: str
-    entry: Entry
+    entry: ShardEntry
     model: str
     schema: dict[str, Any]
     remarks: list[str]
@@ -82,7 +82,7 @@ class Receipt:
 
 def build_shards(
     path: Path,
-    given: Job,
+    given: InputRecords,
     settings: Settings,
     id: str | None,
     force: bool,
@@ -159,8 +159,8 @@ def _earlier_plan(work: Path, job: str) -> Plan | None:
 
 
 def _fit(
-    counted: Sequence[Counted],
-    reading: Reading,
+    counted: Sequence[FileCounts],
+    reading: ReadOptions,
     id: str | None,
     id_column: str | None,
     settings: Settings,
@@ -191,7 +191,7 @@ def _fit(
     return model, together.columns
 
 
-def _remarks(counted: Sequence[Counted], columns: Sequence[str]) -> list[str]:
+def _remarks(counted: Sequence[FileCounts], columns: Sequence[str]) -> list[str]:
     remarks = []
     for file in counted:
         own = common_names(file.columns, columns)
@@ -204,7 +204,7 @@ def _remarks(counted: Sequence[Counted], columns: Sequence[str]) -> list[str]:
     return remarks
 
 
-def _spans(counted: Sequence[Counted], shard_rows: int | None) -> list[Span]:
+def _spans(counted: Sequence[FileCounts], shard_rows: int | None) -> list[Span]:
     """A shard for each file, or several of equal size. The number of workers plays no part."""
     total, before = sum(file.rows for file in counted), 0
     usual = min(max(-(-total // _USUAL_SHARDS), _FEWEST_ROWS), _MOST_ROWS)
@@ -225,7 +225,7 @@ def _write_shards(
     folder: Path,
     plan: Plan,
     files: Sequence[InputFile],
-    reading: Reading,
+    reading: ReadOptions,
     runner: Runner,
     progress: Progress,
 ) -> list[Receipt]:
@@ -250,7 +250,7 @@ def _write_shards(
 def _finished(folder: Path, job: str, number: int) -> Receipt | None:
     with suppress(OSError, ValueError, KeyError, TypeError):
         saved = json.loads((folder / BUILDING / f"shard-{number}.json").read_bytes())
-        receipt = Receipt(**saved | {"entry": Entry(**saved["entry"])})
+        receipt = Receipt(**saved | {"entry": ShardEntry(**saved["entry"])})
         if (
             receipt.job == job
             and (folder / receipt.entry.file).stat().st_size == receipt.entry.size
@@ -265,7 +265,7 @@ def _write_shard(
     number: int,
     span: Span,
     file: InputFile,
-    reading: Reading,
+    reading: ReadOptions,
     columns: Sequence[str],
 ) -> Receipt:
     # Dask runs a task again if the worker that held its result is lost.
@@ -297,9 +297,9 @@ def _finish(folder: Path, receipts: Sequence[Receipt]) -> None:
     schema = widest(Schema.from_json(receipt.schema) for receipt in receipts)
     shards = tuple(receipt.entry for receipt in receipts)
     listed, kept = Manifest(model, schema, shards), manifest.LinkageFile(folder)
-    revise(kept, folder, State.rebuilt)
+    revise(kept, folder, DedupeState.rebuilt)
     listed.write(folder)
     shutil.rmtree(folder / BUILDING, ignore_errors=True)
     manifest.remove_unlisted(folder, shards)
-    whole = Whole(folder, model, schema, FILTER_SECONDS, keep=False)
+    whole = ShardContext(folder, model, schema, FILTER_SECONDS, keep=False)
     revise(kept, folder, lambda state: within(state, ShardSet(whole, listed, InProcess())))

@@ -8,18 +8,18 @@ from typing import Any
 from hashweave._system import forks
 from hashweave._system.formats import digest_of
 from hashweave._system.reports import Progress, no_progress
-from hashweave.collection.backend import Answer, Job
+from hashweave.collection.backend import InputRecords, Result
 from hashweave.collection.model.description import describe_model
 from hashweave.collection.shards import manifest, update, warm
 from hashweave.collection.shards.inputs import refuse_attachments
-from hashweave.collection.shards.manifest import Entry, LinkageFile, Manifest
+from hashweave.collection.shards.manifest import LinkageFile, Manifest, ShardEntry
 from hashweave.collection.shards.runner import runner_of
 from hashweave.collection.shards.shard_set import ShardSet
 from hashweave.collection.storage.sealed import locked
 from hashweave.collection.storage.verify import verify
 from hashweave.collection.write.forget import after_replacing, revise, within
-from hashweave.collection.write.update import Upserted
-from hashweave.entities.state import State
+from hashweave.collection.write.update import UpsertCounts
+from hashweave.entities.state import DedupeState
 from hashweave.errors import FileError, InputError
 
 
@@ -33,17 +33,19 @@ class ShardedFolder:
     def reading(self) -> AbstractContextManager[ShardSet]:
         return nullcontext(self._current())
 
-    def ask(self, question: Callable[[ShardSet], Answer], *, brief: bool = True) -> Answer:
+    def ask(self, question: Callable[[ShardSet], Result], *, brief: bool = True) -> Result:
         return question(self._current())
 
-    def upsert(self, job: Job, ignore: Sequence[str], new_columns: bool, force: bool) -> Upserted:
+    def upsert(
+        self, job: InputRecords, ignore: Sequence[str], new_columns: bool, force: bool
+    ) -> UpsertCounts:
         if new_columns:
             raise InputError(f"{self.path} is sharded, so build it again to give it new columns.")
         refuse_attachments(job.links, job.views)
         table = job.reading.open(job.records)
         with self._writing() as shards:
-            intake = shards.model.intake(table, job.reading.decimal)
-            done = update.upsert(shards, intake, job.progress, ignore=ignore, force=force)
+            reader = shards.model.reader(table, job.reading.decimal)
+            done = update.upsert(shards, reader, job.progress, ignore=ignore, force=force)
             if done.changed:
                 now = self._current(shards.whole.folder)
                 self._revise(shards, lambda kept: after_replacing(kept, now, done.changed))
@@ -64,7 +66,7 @@ class ShardedFolder:
     def recall(self) -> bytes | None:
         return LinkageFile(self._name).linkage()
 
-    def keep(self, state: State, instead_of: bytes | None) -> bool:
+    def keep(self, state: DedupeState, instead_of: bytes | None) -> bool:
         with self._writing() as shards:
             if is_unchanged := self.recall() == instead_of:
                 LinkageFile(shards.whole.folder).set_linkage(within(state, shards).to_bytes())
@@ -98,7 +100,9 @@ class ShardedFolder:
     def close(self) -> None:
         self._newest = None
 
-    def _revise(self, shards: ShardSet, change: Callable[[State], State] | None = None) -> None:
+    def _revise(
+        self, shards: ShardSet, change: Callable[[DedupeState], DedupeState] | None = None
+    ) -> None:
         revise(LinkageFile(shards.whole.folder), self.path, change)
 
     @contextmanager
@@ -123,11 +127,13 @@ class ShardedFolder:
                         raise
 
     def _opened(self, folder: Path, listed: Manifest) -> ShardSet:
-        whole = warm.Whole(folder, listed.model, listed.schema, self.filter_seconds, self.stay_open)
+        whole = warm.ShardContext(
+            folder, listed.model, listed.schema, self.filter_seconds, self.stay_open
+        )
         return ShardSet(whole, listed, self.runner)
 
 
-def _verify_shard(whole: warm.Whole, entry: Entry) -> None:
+def _verify_shard(whole: warm.ShardContext, entry: ShardEntry) -> None:
     with warm.Shard(whole, entry).snapshot(whole) as snapshot:
         for _ in manifest.checked_bytes(whole.folder, entry):
             pass

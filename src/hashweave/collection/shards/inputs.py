@@ -16,7 +16,7 @@ from hashweave.collection.shards.runner import scratch_root
 from hashweave.errors import FileError, InputError, option
 from hashweave.tables.images import names_an_image
 from hashweave.tables.names import find_column
-from hashweave.tables.opening import Reading
+from hashweave.tables.opening import ReadOptions
 from hashweave.tables.readers import Batch, Table
 
 _TABLE_NAME = re.compile(r"(?i).*\.(csv|tsv|parquet|pq|jsonl|ndjson)(\.(gz|bz2|xz))?")
@@ -40,7 +40,7 @@ class InputFile:
             raise FileError(f"Cannot read {path}: {error.strerror}.{hint}") from error
         return cls(os.path.abspath(path), status.st_size, status.st_mtime_ns)  # noqa: PTH100
 
-    def open(self, reading: Reading) -> Table:
+    def open(self, reading: ReadOptions) -> Table:
         if InputFile.at(self.path) != self:
             raise self.changed()
         return _with_constants(reading.open(self.path), dict(self.partitions))

@@ -32,7 +32,7 @@ _LEFT_BEHIND = re.compile(rf"{_SHARD_NAME}|\.({_SHARD_NAME}|manifest\.json)\.[0-
 
 
 @dataclass(frozen=True)
-class Entry:
+class ShardEntry:
     """One shard. Its rows are numbered on from those of the shard before it."""
 
     file: str
@@ -49,7 +49,7 @@ class Manifest:
     """The digest of the model that every shard holds."""
     schema: Schema
     """The columns, each of a type wide enough for all shards."""
-    shards: tuple[Entry, ...]
+    shards: tuple[ShardEntry, ...]
 
     def write(self, folder: Path) -> None:
         content = {
@@ -70,7 +70,7 @@ class Manifest:
             if content.pop("sha256") != digest_of(content):
                 raise ValueError("its checksum does not match")
             model, schema, listed = read_fields(content, "model", "schema", "shards").values()
-            shards = tuple(Entry(**read_fields(entry, *_STORED_ENTRY)) for entry in listed)
+            shards = tuple(ShardEntry(**read_fields(entry, *_STORED_ENTRY)) for entry in listed)
             if not (shards and all(re.fullmatch(_SHARD_NAME, entry.file) for entry in shards)):
                 raise ValueError("it does not name shards")
             return cls(model, Schema.from_json(schema), shards)
@@ -139,7 +139,7 @@ def _not_a_collection(folder: Path) -> FileError:
     )
 
 
-def deliver(draft: Draft, folder: Path, number: int) -> Entry:
+def deliver(draft: Draft, folder: Path, number: int) -> ShardEntry:
     """Finish a shard, and copy it into the folder."""
     draft.seal()
     draft.file.seek(0)
@@ -148,10 +148,10 @@ def deliver(draft: Draft, folder: Path, number: int) -> Entry:
     draft.file.seek(0)
     with replacing(folder / name, like=folder / MANIFEST) as arriving, arriving.open("wb") as copy:
         shutil.copyfileobj(draft.file, copy)
-    return Entry(name, checksum, size, state.n_rows, state.n_records)
+    return ShardEntry(name, checksum, size, state.n_rows, state.n_records)
 
 
-def remove_unlisted(folder: Path, shards: Iterable[Entry]) -> None:
+def remove_unlisted(folder: Path, shards: Iterable[ShardEntry]) -> None:
     """Remove the shards that a change replaced, and what an interrupted one left."""
     listed = {entry.file for entry in shards}
     for path in list(folder.iterdir()):
@@ -165,7 +165,7 @@ def write_json(path: Path, content: object) -> None:
         scratch.write_text(json.dumps(content, indent=1) + "\n", "ascii")
 
 
-def checked_bytes(folder: Path, entry: Entry) -> Iterator[bytes]:
+def checked_bytes(folder: Path, entry: ShardEntry) -> Iterator[bytes]:
     """A shard's content in pieces, and then an error if its checksum is wrong."""
     path, checksum = folder / entry.file, hashlib.sha256()
     try:

@@ -18,7 +18,7 @@ from hashweave.codes import Codes
 from hashweave.collection.candidates.generator import Generator
 from hashweave.collection.candidates.ragged import Candidates, merged
 from hashweave.collection.shards import warm
-from hashweave.collection.shards.manifest import Entry, Manifest
+from hashweave.collection.shards.manifest import Manifest, ShardEntry
 from hashweave.collection.shards.runner import InProcess, Result, Runner
 from hashweave.collection.storage.snapshot import Snapshot
 from hashweave.tables.records import Records
@@ -35,13 +35,13 @@ class Part(NamedTuple):
 
     number: int
     start: int
-    entry: Entry
+    entry: ShardEntry
 
 
 class ShardSet:
     """A `Searchable`. Making one opens every shard, so later changes do not disturb it."""
 
-    def __init__(self, whole: warm.Whole, manifest: Manifest, runner: Runner) -> None:
+    def __init__(self, whole: warm.ShardContext, manifest: Manifest, runner: Runner) -> None:
         self.whole, self.manifest, self.runner = whole, manifest, runner
         self.starts = np.cumsum([0, *(entry.rows for entry in manifest.shards)])
         self.parts = [Part(n, int(self.starts[n]), e) for n, e in enumerate(manifest.shards)]
@@ -157,13 +157,16 @@ def _format_version(snapshot: Snapshot) -> int:
 
 
 def _answered_alone(
-    whole: warm.Whole, manifest: Manifest, function: Callable[[ShardSet, Item], Result], batch: Item
+    whole: warm.ShardContext,
+    manifest: Manifest,
+    function: Callable[[ShardSet, Item], Result],
+    batch: Item,
 ) -> Result:
     return function(ShardSet(whole, manifest, InProcess()), batch)
 
 
 def _from_shards(
-    whole: warm.Whole, function: Callable[..., Result], calls: Sequence[tuple[Part, tuple]]
+    whole: warm.ShardContext, function: Callable[..., Result], calls: Sequence[tuple[Part, tuple]]
 ) -> dict[int, Result]:
     warm.allow_open_files(len(calls))
     answers = {}
@@ -175,7 +178,11 @@ def _from_shards(
 
 
 def _proposed(
-    whole: warm.Whole, parts: Sequence[Part], generator: Generator, depths: Array, where: str | None
+    whole: warm.ShardContext,
+    parts: Sequence[Part],
+    generator: Generator,
+    depths: Array,
+    where: str | None,
 ) -> Candidates:
     def proposed(part: Part) -> Candidates:
         with warm.opened(whole, part.entry).snapshot(whole) as snapshot:

@@ -14,9 +14,9 @@ from hashweave.collection.shards.inputs import InputFile, rows_between
 from hashweave.collection.shards.runner import Runner, in_order
 from hashweave.errors import FileError, InputError, option, shown
 from hashweave.tables.ids import choose_id
-from hashweave.tables.opening import Reading
+from hashweave.tables.opening import ReadOptions
 from hashweave.tables.readers import Batch, Table
-from hashweave.tables.record_reader import Intake
+from hashweave.tables.record_reader import RecordReader
 from hashweave.tables.sample import SAMPLE_BYTES, Sample, draw_sample, pooled
 from hashweave.tables.schema import Schema
 from hashweave.views import Array
@@ -26,7 +26,7 @@ _SUSPECTS = 1000
 
 
 @dataclass(frozen=True)
-class Counted:
+class FileCounts:
     file: InputFile
     columns: list[str]
     rows: int
@@ -38,7 +38,7 @@ class Counted:
 
 
 def id_of_files(
-    files: Sequence[InputFile], reading: Reading, wanted: str | None, ignore: Sequence[str]
+    files: Sequence[InputFile], reading: ReadOptions, wanted: str | None, ignore: Sequence[str]
 ) -> str | None:
     """The first file with rows decides."""
     for file in files:
@@ -53,21 +53,21 @@ def id_of_files(
 
 def count_files(
     files: Sequence[InputFile],
-    reading: Reading,
+    reading: ReadOptions,
     id_column: str | None,
     work: Path,
     runner: Runner,
     progress: Progress,
-) -> list[Counted]:
+) -> list[FileCounts]:
     """Read every file once, and refuse an id that two rows have, in one file or in two."""
     hashes = [work / f"ids-{number}.npy" for number in range(len(files))]
     tasks = [(file, reading, id_column, path) for file, path in zip(files, hashes, strict=True)]
-    found: dict[int, Counted] = {}
+    found: dict[int, FileCounts] = {}
     done = 0
-    progress("Reading", 0, None)
+    progress("ReadOptions", 0, None)
     for place, counted in runner.run(_count, tasks):
         found[place], done = counted, done + counted.rows
-        progress("Reading", done, None)
+        progress("ReadOptions", done, None)
     if id_column is not None:
         progress("Checking ids", 0, None)
         held = [place for place in sorted(found) if found[place].rows]
@@ -78,9 +78,11 @@ def count_files(
     return in_order(iter(found.items()))
 
 
-def _count(file: InputFile, reading: Reading, id_column: str | None, hashes_path: Path) -> Counted:
+def _count(
+    file: InputFile, reading: ReadOptions, id_column: str | None, hashes_path: Path
+) -> FileCounts:
     if not file.size:
-        return Counted(file, [], 0, 0, 0, [])
+        return FileCounts(file, [], 0, 0, 0, [])
     table, rows, size, hashes = file.open(reading), 0, 0, []
     for batch in table.batches():
         rows, size = rows + len(batch), size + int(batch.frame.estimated_size())
@@ -89,11 +91,11 @@ def _count(file: InputFile, reading: Reading, id_column: str | None, hashes_path
     if hashes:
         with replacing(hashes_path) as scratch, scratch.open("wb") as stream:
             np.save(stream, np.sort(np.concatenate(hashes)))
-    return Counted(file, table.columns, rows, table.n_rows, size, table.notes)
+    return FileCounts(file, table.columns, rows, table.n_rows, size, table.notes)
 
 
 def _ids(table: Table, batch: Batch, id_column: str) -> list[str]:
-    ids = Intake(Schema(id_column, ()), table).ids(batch)
+    ids = RecordReader(Schema(id_column, ()), table).ids(batch)
     if ids is None:
         raise table.error(
             f"there is no column {id_column!r}, which gives the other files' ids. "
@@ -131,7 +133,11 @@ def _repeats_in_range(paths: Sequence[Path], low: int, high: int) -> tuple[list[
 
 
 def _refuse_repeats(
-    files: Sequence[InputFile], reading: Reading, id_column: str, suspects: Array, runner: Runner
+    files: Sequence[InputFile],
+    reading: ReadOptions,
+    id_column: str,
+    suspects: Array,
+    runner: Runner,
 ) -> None:
     """Among a billion ids two may share a hash by chance, so the ids themselves decide."""
     tasks = [(file, reading, id_column, suspects) for file in files]
@@ -148,7 +154,7 @@ def _refuse_repeats(
 
 
 def _locate(
-    file: InputFile, reading: Reading, id_column: str, suspects: Array
+    file: InputFile, reading: ReadOptions, id_column: str, suspects: Array
 ) -> list[tuple[str, str]]:
     table, found = file.open(reading), []
     for batch in table.batches():
@@ -161,8 +167,8 @@ def _locate(
 
 
 def sample_of_files(
-    files: Sequence[Counted],
-    reading: Reading,
+    files: Sequence[FileCounts],
+    reading: ReadOptions,
     names: Sequence[str],
     size: int,
     seed: int,
@@ -196,7 +202,7 @@ def sample_of_files(
 
 def _likely_rows(
     file: InputFile,
-    reading: Reading,
+    reading: ReadOptions,
     names: Sequence[str],
     size: int,
     seed: int,

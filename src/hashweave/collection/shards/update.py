@@ -13,7 +13,7 @@ from hashweave._system.reports import Progress, no_progress, warn
 from hashweave.collection.model.model import Model
 from hashweave.collection.settings import Settings
 from hashweave.collection.shards import manifest, warm
-from hashweave.collection.shards.manifest import Entry, Manifest
+from hashweave.collection.shards.manifest import Manifest, ShardEntry
 from hashweave.collection.shards.runner import scratch_root
 from hashweave.collection.shards.shard_set import ShardSet
 from hashweave.collection.storage.sealed import drafting
@@ -25,23 +25,28 @@ from hashweave.collection.write.compact import compact_if_due
 from hashweave.collection.write.erase import Words, erase, forget_words, unheld
 from hashweave.collection.write.refit import encode_again, refitted
 from hashweave.tables.readers import open_table
-from hashweave.tables.record_reader import Intake
+from hashweave.tables.record_reader import RecordReader
 from hashweave.tables.records import Records
 
 SMALL_SHARD_BYTES = 32_000_000
 """Records are added to the last shard while it is this quick to copy, and then to a new one."""
 
 
-class _Copy(NamedTuple):
-    entry: Entry
+class _ShardCopy(NamedTuple):
+    entry: ShardEntry
     model: str
     """The digest of its model."""
     result: Any
 
 
 def upsert(
-    shards: ShardSet, intake: Intake, progress: Progress, *, ignore: Sequence[str], force: bool
-) -> update.Upserted:
+    shards: ShardSet,
+    reader: RecordReader,
+    progress: Progress,
+    *,
+    ignore: Sequence[str],
+    force: bool,
+) -> update.UpsertCounts:
     folder, model, settled = shards.whole.folder, shards.model, list(shards.manifest.shards)
     is_small = settled[-1].size <= SMALL_SHARD_BYTES
     content = manifest.checked_bytes(folder, settled.pop()) if is_small else ()
@@ -60,7 +65,7 @@ def upsert(
         store.set_state(next_id=max(shards.each(_next_id)))
         n_hidden = store.state.n_hidden
         done = update.upsert(
-            store, intake, model, progress, ignore=ignore, force=force, elsewhere=elsewhere
+            store, reader, model, progress, ignore=ignore, force=force, elsewhere=elsewhere
         )
         if not done.added + done.replaced:
             return done
@@ -68,7 +73,7 @@ def upsert(
         compact_if_due(store, model, progress)
         tail = manifest.deliver(draft, folder, len(settled))
     settled, more, _ = _without(shards, settled, moved)
-    changed = replace(shards.manifest, schema=intake.schema, shards=(*settled, tail))
+    changed = replace(shards.manifest, schema=reader.schema, shards=(*settled, tail))
     _commit(shards, changed, words | more)
     return done
 
@@ -91,8 +96,8 @@ def refit(shards: ShardSet, settings: Settings, progress: Progress) -> None:
 
 
 def _without(
-    shards: ShardSet, entries: Sequence[Entry], ids: Sequence[str]
-) -> tuple[list[Entry], Words, set[str]]:
+    shards: ShardSet, entries: Sequence[ShardEntry], ids: Sequence[str]
+) -> tuple[list[ShardEntry], Words, set[str]]:
     """The first shards less the records with these ids, what `erase` gave, and the ids found."""
     held = shards.each(_rows_of, ids)[: len(entries)]
     wanted = {number: (list(rows.values()),) for number, rows in enumerate(held) if rows}
@@ -118,7 +123,7 @@ def _commit(shards: ShardSet, changed: Manifest, words: Words) -> None:
     manifest.remove_unlisted(shards.whole.folder, changed.shards)
 
 
-def _with_model(listed: Manifest, copies: dict[int, _Copy]) -> Manifest:
+def _with_model(listed: Manifest, copies: dict[int, _ShardCopy]) -> Manifest:
     model = manifest.one_model(copy.model for copy in copies.values())
     return replace(listed, model=model, shards=tuple(copies[n].entry for n in sorted(copies)))
 
@@ -128,7 +133,7 @@ def _copies(
     change: Callable[..., Any],
     arguments: dict[int, tuple[Any, ...]],
     progress: Progress = no_progress,
-) -> dict[int, _Copy]:
+) -> dict[int, _ShardCopy]:
     """By number, new shards made by `change(store, model, *arguments)`."""
     numbers, entries, copies = list(arguments), shards.manifest.shards, {}
     tasks = [(shards.whole, n, entries[n], change, arguments[n]) for n in numbers]
@@ -139,18 +144,18 @@ def _copies(
 
 
 def _copy(
-    whole: warm.Whole,
+    whole: warm.ShardContext,
     number: int,
-    entry: Entry,
+    entry: ShardEntry,
     change: Callable[..., Any],
     arguments: tuple[Any, ...],
-) -> _Copy:
+) -> _ShardCopy:
     with warm.opened(whole, entry).snapshot(whole) as snapshot:
         model = snapshot.model
     with drafting(scratch_root.get(), manifest.checked_bytes(whole.folder, entry)) as draft:
         result = change(draft.store, model, *arguments)
         digest = draft.store.model_digest()
-        return _Copy(manifest.deliver(draft, whole.folder, number), digest, result)
+        return _ShardCopy(manifest.deliver(draft, whole.folder, number), digest, result)
 
 
 def _remove(store: Store, model: Model, rows: Sequence[int]) -> Words:

@@ -10,9 +10,9 @@ from weakref import WeakValueDictionary
 from hashweave._system import forks, system
 from hashweave._system.formats import damaged
 from hashweave.collection.model.model import Model
-from hashweave.collection.shards.manifest import Entry
+from hashweave.collection.shards.manifest import ShardEntry
 from hashweave.collection.storage.sealed import SealedFile
-from hashweave.collection.storage.snapshot import Snapshot, Warm
+from hashweave.collection.storage.snapshot import IndexCache, Snapshot
 from hashweave.collection.storage.store import Store
 from hashweave.errors import FileError
 from hashweave.tables.schema import Schema
@@ -26,7 +26,7 @@ _kept: dict[Path, "Shard"] = {}
 
 
 @dataclass(frozen=True)
-class Whole:
+class ShardContext:
     """What a process must know of a collection to answer for some of its shards."""
 
     folder: Path
@@ -40,9 +40,9 @@ class Whole:
 class Shard:
     """An open shard, with its indexes."""
 
-    def __init__(self, whole: Whole, entry: Entry) -> None:
+    def __init__(self, whole: ShardContext, entry: ShardEntry) -> None:
         self.path = path = whole.folder / entry.file
-        self.used, self.warm = time.monotonic(), Warm()
+        self.used, self.warm = time.monotonic(), IndexCache()
         with _reading(path):
             if path.stat().st_size != entry.size:
                 raise damaged(path, "its size is not the one in the manifest")
@@ -55,7 +55,7 @@ class Shard:
                 self._model = _shared_model(whole, store)
 
     @contextmanager
-    def snapshot(self, whole: Whole) -> Iterator[Snapshot]:
+    def snapshot(self, whole: ShardContext) -> Iterator[Snapshot]:
         with _reading(self.path), self._file.reading() as store:
             self.used = time.monotonic()
             if self._model.schema != whole.schema:
@@ -63,7 +63,7 @@ class Shard:
             yield Snapshot(store, self._model, self.warm, whole.filter_seconds)
 
 
-def opened(whole: Whole, entry: Entry) -> Shard:
+def opened(whole: ShardContext, entry: ShardEntry) -> Shard:
     path = whole.folder / entry.file
     with _lock:
         shard = _shards.get(path)
@@ -91,7 +91,7 @@ def allow_open_files(count: int) -> None:
     system.allow_open_files(2 * (count + len(_kept)) + 128)
 
 
-def _shared_model(whole: Whole, store: Store) -> Model:
+def _shared_model(whole: ShardContext, store: Store) -> Model:
     """All shards hold the same model, so a process loads it once."""
     model = _models.get((whole.model, whole.schema))
     if model is None:

@@ -20,7 +20,7 @@ from typing import Protocol, TypeVar
 from hashweave._system import system
 from hashweave._system.reports import warn
 from hashweave.collection.storage.connections import Connection, connect, explained, patiently
-from hashweave.collection.storage.log import READER, Log, Replaced, is_empty
+from hashweave.collection.storage.log import READER, FileReplacedError, Log, is_empty
 from hashweave.collection.storage.store import Store
 from hashweave.collection.storage.tables import check_format
 from hashweave.errors import FileError, task
@@ -36,7 +36,7 @@ class Transactions(Protocol):
     """Any number of threads can each have a transaction."""
 
     def reading(self, *, brief: bool = False) -> AbstractContextManager[Store]:
-        """One state, whatever is committed meanwhile. A `brief` one may end in `Replaced`."""
+        """One state, whatever is committed meanwhile. If `brief`, the file may be replaced."""
 
     def writing(self) -> AbstractContextManager[Store]:
         """It is committed if the block ends without an error."""
@@ -48,7 +48,7 @@ class Transactions(Protocol):
 def retried(database: Transactions, question: Callable[[Store], _Answer], brief: bool) -> _Answer:
     """Read, and do so again if the file changed under the reader."""
     for attempt in range(_ATTEMPTS - 1):
-        with suppress(Replaced), database.reading(brief=brief and not attempt) as store:
+        with suppress(FileReplacedError), database.reading(brief=brief and not attempt) as store:
             return question(store)
     with database.reading() as store:
         return question(store)
@@ -81,7 +81,7 @@ class Database:
             log.connection.execute("COMMIT")
             obstacle = log.checkpoint(store.state)
             # The change stands, even where there is no room to make the file smaller.
-            with suppress(sqlite3.OperationalError, Replaced):
+            with suppress(sqlite3.OperationalError, FileReplacedError):
                 if obstacle in ("", READER) and store.shrink():
                     obstacle = log.checkpoint(store.state)
         self._tell_of_log(obstacle, store.n_removed > 0)
@@ -126,7 +126,7 @@ class Database:
         with explained(self.path), ExitStack() as stack:
             for _ in patiently(self.path):
                 log = Log(self._look()[0], self.path)
-                with suppress(Replaced):
+                with suppress(FileReplacedError):
                     log.open(write=True)
                     stack.callback(log.close)
                     stack.enter_context(log.turn())
@@ -139,7 +139,7 @@ class Database:
             file, seen, settled = self._look()
             if brief and system.OPEN_FILES_CAN_MOVE and settled and is_empty(file):
                 break
-            with suppress(Replaced):
+            with suppress(FileReplacedError):
                 if (log := Log(file, self.path)).open(write=False):
                     return stack.enter_context(self._with_locks(log, seen))
                 if settled:
@@ -169,7 +169,7 @@ class Database:
     def _without_locks(self, file: Path, seen: str) -> Iterator[Store]:
         def confirm() -> None:
             if self._signature() != seen:
-                raise Replaced(self.path)
+                raise FileReplacedError(self.path)
 
         store, connection = self._idle_store(seen) or (None, connect(file, "immutable=1"))
         is_new, store = store is None, store or Store(connection, self.path, seen, confirm)

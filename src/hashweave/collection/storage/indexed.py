@@ -11,7 +11,7 @@ from typing import NamedTuple
 from hashweave._system import forks
 from hashweave.collection.storage.connections import Connection, temporary
 from hashweave.collection.storage.sandbox import selected
-from hashweave.collection.storage.state import State
+from hashweave.collection.storage.state import FileState
 from hashweave.collection.storage.store import Store
 from hashweave.filters import Filter
 from hashweave.views import Mask
@@ -25,18 +25,18 @@ _TYPES = "PRAGMA table_info(records)"
 Columns = tuple[str, ...]
 
 
-class _Copy(NamedTuple):
-    state: State
+class _IndexedCopy(NamedTuple):
+    state: FileState
     connection: Connection
 
 
-class Indexed:
+class FilterIndexes:
     """Each copy is a temporary database, which SQLite keeps on disk once it outgrows its cache."""
 
     def __init__(self) -> None:
         self._lock = forks.new_lock()
         self._passes: Counter[Columns] = Counter()
-        self._copies: dict[Columns, _Copy] = {}
+        self._copies: dict[Columns, _IndexedCopy] = {}
 
     def passing(self, check: Filter, store: Store, seconds: float) -> Mask | None:
         """Which rows pass, if the filter's columns have been asked for often enough."""
@@ -60,7 +60,7 @@ class Indexed:
         return None
 
 
-def _caught_up(copy: _Copy | None, columns: Columns, store: Store) -> _Copy:
+def _caught_up(copy: _IndexedCopy | None, columns: Columns, store: Store) -> _IndexedCopy:
     """With the rows that were added. Deleted ones may stay, for no search finds them."""
     connection, listed = copy.connection if copy else temporary(), ", ".join(columns)
     if copy is None:
@@ -79,4 +79,4 @@ def _caught_up(copy: _Copy | None, columns: Columns, store: Store) -> _Copy:
         connection.execute("ANALYZE")
     connection.execute("COMMIT")
     store.confirm()
-    return _Copy(store.state, connection)
+    return _IndexedCopy(store.state, connection)

@@ -16,7 +16,7 @@ from pathlib import Path
 
 from hashweave._system import system
 from hashweave.collection.storage.connections import Connection, connect, error_code, patiently
-from hashweave.collection.storage.state import State
+from hashweave.collection.storage.state import FileState
 from hashweave.collection.storage.store import Store
 from hashweave.collection.storage.tables import APPLICATION_ID, check_format
 from hashweave.errors import FileError
@@ -75,7 +75,7 @@ class Log:
             self.connection = connect(self._file, "mode=rw" if self._may_write else "mode=ro")
             try:
                 if _inode(self._file) != status.st_ino:
-                    raise Replaced(self._path)
+                    raise FileReplacedError(self._path)
                 check_format(self.connection, self._path)
                 if write:
                     self._start_logging()
@@ -107,7 +107,7 @@ class Log:
         with self._door() as note:
             named = (_inode(self._file), _inode(self._wal)) == self._inodes
             if self.connection.inherited or not named or self._is_foreign(note):
-                raise Replaced(self._path)
+                raise FileReplacedError(self._path)
 
     @contextmanager
     def turn(self) -> Iterator[None]:
@@ -120,12 +120,12 @@ class Log:
         try:
             descriptor = system.open_file(self._wal, os.O_RDONLY)
         except FileNotFoundError:
-            raise Replaced(self._path) from None
+            raise FileReplacedError(self._path) from None
         with _locked(descriptor, self._path):
             self.check_in_place()
             yield
 
-    def announce(self, state: State) -> None:
+    def announce(self, state: FileState) -> None:
         """Note a state before it is committed, for a checkpoint may then put it in the file."""
         with self._door() as note:
             self.check_in_place()
@@ -134,7 +134,7 @@ class Log:
             os.write(note, _spelled([state]))
             os.fsync(note)
 
-    def checkpoint(self, state: State) -> str:
+    def checkpoint(self, state: FileState) -> str:
         """Move the log into the file, or else say what stood in the way."""
         self.check_in_place()
         # The commit stands, whatever happens here. The log keeps it until a later checkpoint.
@@ -195,7 +195,7 @@ class Log:
         # Asked twice, for the look takes no lock, and may catch a page that is half written.
         return inode != _inode(self._file) or not (fits() or fits())
 
-    def _state_in_file(self) -> State | None:
+    def _state_in_file(self) -> FileState | None:
         """Without the log. None if the file is no collection."""
         with closing(connect(self._file, "immutable=1")) as alone:
             try:
@@ -206,7 +206,7 @@ class Log:
                 raise
             return Store(alone, self._path).state if application == APPLICATION_ID else None
 
-    def _states_now(self) -> list[State]:
+    def _states_now(self) -> list[FileState]:
         states = [Store(self.connection, self._path).state]
         if not is_empty(self._file):
             with suppress(sqlite3.DatabaseError, ValueError):
@@ -226,7 +226,7 @@ class Log:
                 return file, {word: int(length) for word, length in map(str.split, lines[1:])}
         return None
 
-    def _write(self, note: int | None, states: list[State]) -> None:
+    def _write(self, note: int | None, states: list[FileState]) -> None:
         assert note is not None
         file, wal = self._inodes
         os.ftruncate(note, 0)
@@ -275,7 +275,7 @@ class Log:
         return note
 
 
-class Replaced(FileError):
+class FileReplacedError(FileError):
     def __init__(self, path: Path) -> None:
         super().__init__(
             f"{path} was moved, replaced or changed while it was in use, so this call had no "
@@ -300,7 +300,7 @@ def _locked(descriptor: int, path: Path) -> Iterator[None]:
         os.close(descriptor)
 
 
-def _spelled(states: list[State]) -> bytes:
+def _spelled(states: list[FileState]) -> bytes:
     return "".join(f"{state.last_word} {state.length}\n" for state in states).encode()
 
 

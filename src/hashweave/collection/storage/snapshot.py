@@ -16,9 +16,9 @@ from hashweave.collection.candidates.ragged import Candidates
 from hashweave.collection.candidates.segments import Segments
 from hashweave.collection.model.model import Model
 from hashweave.collection.storage import sandbox
-from hashweave.collection.storage.indexed import Indexed
+from hashweave.collection.storage.indexed import FilterIndexes
 from hashweave.collection.storage.sandbox import FILTER_SECONDS
-from hashweave.collection.storage.state import State
+from hashweave.collection.storage.state import FileState
 from hashweave.collection.storage.store import Store
 from hashweave.filters import Filter
 from hashweave.tables.records import Records
@@ -28,15 +28,15 @@ from hashweave.views import Array, Mask
 _REMEMBERED_FILTERS = 16
 
 
-class Warm:
+class IndexCache:
     """The indexes and the filters' results of one epoch, which any number of threads share."""
 
     def __init__(self) -> None:
         self.lock = forks.new_lock()
-        self.loaded: list[tuple[State, Segments]] = []
+        self.loaded: list[tuple[FileState, Segments]] = []
         """The newest state, and before it the one in which its large segment was made."""
-        self.filters: dict[str, tuple[State, Mask]] = {}
-        self.indexed = Indexed()
+        self.filters: dict[str, tuple[FileState, Mask]] = {}
+        self.indexed = FilterIndexes()
 
 
 @dataclass
@@ -45,7 +45,7 @@ class Snapshot:
 
     store: Store
     model: Model
-    warm: Warm = field(default_factory=Warm)
+    warm: IndexCache = field(default_factory=IndexCache)
     filter_seconds: float = FILTER_SECONDS
     overlap: int = 0
     _segments: Segments | None = None

@@ -6,7 +6,7 @@ from typing import NamedTuple
 _KEPT_STAMPS = 64
 
 
-class State(NamedTuple):
+class FileState(NamedTuple):
     epoch: str
     """Changes when the model or the row numbers do."""
     stamps: tuple[str, ...]
@@ -36,7 +36,7 @@ class State(NamedTuple):
         """The random word that was stored last."""
         return (self.epoch, *self.stamps)[-1].partition(".")[0]
 
-    def precedes(self, other: "State") -> bool:
+    def precedes(self, other: "FileState") -> bool:
         """Whether this is `other`, or a state that is known to have led to it."""
         return self.name == other.name or self.name in other.stamps
 

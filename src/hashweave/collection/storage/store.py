@@ -19,7 +19,7 @@ from hashweave.collection.model.model import PARTS, Coded, Model
 from hashweave.collection.storage import tables
 from hashweave.collection.storage.blocks import Blocks
 from hashweave.collection.storage.chunks import Chunks
-from hashweave.collection.storage.state import State, random_word
+from hashweave.collection.storage.state import FileState, random_word
 from hashweave.tables.records import Records
 from hashweave.tables.schema import Column, Schema, stored_names
 from hashweave.views import Array, Mask
@@ -47,7 +47,7 @@ class Store:
         self.connection, self.path, self.confirm = connection, path, confirm
         self.blocks, self.chunks = Blocks(connection, path), Chunks(connection, path)
         self._run, self._seen_in = connection.execute, seen_in
-        self._state: State | None = None
+        self._state: FileState | None = None
         self._checksums: list[Any] | None = None
         self._drained = False
         self.n_removed = 0
@@ -76,13 +76,13 @@ class Store:
         return None
 
     @property
-    def state(self) -> State:
+    def state(self) -> FileState:
         if self._state is None:
             query = "SELECT epoch, n_rows, n_hidden, n_records, next_id FROM state"
             match self._run(query).fetchall():
                 case [(str(words), *counts)] if all(type(n) is int and n >= 0 for n in counts):
                     epoch, *stamps = words.split(" ")
-                    state = State(epoch, tuple(stamps), *counts)
+                    state = FileState(epoch, tuple(stamps), *counts)
                     self._state = state._replace(seen_in=self._seen_in)
                 case _:
                     raise damaged(self.path, "its counts are missing")
@@ -159,7 +159,7 @@ class Store:
             self.connection.executemany("DELETE FROM linkage WHERE place = ?", zip(old))
         self.stamp()
 
-    def live(self, earlier: tuple[State, Mask] | None = None) -> Mask:
+    def live(self, earlier: tuple[FileState, Mask] | None = None) -> Mask:
         """Which rows a search can find. With an `earlier` answer, only the changes are read."""
         state = self.state
         if state.n_rows > state.n_records + state.n_hidden:

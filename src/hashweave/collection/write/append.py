@@ -10,7 +10,7 @@ from hashweave.collection.model.values import Extracted
 from hashweave.collection.storage.store import Store
 from hashweave.tables.ids import is_row_number
 from hashweave.tables.records import Records
-from hashweave.tables.remarks import Remarks
+from hashweave.tables.remarks import RowWarnings
 
 UNSEARCHABLE = "rows with no usable source are stored, but no search finds them"
 
@@ -19,7 +19,7 @@ def append(
     store: Store,
     model: Model,
     batches: Iterable[Records],
-    remarks: Remarks,
+    remarks: RowWarnings,
     progress: Progress,
     extracted: Extracted | None = None,
     *,

@@ -12,7 +12,7 @@ from hashweave.collection.settings import Settings
 from hashweave.collection.storage.store import Store
 from hashweave.collection.write.append import append
 from hashweave.errors import HashweaveError, option, shown
-from hashweave.tables.column_types import intake_for
+from hashweave.tables.column_types import infer_reader
 from hashweave.tables.ids import count_rows
 from hashweave.tables.readers import Table
 from hashweave.tables.remarks import counted
@@ -35,17 +35,17 @@ def fit_on_sample(
     """The model for a table, or for several in `folder` that have the columns of `table`."""
     if not sample.n_rows:
         raise table.error("there are no rows to build a collection from.")
-    intake = intake_for(table, sample.batch.frame, id_column, settings, attached, decimal)
-    ids = intake.ids(sample.batch)
+    reader = infer_reader(table, sample.batch.frame, id_column, settings, attached, decimal)
+    ids = reader.ids(sample.batch)
     seen: dict[str, int] = {}
     for id, position in zip(ids or [], sample.batch.positions.tolist(), strict=False):
         if seen.setdefault(id, position) != position:
             raise _repeated(table, id, seen[id], position)
     # Positions stand in for row numbers here: a model only counts how often each id is linked.
-    records = intake.records(sample.batch, ids or list(map(str, sample.batch.positions)))
+    records = reader.records(sample.batch, ids or list(map(str, sample.batch.positions)))
     records.folder = folder or records.folder
     is_counted = bool(is_id_guessed and ids and count_rows(ids))
-    schema = replace(intake.schema, counts_rows=is_counted)
+    schema = replace(reader.schema, counts_rows=is_counted)
     return fit_model(schema, records, settings, sample.n_rows, extracted, progress)
 
 
@@ -57,15 +57,15 @@ def write_collection(
     progress: Progress = no_progress,
 ) -> list[str]:
     """Fill a store's new tables from `table`, and return the remarks for the user."""
-    intake = model.intake(table, settled=True)
+    reader = model.reader(table, settled=True)
     batches = counted(table, "Encoding", progress)
-    records = (intake.records(batch, intake.ids(batch)) for batch in batches)
-    append(store, model, records, intake.remarks, progress, extracted, ahead=True)
-    store.set_model(replace(model, schema=intake.schema))
+    records = (reader.records(batch, reader.ids(batch)) for batch in batches)
+    append(store, model, records, reader.remarks, progress, extracted, ahead=True)
+    store.set_model(replace(model, schema=reader.schema))
     progress("Indexing ids", 0, None)
     if repeated := store.index_ids():
         raise _repeated(table, repeated[0], *_positions(table, repeated[1:]))
-    return intake.remarks.lines()
+    return reader.remarks.lines()
 
 
 def _positions(table: Table, rows: Sequence[int]) -> list[int]:

@@ -9,11 +9,11 @@ from hashweave._system.formats import DamagedError
 from hashweave._system.reports import warn
 from hashweave.collection.search.searchable import Searchable
 from hashweave.entities.fingerprints import Recogniser, decoy_places
-from hashweave.entities.state import State
+from hashweave.entities.state import DedupeState
 from hashweave.views import Array
 
 
-class Keeper(Protocol):
+class StateStore(Protocol):
     """Where the state is stored."""
 
     def linkage(self) -> bytes | None: ...
@@ -21,10 +21,14 @@ class Keeper(Protocol):
     def set_linkage(self, content: bytes | None) -> None: ...
 
 
-def revise(keeper: Keeper, name: object, change: Callable[[State], State] | None = None) -> None:
+def revise(
+    keeper: StateStore, name: object, change: Callable[[DedupeState], DedupeState] | None = None
+) -> None:
     """Change what `dedupe` kept in the collection of this name, or clear it if it is damaged."""
     try:
-        state = None if (content := keeper.linkage()) is None else State.from_bytes(content, name)
+        state = (
+            None if (content := keeper.linkage()) is None else DedupeState.from_bytes(content, name)
+        )
     except DamagedError:
         warn(f"The clusters and answers that {name} kept were damaged, and are cleared.")
         keeper.set_linkage(None)
@@ -33,7 +37,7 @@ def revise(keeper: Keeper, name: object, change: Callable[[State], State] | None
             keeper.set_linkage(change(state).to_bytes())
 
 
-def after_replacing(state: State, target: Searchable, ids: Collection[str]) -> State:
+def after_replacing(state: DedupeState, target: Searchable, ids: Collection[str]) -> DedupeState:
     """The state once the records with these ids have other values."""
 
     def values_of(id: str) -> tuple[Any, ...] | None:
@@ -52,7 +56,7 @@ def after_replacing(state: State, target: Searchable, ids: Collection[str]) -> S
     return changed
 
 
-def within(state: State, target: Searchable) -> State:
+def within(state: DedupeState, target: Searchable) -> DedupeState:
     """The state less the records that the collection does not have."""
     present = target.records_at(target.every_row(), []).ids or ()
     return state.without(set(filter(None, state.ids)).difference(present))

@@ -8,7 +8,7 @@ from hashweave.collection.model.model import Model
 from hashweave.collection.settings import sample_size
 from hashweave.collection.storage.store import Store
 from hashweave.collection.write.compact import compact
-from hashweave.tables.column_types import MAX_STORED_COLUMNS, intake_for, within_limit
+from hashweave.tables.column_types import MAX_STORED_COLUMNS, infer_reader, within_limit
 from hashweave.tables.readers import Table
 from hashweave.tables.sample import draw_sample
 
@@ -30,7 +30,7 @@ def with_columns(
     if len(schema.columns) + len(names) > MAX_STORED_COLUMNS:
         raise table.error(f"a collection holds at most {MAX_STORED_COLUMNS} columns.")
     frame = sample.batch.frame[list(names)]
-    typed = intake_for(table, frame, None, settings, attached, decimal).schema.columns
+    typed = infer_reader(table, frame, None, settings, attached, decimal).schema.columns
     more = [replace(column, number=len(schema.columns) + column.number) for column in typed]
     more = list(within_limit(more, schema.columns))
     compact(store, model, progress, more)

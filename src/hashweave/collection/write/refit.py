@@ -17,7 +17,7 @@ from hashweave.collection.write.append import append
 from hashweave.errors import InputError, shown
 from hashweave.tables.readers import Table
 from hashweave.tables.records import Records
-from hashweave.tables.remarks import Remarks
+from hashweave.tables.remarks import RowWarnings
 from hashweave.tables.sample import SAMPLE_BYTES, some_places
 
 
@@ -66,7 +66,7 @@ def encode_again(
             yield replace(records, folder=path.parent, positions=named)
             progress("Encoding", store.state.n_rows, total)
 
-    remarks = Remarks(Table(str(path), unit="record"))
+    remarks = RowWarnings(Table(str(path), unit="record"))
     append(store, model, batches(), remarks, progress, extracted)
     store.set_model(model)
     return remarks.lines()

@@ -7,7 +7,7 @@ from hashweave.errors import option, shown
 from hashweave.tables.ids import is_row_number
 from hashweave.tables.names import is_named_id
 from hashweave.tables.readers import Table
-from hashweave.tables.record_reader import Intake
+from hashweave.tables.record_reader import RecordReader
 from hashweave.tables.records import Records
 from hashweave.views import Array
 
@@ -42,12 +42,12 @@ def check_related(new: Records, old: Records, model: Model, table: Table) -> Non
         )
 
 
-def complete(new: Records, old: Records, model: Model, intake: Intake) -> None:
+def complete(new: Records, old: Records, model: Model, reader: RecordReader) -> None:
     """Give the new records the stored values of the columns that they lack."""
-    places, lacking = _places(new, old), intake.table.lacking()
+    places, lacking = _places(new, old), reader.table.lacking()
     positions = np.asarray(new.positions)[places]
     for column in model.schema.columns:
-        heading, kept = intake.headings.get(column.name), np.arange(old.size)
+        heading, kept = reader.headings.get(column.name), np.arange(old.size)
         if heading is not None:
             kept = kept[np.isin(positions, lacking.get(heading, ()))]
         extracts = [name for name, own in model.extracted_from.items() if own == column.name]

@@ -12,7 +12,7 @@ from hashweave.collection.write.replacing import changed_ids, check_related, com
 from hashweave.errors import option, shown, unknown_name
 from hashweave.tables.names import find_column
 from hashweave.tables.readers import Batch
-from hashweave.tables.record_reader import Intake
+from hashweave.tables.record_reader import RecordReader
 from hashweave.tables.records import Records
 from hashweave.tables.remarks import counted
 
@@ -20,7 +20,7 @@ _REPEATED = "a duplicate id replaces the earlier row that has it"
 
 
 @dataclass
-class Upserted:
+class UpsertCounts:
     added: int = 0
     replaced: int = 0
     changed: set[str] = field(default_factory=set)
@@ -29,44 +29,44 @@ class Upserted:
 
 def upsert(
     store: Store,
-    intake: Intake,
+    reader: RecordReader,
     model: Model,
     progress: Progress,
     *,
     ignore: Sequence[str],
     force: bool,
     elsewhere: Callable[[list[str]], list[Records]] = lambda ids: [],
-) -> Upserted:
+) -> UpsertCounts:
     """Store the intake's table, after which the intake has the new schema.
 
     `elsewhere` gives the records with some ids that other shards hold. The caller removes those.
     """
-    _check_columns(intake, ignore)
-    first, done = store.state.n_rows, Upserted()
+    _check_columns(reader, ignore)
+    first, done = store.state.n_rows, UpsertCounts()
 
     def batches() -> Iterator[Records]:
-        wholes = counted(intake.table, "Adding", progress)
-        for batch, ids in (part for whole in wholes for part in _without_repeats(intake, whole)):
-            records = model.extract(intake.records(batch, ids), intake.remarks, None, progress)
+        wholes = counted(reader.table, "Adding", progress)
+        for batch, ids in (part for whole in wholes for part in _without_repeats(reader, whole)):
+            records = model.extract(reader.records(batch, ids), reader.remarks, None, progress)
             rows = store.rows_of(ids or [])
             others = elsewhere([id for id in ids or [] if id not in rows])
             old = Records.joined([whole_records(store, model, list(rows.values())), *others])
             for id, position in zip(ids or [], batch.positions, strict=False):
                 if rows.get(id, -1) >= first:
-                    intake.remarks.add(_REPEATED, position, shown(id))
+                    reader.remarks.add(_REPEATED, position, shown(id))
             if old.size:
                 if not force:
-                    check_related(records, old, model, intake.table)
-                complete(records, old, model, intake)
+                    check_related(records, old, model, reader.table)
+                complete(records, old, model, reader)
                 done.changed |= changed_ids(records, old)
             done.added += records.size - old.size
             done.replaced += old.size - sum(row >= first for row in rows.values())
             store.remove(list(rows.values()))
             yield records
 
-    append(store, model, batches(), intake.remarks, progress)
-    store.set_schema(intake.schema)
-    intake.remarks.warn()
+    append(store, model, batches(), reader.remarks, progress)
+    store.set_schema(reader.schema)
+    reader.remarks.warn()
     return done
 
 
@@ -74,13 +74,13 @@ def whole_records(store: Store, model: Model, rows: list[int]) -> Records:
     return store.fetch(rows, model.schema.columns, model.costly)
 
 
-def _check_columns(intake: Intake, ignore: Sequence[str]) -> None:
-    schema, table = intake.schema, intake.table
+def _check_columns(reader: RecordReader, ignore: Sequence[str]) -> None:
+    schema, table = reader.schema, reader.table
     for name in ignore:
         if name not in table.columns:
             raise unknown_name("column to ignore", name, table.columns)
-    intake.keep([name for name, heading in intake.headings.items() if heading not in ignore])
-    for name in intake.unknown:
+    reader.keep([name for name, heading in reader.headings.items() if heading not in ignore])
+    for name in reader.unknown:
         if name not in ignore:
             error = unknown_name("column", name, schema.names)
             raise table.error(f"{error} Rename it, or leave it out with {option('ignore')}.")
@@ -88,23 +88,25 @@ def _check_columns(intake: Intake, ignore: Sequence[str]) -> None:
     if (
         table.columns
         and schema.id_column
-        and not (schema.id_column in intake.headings or is_numbered_on)
+        and not (schema.id_column in reader.headings or is_numbered_on)
     ):
         raise table.error(f"there is no column {schema.id_column!r}, which gives the records' ids.")
 
 
-def _without_repeats(intake: Intake, batch: Batch) -> Iterator[tuple[Batch, list[str] | None]]:
+def _without_repeats(
+    reader: RecordReader, batch: Batch
+) -> Iterator[tuple[Batch, list[str] | None]]:
     """Parts in which no id is twice. Where rows name all columns, only an id's last one counts."""
-    ids = intake.ids(batch)
+    ids = reader.ids(batch)
     if ids is None or len(set(ids)) == len(ids):
         yield batch, ids
         return
-    is_partial = any(map(len, intake.table.lacking().values()))
+    is_partial = any(map(len, reader.table.lacking().values()))
     turns, seen = dict[int, dict[str, int]](), Counter[str]()
     for place, id in enumerate(ids):
         turn = turns.setdefault(seen[id] * is_partial, {})
         if id in turn:
-            intake.remarks.add(_REPEATED, batch.positions[place], shown(id))
+            reader.remarks.add(_REPEATED, batch.positions[place], shown(id))
         turn[id], seen[id] = place, seen[id] + 1
     for places in (sorted(turn.values()) for turn in turns.values()):
         yield batch.take(places), [ids[place] for place in places]

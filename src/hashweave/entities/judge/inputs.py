@@ -15,7 +15,7 @@ from scipy.special import expit
 
 from hashweave.entities.compare import Comparisons, Level, Term
 from hashweave.entities.pairs import highest
-from hashweave.entities.profile import Profile
+from hashweave.entities.statistics import TableStatistics
 from hashweave.views import Array
 
 SUREST = 12
@@ -43,7 +43,7 @@ class Verdicts(NamedTuple):
 class Inputs:
     """For the first round. A pair of a row with itself stands for that row's identical copies."""
 
-    profile: Profile
+    profile: TableStatistics
     pairs: Comparisons
     is_link: bool
 
@@ -201,17 +201,17 @@ class Context(Inputs):
         return np.array(found, np.float32)
 
     @cached_property
-    def _standings(self) -> tuple["Standing", "Standing"]:
+    def _standings(self) -> tuple["ScoreRanks", "ScoreRanks"]:
         return self._ranked(self.before.log_odds / 6, -2), self._ranked(self.likeness, 0)
 
-    def _ranked(self, scores: Array, floor: float) -> "Standing":
+    def _ranked(self, scores: Array, floor: float) -> "ScoreRanks":
         first, second = self.pairs.first, self.pairs.second
         scores = np.where(first == second, np.float32(floor), scores)
         top = highest(np.r_[first, second], np.tile(scores, 2), self._n_rows, 4, floor)
         asking = self.profile.is_original & (np.arange(self._n_rows) >= self.profile.n_right)
-        return Standing(scores, top, np.sort(top[:2, asking]))
+        return ScoreRanks(scores, top, np.sort(top[:2, asking]))
 
-    def _standing(self, among: "Standing", places: Array) -> list[Array]:
+    def _standing(self, among: "ScoreRanks", places: Array) -> list[Array]:
         """A pair's leads over its rows' other pairs, and how many rows do as well.
 
         A row's second best is a decoy: it shows how well a row does that has no match.
@@ -258,7 +258,7 @@ class Context(Inputs):
         return half + half.T
 
 
-class Standing(NamedTuple):
+class ScoreRanks(NamedTuple):
     """Some score of the pairs, and what it says of the rows."""
 
     scores: Array

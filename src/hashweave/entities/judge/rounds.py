@@ -11,7 +11,7 @@ import safetensors.numpy
 from hashweave.entities.compare import Comparisons
 from hashweave.entities.judge.inputs import Context, Inputs, Verdicts
 from hashweave.entities.judge.network import Network
-from hashweave.entities.profile import Profile
+from hashweave.entities.statistics import TableStatistics
 
 WEIGHTS = Path(__file__).with_name("weights.safetensors")
 _MOST_REPEATS, _GROWING, _SURE, _ENOUGH_SURE = 2, 1.01, 3, 1000
@@ -25,11 +25,16 @@ class Judge:
 
     rounds: Sequence[Network]
 
-    def screen(self, profile: Profile, pairs: Comparisons, *, is_link: bool) -> Verdicts:
+    def screen(self, profile: TableStatistics, pairs: Comparisons, *, is_link: bool) -> Verdicts:
         return self.rounds[0](Inputs(profile, pairs, is_link))
 
     def adapt(
-        self, profile: Profile, pairs: Comparisons, screened: Verdicts, *, many_to_one: bool = False
+        self,
+        profile: TableStatistics,
+        pairs: Comparisons,
+        screened: Verdicts,
+        *,
+        many_to_one: bool = False,
     ) -> Verdicts:
         """The final verdicts on all of a table's plausible pairs."""
         verdicts, n_likely = screened, list[int]()

@@ -18,7 +18,7 @@ _LONGEST_TEXT = 20_000
 
 
 @dataclass(frozen=True, eq=False)
-class Embedding(Featuriser):
+class PretrainedEmbedding(Featuriser):
     """A model's vectors. An extract holds one, as little-endian float16.
 
     They are centred, unless the model has two towers, whose words lie far from its pictures' mean.

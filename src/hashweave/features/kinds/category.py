@@ -8,7 +8,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from hashweave.features import tokens
-from hashweave.features.base import Block, Text
+from hashweave.features.base import Block, TextColumn
 from hashweave.features.kinds.short_text import ShortText
 from hashweave.features.kinds.tags import Tags
 from hashweave.features.levels import UNLIKE
@@ -43,9 +43,9 @@ class Category(Tags, kind="category", version=2):
         is_named = looks_like_key(column.name) or (is_brief and looks_like_code(column.name))
         return Guess(cls.kind, Evidence.NAMED if column.numeric and is_named else Evidence.SHAPE)
 
-    def words(self, values: Sequence[Any]) -> Text | None:
+    def words(self, values: Sequence[Any]) -> TextColumn | None:
         named = [value if isinstance(value, str) else "" for value in values]
-        return Text(folded_column(self._placeholders.texts(named)))
+        return TextColumn(folded_column(self._placeholders.texts(named)))
 
     def read_free_text(self, text: str) -> Any:
         return next(iter(self._phrases_seen(text)), None)
@@ -57,8 +57,8 @@ class Category(Tags, kind="category", version=2):
         shape = (len(values), tokens.N_BUCKETS)
         return {"": csr_array((np.ones(len(rows), np.float32), columns, offsets), shape=shape)}
 
-    def spelling(self, values: Sequence[Any]) -> Text:
-        return Text(folded_column(self._placeholders.texts(values)))
+    def spelling(self, values: Sequence[Any]) -> TextColumn:
+        return TextColumn(folded_column(self._placeholders.texts(values)))
 
     def comparable(self, values: Sequence[Any]) -> Array:
         rows, hashes = self._tokens(values)

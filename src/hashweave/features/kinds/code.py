@@ -8,7 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from hashweave.features.base import Rules, Text
+from hashweave.features.base import TextColumn, TokenRules
 from hashweave.features.profile import IGNORED, Evidence, Guess, Profile, mostly
 from hashweave.features.worded import Tokenised
 from hashweave.tables.cells.alphabet import fold
@@ -67,11 +67,13 @@ class Code(Tokenised, kind="code"):
         length = min(lengths, key=lambda one: (-lengths[one], one), default=0)
         return replace(fitted, length=length, numbered=mostly(_has_digit, list({*codes}), 0.98))
 
-    def words(self, values: Sequence[Any]) -> Text:
+    def words(self, values: Sequence[Any]) -> TextColumn:
         texts = self._placeholders.texts(values)
-        return Text("".join([f" {text and self._spelled(text)} \0" for text in texts]), Rules.GRAMS)
+        return TextColumn(
+            "".join([f" {text and self._spelled(text)} \0" for text in texts]), TokenRules.GRAMS
+        )
 
-    def spelling(self, values: Sequence[Any]) -> Text:
+    def spelling(self, values: Sequence[Any]) -> TextColumn:
         return self.words([written_out(text) for text in self._placeholders.texts(values)])
 
     def read_free_text(self, text: str) -> Any:

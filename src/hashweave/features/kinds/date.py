@@ -11,7 +11,7 @@ from typing import Any, Self
 import numpy as np
 
 from hashweave.features import tokens
-from hashweave.features.base import Block, Featuriser, Text
+from hashweave.features.base import Block, Featuriser, TextColumn
 from hashweave.features.levels import UNLIKE
 from hashweave.features.profile import ENOUGH, IGNORED, Evidence, Guess, Profile, mostly
 from hashweave.tables.cells.dates import DateStyle, Day, infer_date_style, readings
@@ -88,11 +88,11 @@ class Date(Featuriser, kind="date"):
     def transform(self, values: Sequence[Any], salt: int) -> dict[str, Block]:
         return {"": tokens.weighted(_features(self._days(values)), salt)}
 
-    def words(self, values: Sequence[Any]) -> Text:
+    def words(self, values: Sequence[Any]) -> TextColumn:
         numbers = (self._days(values) @ _PLACES).tolist()
-        return Text("".join(f" {number or ''} \0" for number in numbers))
+        return TextColumn("".join(f" {number or ''} \0" for number in numbers))
 
-    def spelling(self, values: Sequence[Any]) -> Text:
+    def spelling(self, values: Sequence[Any]) -> TextColumn:
         """The day's digits and then those of any time, or else what digits a mangled date has."""
 
         def spelt(text: str) -> str:
@@ -103,7 +103,7 @@ class Date(Featuriser, kind="date"):
 
         texts = list(map(as_written, values))
         spellings = {text: f" {spelt(text)} \0" for text in set(texts)}
-        return Text("".join(map(spellings.__getitem__, texts)))
+        return TextColumn("".join(map(spellings.__getitem__, texts)))
 
     def comparable(self, values: Sequence[Any]) -> Array:
         """The year, the month, the day, the number of the day, and its digits in base 16."""

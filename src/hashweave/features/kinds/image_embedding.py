@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from hashweave.features.base import Unreadable
-from hashweave.features.embed.embedding import Embedding
+from hashweave.features.embed.embedding import PretrainedEmbedding
 from hashweave.features.images.files import Given, on_all_cores, read_picture
 from hashweave.tables.cells.placeholders import FreeText
 
@@ -15,7 +15,7 @@ _MOST_ELONGATED = 8
 
 
 @dataclass(frozen=True, eq=False)
-class ImageEmbedding(Embedding, kind="image embedding"):
+class ImageEmbedding(PretrainedEmbedding, kind="image embedding"):
     inferred_for = "only on request"
     alike_by = "the cosine of a pretrained model's vectors"
 

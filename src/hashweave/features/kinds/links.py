@@ -11,7 +11,7 @@ from hashweave.tables.cells.text import SEPARATORS, as_text
 
 
 @dataclass(frozen=True)
-class Links(Featuriser, kind="links"):
+class LinkedIds(Featuriser, kind="links"):
     inferred_for = "only on request, for a column of other records' ids"
     alike_by = "linking each other, or a third"
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
-from hashweave.features.base import Rules, Text
+from hashweave.features.base import TextColumn, TokenRules
 from hashweave.features.profile import Evidence, Guess, Profile
 from hashweave.features.text.words import folded_column
 from hashweave.features.worded import Tokenised
@@ -32,9 +32,9 @@ class LongText(Tokenised, kind="long text", version=2):
     def fit(self, values: Sequence[Any], goal: str) -> Self:
         return replace(self._with_placeholders(values), grams=goal == "neighbors")
 
-    def words(self, values: Sequence[Any]) -> Text:
+    def words(self, values: Sequence[Any]) -> TextColumn:
         folded = folded_column(self._placeholders.texts(values))
-        return Text(folded, Rules.STEMS if self.grams else 0)
+        return TextColumn(folded, TokenRules.STEMS if self.grams else 0)
 
     def read_free_text(self, text: str) -> Any:
         return FreeText(text)

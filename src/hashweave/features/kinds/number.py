@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from hashweave.features import tokens
-from hashweave.features.base import CROWD, Block, Featuriser, Text
+from hashweave.features.base import CROWD, Block, Featuriser, TextColumn
 from hashweave.features.levels import by_gap
 from hashweave.features.profile import Evidence, Guess, Profile
 from hashweave.features.text.words import folded_column
@@ -76,8 +76,8 @@ class Number(Featuriser, kind="number"):
         shape = (len(values), tokens.N_BUCKETS)
         return {"": csr_array((heights.ravel(), columns.ravel(), offsets), shape=shape)}
 
-    def spelling(self, values: Sequence[Any]) -> Text:
-        return Text(folded_column(Placeholders().texts(values)))
+    def spelling(self, values: Sequence[Any]) -> TextColumn:
+        return TextColumn(folded_column(Placeholders().texts(values)))
 
     def comparable(self, values: Sequence[Any]) -> Array:
         numbers = _as_numbers(values)

@@ -10,7 +10,7 @@ import numpy as np
 
 from hashweave.errors import InputError
 from hashweave.features import tokens
-from hashweave.features.base import Block, Featuriser, Text
+from hashweave.features.base import Block, Featuriser, TextColumn
 from hashweave.features.levels import by_gap
 from hashweave.features.profile import ENOUGH, Evidence, Guess, Profile, mostly
 from hashweave.tables.names import LATITUDE, LONGITUDE, is_named
@@ -94,8 +94,8 @@ class Place(Featuriser, kind="place"):
             )
         return {"": tokens.weighted(groups, salt)}
 
-    def spelling(self, values: Sequence[Any]) -> Text:
-        return Text("".join(f" {p[0]:.8g} {p[1]:.8g} \0" if p else "  \0" for p in values))
+    def spelling(self, values: Sequence[Any]) -> TextColumn:
+        return TextColumn("".join(f" {p[0]:.8g} {p[1]:.8g} \0" if p else "  \0" for p in values))
 
     def comparable(self, values: Sequence[Any]) -> Array:
         degrees = np.array([pair or (np.nan, np.nan) for pair in values], float)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
-from hashweave.features.base import Rules, Text
+from hashweave.features.base import TextColumn, TokenRules
 from hashweave.features.kinds.long_text import LongText
 from hashweave.features.profile import Guess, Profile, mostly
 from hashweave.features.text.words import folded_column
@@ -41,14 +41,14 @@ class ShortText(LongText, kind="short text", version=2):
             fitted, names=fitted.grams and mostly(_is_name, list(filter(None, texts)), 0.8)
         )
 
-    def words(self, values: Sequence[Any]) -> Text:
+    def words(self, values: Sequence[Any]) -> TextColumn:
         folded, latin = folded_column(self._placeholders.texts(values)), ""
         if self.grams and not folded.isascii():
             rows = ["" if row.isascii() else in_latin(row) for row in folded.split("\0")[:-1]]
             latin = " " + " \0 ".join(rows) + " \0"
-        return Text(folded, self._rules, latin)
+        return TextColumn(folded, self._rules, latin)
 
-    def spelling(self, values: Sequence[Any]) -> Text:
+    def spelling(self, values: Sequence[Any]) -> TextColumn:
         """A web address counts by its parts, whatever its scheme."""
         text = self.words(values)
         parted = _ADDRESS.sub(lambda found: _IN_ADDRESS.sub(" ", found[1]), text.folded)
@@ -56,7 +56,7 @@ class ShortText(LongText, kind="short text", version=2):
 
     @cached_property
     def _rules(self) -> int:
-        return self.grams * Rules.RUNS.value + self.names * Rules.NAMES.value
+        return self.grams * TokenRules.RUNS.value + self.names * TokenRules.NAMES.value
 
 
 def _is_name(text: str) -> bool:

@@ -9,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 
 from hashweave.features import tokens
-from hashweave.features.base import CROWD, Block, Text
+from hashweave.features.base import CROWD, Block, TextColumn
 from hashweave.features.profile import Evidence, Guess, Profile, mostly
 from hashweave.features.text.words import as_label, folded_column
 from hashweave.features.worded import Worded
@@ -65,9 +65,9 @@ class Tags(Worded, kind="tags", version=2):
     def transform(self, values: Sequence[Any], salt: int) -> dict[str, Block]:
         return {"": tokens.count([self._tokens(values)], len(values), salt)}
 
-    def words(self, values: Sequence[Any]) -> Text | None:
+    def words(self, values: Sequence[Any]) -> TextColumn | None:
         rows = (self._placeholders.texts(self._items(value)) for value in values)
-        return Text(folded_column(list(map(" ".join, rows))))
+        return TextColumn(folded_column(list(map(" ".join, rows))))
 
     def read_free_text(self, text: str) -> Any:
         return self._phrases_seen(text) or None

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from hashweave.features.base import Unreadable
-from hashweave.features.embed.embedding import Embedding
+from hashweave.features.embed.embedding import PretrainedEmbedding
 from hashweave.tables.cells.placeholders import FreeText
 
 
 @dataclass(frozen=True, eq=False)
-class TextEmbedding(Embedding, kind="text embedding"):
+class TextEmbedding(PretrainedEmbedding, kind="text embedding"):
     inferred_for = "only on request"
     alike_by = "the cosine of a pretrained model's vectors"
 

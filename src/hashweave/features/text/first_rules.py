@@ -12,6 +12,7 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
+from hashweave.tables.cells.alphabet import TranslationTable
 from hashweave.tables.cells.text import as_text
 
 # Deleted rather than turned into a space, so that PS-LX350H meets PSLX350H and O'Neil meets ONeil.
@@ -88,14 +89,6 @@ def _replacement(character: str) -> str:
     return character if category[0] in "LMN" else " "
 
 
-class _Table(dict[int, str]):
-    """A table for `str.translate` that fills itself as characters turn up."""
-
-    def __missing__(self, point: int) -> str:
-        self[point] = _replacement(chr(point))
-        return self[point]
-
-
-_TABLE = _Table()
+_TABLE = TranslationTable(lambda point: _replacement(chr(point)))
 _ASCII_JOINERS = _JOINERS.encode("ascii", "ignore")
 _ASCII_TABLE = bytes(b if b == _ZERO or chr(b).isalnum() else _SPACE for b in range(256)).lower()

@@ -19,7 +19,7 @@ from hashweave.hashers.base import (
 )
 from hashweave.hashers.deep.examples import SAMPLE_ROWS, Examples
 from hashweave.hashers.deep.machine import Pretraining
-from hashweave.hashers.deep.network import Network
+from hashweave.hashers.deep.network import Autoencoder
 from hashweave.hashers.deep.trainer import Loss, Trainer
 from hashweave.hashers.numerics.sampling import sample_rows
 from hashweave.hashers.second_stage import fit_second_stage
@@ -94,11 +94,11 @@ class Finetuning(NamedTuple):
     epochs: int
     rate: float | None
 
-    def run(self, network: Network, loss: Loss) -> None:
+    def run(self, network: Autoencoder, loss: Loss) -> None:
         for _ in self.iterate("fine-tuning", network, loss):
             pass
 
-    def iterate(self, phase: str, network: Network, loss: Loss) -> Iterator[int]:
+    def iterate(self, phase: str, network: Autoencoder, loss: Loss) -> Iterator[int]:
         """Yield each epoch's number before it starts, so that the caller can change the loss."""
         trainer, examples, parameters = network.trainer, network.examples, network.parameters
         if self.rate is None:
@@ -125,7 +125,7 @@ class DeepHasher(NetworkHasher):
         return Finetuning(epochs, None if self.schedule == "thesis" else rate)
 
 
-def hash_top_layer(network: Network, stage: "str | Hasher", n_bits: int) -> HashFunction:
+def hash_top_layer(network: Autoencoder, stage: "str | Hasher", n_bits: int) -> HashFunction:
     """Fit the second stage on the top layer's activities, with and without views hidden."""
     tops, _ = network.activities(network.examples)
     return fit_second_stage(stage, tops, n_bits, network.trainer.rng)

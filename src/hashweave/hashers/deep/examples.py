@@ -24,7 +24,7 @@ _SPARSE_COMPONENTS = 64
 _BLOCK_VALUES = 2**20
 
 
-class Batch(NamedTuple):
+class Minibatch(NamedTuple):
     """Rows with their views side by side. `known` marks the views that each row has, and `shown`
     those that the network may see; both have a column for each view."""
 
@@ -62,12 +62,12 @@ class Examples:
     def sample(self, most: int, rng: Generator) -> "Examples":
         return self.only(self.rows[sample_rows(len(self.rows), most, rng)])
 
-    def whole(self, rows: Array) -> Batch:
+    def whole(self, rows: Array) -> Minibatch:
         """These rows, showing every view that they have."""
         values = to_dense(self.read(rows).astype(np.float32))
-        return Batch(rows, values, self.presence[rows], self.presence[rows])
+        return Minibatch(rows, values, self.presence[rows], self.presence[rows])
 
-    def batches(self, size: int, rng: Generator) -> Iterator[Batch]:
+    def batches(self, size: int, rng: Generator) -> Iterator[Minibatch]:
         """One epoch in random order, of the rows augmented with copies that hide some views."""
         copied, shown = augment(self.presence[self.rows], rng)
         order = rng.permutation(len(copied))
@@ -78,7 +78,7 @@ class Examples:
             if start % block == 0:
                 values = self.whole(rows[start : start + block]).values
             span, place = slice(start, start + size), start % block
-            yield Batch(
+            yield Minibatch(
                 rows[span], values[place : place + size], self.presence[rows[span]], shown[span]
             )
 

@@ -21,7 +21,7 @@ from hashweave.hashers.deep.base import (
     hash_top_layer,
 )
 from hashweave.hashers.deep.examples import Examples, gaussian_embedding
-from hashweave.hashers.deep.network import Network
+from hashweave.hashers.deep.network import Autoencoder
 from hashweave.hashers.deep.trainer import to_numpy
 from hashweave.hashers.numerics.cca import check_paired
 from hashweave.views import Views
@@ -92,7 +92,7 @@ class LDRBM(DeepHasher):
                 "hidden must have two or more sizes, one for the views' own layer and one for the "
                 f"layer that they share, not {self.hidden!r}."
             )
-        network = Network(examples, trainer, hidden_biases=self.variant == "both")
+        network = Autoencoder(examples, trainer, hidden_biases=self.variant == "both")
         parts = examples.widths if self.schedule == "thesis" else (1,) * len(views.names)
         shares = [math.ceil(first * part / sum(parts)) for part in parts]
         network.stack_by_view(dict(zip(views.names, shares, strict=True)), pretraining)
@@ -102,7 +102,7 @@ class LDRBM(DeepHasher):
         return _frozen(scaling, network), hash_top_layer(network, self.second_stage, self.n_bits)
 
 
-def _frozen(scaling: Embedding, network: Network) -> Embedding:
+def _frozen(scaling: Embedding, network: Autoencoder) -> Embedding:
     first = network.encoder[0]
     branches = tuple(
         branch.then(Linear.of(to_numpy(block)))

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
-from hashweave.hashers.deep.examples import Batch, Examples
+from hashweave.hashers.deep.examples import Examples, Minibatch
 from hashweave.hashers.deep.trainer import Tensor, Trainer, to_numpy
 
 Units: TypeAlias = Literal["binary", "gaussian", "counts"]
@@ -79,7 +79,7 @@ class Machine:
         self,
         phase: str,
         examples: Examples,
-        feed: Callable[[Batch], Tensor],
+        feed: Callable[[Minibatch], Tensor],
         epochs: int,
         settings: Pretraining,
         trainer: Trainer,
@@ -92,7 +92,7 @@ class Machine:
         velocities = [parameter.new_zeros(parameter.shape) for parameter in parameters]
         rate, momentum = settings.rate * _RATE_FACTORS[self.units], 0.0
 
-        def update(batch: Batch) -> Tensor:
+        def update(batch: Minibatch) -> Tensor:
             data = feed(batch)
             if not len(data):
                 return data.sum()
@@ -116,7 +116,7 @@ class Machine:
             momentum = 0.5 if epoch < _SLOW_EPOCHS else 0.9
 
     def _match_means(
-        self, examples: Examples, feed: Callable[[Batch], Tensor], trainer: Trainer
+        self, examples: Examples, feed: Callable[[Minibatch], Tensor], trainer: Trainer
     ) -> None:
         """Start the biases so that the model has the data's means. Otherwise every hidden unit
         learns those first, and on a few hundred rows never learns anything else."""

@@ -7,7 +7,7 @@ import numpy as np
 
 from hashweave.encoder.steps.base import Step
 from hashweave.encoder.steps.common import Linear, Sigmoid
-from hashweave.hashers.deep.examples import Batch, Examples
+from hashweave.hashers.deep.examples import Examples, Minibatch
 from hashweave.hashers.deep.machine import Machine, Pretraining, Units
 from hashweave.hashers.deep.trainer import Tensor, Trainer, to_numpy
 from hashweave.views import Array, Mask
@@ -35,7 +35,7 @@ class Layer:
         return trainer.join(products) + self.bias
 
 
-class Network:
+class Autoencoder:
     """Sigmoid layers up to a top layer, and their untied mirror image back down.
 
     Without `hidden_biases`, the biases on the way up stay at zero.
@@ -83,11 +83,11 @@ class Network:
             machines.append(machine)
         self._unroll(machines)
 
-    def drive(self, batch: Batch) -> Tensor:
+    def drive(self, batch: Minibatch) -> Tensor:
         """The input of the top layer's units."""
         return self.encoder[-1](self._ascend(batch, self.encoder[:-1]), self.trainer)
 
-    def top(self, batch: Batch) -> Tensor:
+    def top(self, batch: Minibatch) -> Tensor:
         """The activities of the top layer."""
         return self._ascend(batch, self.encoder)
 
@@ -97,7 +97,7 @@ class Network:
             top = layer(top, self.trainer).sigmoid()
         return self.decoder[-1](top, self.trainer)
 
-    def squared_error(self, top: Tensor, batch: Batch) -> Tensor:
+    def squared_error(self, top: Tensor, batch: Minibatch) -> Tensor:
         """The mean squared error of reconstructing every view that a row has, shown or not."""
         errors = self.decode(top) - self.trainer.tensor(batch.values)
         return self._keep(errors, batch.known).square().mean()
@@ -118,7 +118,7 @@ class Network:
             steps += [Linear.of(to_numpy(weights), offset=to_numpy(layer.bias)), Sigmoid()]
         return tuple(steps)
 
-    def _ascend(self, batch: Batch, layers: list[Layer]) -> Tensor:
+    def _ascend(self, batch: Minibatch, layers: list[Layer]) -> Tensor:
         values = self._keep(self.trainer.tensor(batch.values), batch.shown)
         for layer in layers:
             values = layer(values, self.trainer).sigmoid()
@@ -135,7 +135,7 @@ class Network:
         machine.learns_hidden_bias = self.hidden_biases
         return machine
 
-    def _one_view(self, view: int, batch: Batch) -> Tensor:
+    def _one_view(self, view: int, batch: Minibatch) -> Tensor:
         start = sum(self.examples.widths[:view])
         columns = slice(start, start + self.examples.widths[view])
         return self.trainer.tensor(batch.values[batch.shown[:, view], columns])

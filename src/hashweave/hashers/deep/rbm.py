@@ -16,7 +16,7 @@ from hashweave.hashers.deep.base import (
     hash_top_layer,
 )
 from hashweave.hashers.deep.examples import Examples, gaussian_steps
-from hashweave.hashers.deep.network import Network
+from hashweave.hashers.deep.network import Autoencoder
 from hashweave.views import Matrix
 
 
@@ -70,7 +70,7 @@ class RBM(NetworkHasher, SingleViewHasher):
         pretraining, trainer = self._pretraining(), self._trainer(rng)
         check_second_stage(self.second_stage)
         scaling = gaussian_steps(data, rng)
-        network = Network(Examples.of_matrix(data, scaling), trainer)
+        network = Autoencoder(Examples.of_matrix(data, scaling), trainer)
         network.stack(self._sizes(network.examples), pretraining)
         self.losses_ = trainer.losses
         second = hash_top_layer(network, self.second_stage, self.n_bits)

@@ -18,8 +18,8 @@ from hashweave.hashers.deep.base import (
     Finetuning,
     cut_at_medians,
 )
-from hashweave.hashers.deep.examples import Batch, Examples, gaussian_steps
-from hashweave.hashers.deep.network import Network
+from hashweave.hashers.deep.examples import Examples, Minibatch, gaussian_steps
+from hashweave.hashers.deep.network import Autoencoder
 from hashweave.hashers.deep.trainer import Tensor
 from hashweave.hashers.numerics.labels import Labels, read_labels
 from hashweave.views import Array, Mask, Matrix, Views, squared_norms
@@ -86,7 +86,7 @@ class RBMNCA(DeepHasher):
         embedding = joined(views)
         data = embedding(views)
         scaling = gaussian_steps(data, rng)
-        network = Network(Examples.of_matrix(data, scaling), trainer)
+        network = Autoencoder(Examples.of_matrix(data, scaling), trainer)
         sizes = self._sizes(network.examples)
         network.stack((*sizes, self.n_bits), pretraining)
         network.decoder.clear()
@@ -98,7 +98,7 @@ class RBMNCA(DeepHasher):
         return embedding, cut_at_medians(scaling + network.steps(), data, rng)
 
 
-def _misses(network: Network, batch: Batch, similar: Mask) -> Tensor:
+def _misses(network: Autoencoder, batch: Minibatch, similar: Mask) -> Tensor:
     """The mean chance that a row picks one that is not similar to it."""
     codes, tensor = network.top(batch), network.trainer.tensor
     itself = batch.rows[:, None] == batch.rows
@@ -107,17 +107,17 @@ def _misses(network: Network, batch: Batch, similar: Mask) -> Tensor:
     return 1 - (nearness.softmax(dim=1) * tensor(similar & ~itself)).sum(dim=1).mean()
 
 
-def _nearest(batch: Batch, share: float) -> Mask:
+def _nearest(batch: Minibatch, share: float) -> Mask:
     distances = squared_norms(batch.values) - 2 * batch.values @ batch.values.T
     np.fill_diagonal(distances, np.inf)
     last = round(max(share * (len(distances) - 1) - 1, 0))
     return distances <= np.partition(distances, last, axis=1)[:, [last]]
 
 
-def _follow_labels(network: Network, labels: Labels, finetuning: Finetuning) -> None:
+def _follow_labels(network: Autoencoder, labels: Labels, finetuning: Finetuning) -> None:
     network.examples = network.examples.only(labels.rows)
 
-    def loss(batch: Batch) -> Tensor:
+    def loss(batch: Minibatch) -> Tensor:
         own = np.searchsorted(labels.rows, batch.rows)
         places = np.concatenate([own, partners[own]])
         tags = labels.tags[places]

@@ -20,8 +20,8 @@ from hashweave.hashers.deep.base import (
     Schedule,
     cut_at_medians,
 )
-from hashweave.hashers.deep.examples import Batch, Examples, gaussian_steps
-from hashweave.hashers.deep.network import Network
+from hashweave.hashers.deep.examples import Examples, Minibatch, gaussian_steps
+from hashweave.hashers.deep.network import Autoencoder
 from hashweave.hashers.deep.trainer import Tensor
 from hashweave.views import Matrix
 
@@ -88,12 +88,12 @@ class Semantic(DeepHasher, SingleViewHasher):
 
         counts = _looks_like_counts(data)
         scaling = (_vocabulary(data, n_words),) if counts else gaussian_steps(data, rng)
-        network = Network(Examples.of_matrix(data, scaling), trainer)
+        network = Autoencoder(Examples.of_matrix(data, scaling), trainer)
         sizes = self._sizes(network.examples)
         network.stack((*sizes, self.n_bits), pretraining, "counts" if counts else "gaussian")
         noise = deviation * rng.standard_normal((min(data.shape[0], _NOISE_ROWS), self.n_bits))
 
-        def loss(batch: Batch) -> Tensor:
+        def loss(batch: Minibatch) -> Tensor:
             code = (network.drive(batch) + trainer.tensor(noise[batch.rows % len(noise)])).sigmoid()
             if not counts:
                 return network.squared_error(code, batch)

@@ -16,7 +16,7 @@ from hashweave.hashers.deep.base import (
     hash_top_layer,
 )
 from hashweave.hashers.deep.examples import Examples, gaussian_embedding
-from hashweave.hashers.deep.network import Network
+from hashweave.hashers.deep.network import Autoencoder
 from hashweave.hashers.numerics.cca import check_paired
 from hashweave.views import Views
 
@@ -64,7 +64,7 @@ class SRBM(NetworkHasher):
         check_second_stage(self.second_stage)
         check_paired("SRBM", views)
         scaling = gaussian_embedding(views, rng)
-        network = Network(Examples.of_views(views, scaling), trainer)
+        network = Autoencoder(Examples.of_views(views, scaling), trainer)
         network.stack(self._sizes(network.examples), pretraining)
         self.losses_ = trainer.losses
         second = hash_top_layer(network, self.second_stage, self.n_bits)

@@ -21,7 +21,7 @@ from hashweave.hashers.deep.base import (
     hash_top_layer,
 )
 from hashweave.hashers.deep.examples import Examples, gaussian_embedding
-from hashweave.hashers.deep.network import Network
+from hashweave.hashers.deep.network import Autoencoder
 from hashweave.hashers.deep.svm import Classifier
 from hashweave.hashers.deep.transfer import REGULARISERS, alternate
 from hashweave.hashers.numerics.cca import check_paired
@@ -104,7 +104,7 @@ class TDRBM(DeepHasher):
         names, classes = (np.empty(0), None) if y is None else _read_classes(y, views)
 
         scaling = gaussian_embedding(views, rng)
-        network = Network(Examples.of_views(views, scaling), trainer)
+        network = Autoencoder(Examples.of_views(views, scaling), trainer)
         network.stack(self._sizes(network.examples), pretraining)
         finetuning.run(network, lambda batch: network.squared_error(network.top(batch), batch))
         svm = None

@@ -10,7 +10,7 @@ from numpy.random import Generator
 from scipy import optimize
 
 from hashweave.errors import InputError, import_extra
-from hashweave.hashers.deep.examples import Batch, Examples
+from hashweave.hashers.deep.examples import Examples, Minibatch
 from hashweave.hashers.numerics.threads import torch_threads
 from hashweave.views import Array
 
@@ -18,8 +18,8 @@ if TYPE_CHECKING:
     import torch
 
 Tensor: TypeAlias = "torch.Tensor"
-Loss: TypeAlias = Callable[[Batch], Tensor]
-Update: TypeAlias = Callable[[Batch], Tensor]
+Loss: TypeAlias = Callable[[Minibatch], Tensor]
+Update: TypeAlias = Callable[[Minibatch], Tensor]
 """Takes one step on a batch, and returns the loss from before the step."""
 
 _LINE_SEARCHES = 3
@@ -90,7 +90,7 @@ class Trainer:
     def adam(self, parameters: list[Tensor], loss: Loss, rate: float) -> Update:
         optimiser = self._torch.optim.Adam(parameters, lr=rate, fused=self.device.type == "cpu")
 
-        def update(batch: Batch) -> Tensor:
+        def update(batch: Minibatch) -> Tensor:
             value = self._differentiate(parameters, loss, batch)
             optimiser.step()
             return value
@@ -108,7 +108,7 @@ class Trainer:
         def flat(tensors: list[Any]) -> Array:
             return to_numpy(self.join([tensor.reshape(-1) for tensor in tensors]))
 
-        def update(batch: Batch) -> Tensor:
+        def update(batch: Minibatch) -> Tensor:
             values = []
 
             def objective(point: Array) -> tuple[float, Array]:
@@ -123,7 +123,7 @@ class Trainer:
 
         return update
 
-    def _differentiate(self, parameters: list[Tensor], loss: Loss, batch: Batch) -> Tensor:
+    def _differentiate(self, parameters: list[Tensor], loss: Loss, batch: Minibatch) -> Tensor:
         for parameter in parameters:
             parameter.requires_grad_().grad = None
         with self._torch.enable_grad():

@@ -3,8 +3,8 @@
 import numpy as np
 
 from hashweave.hashers.deep.base import Finetuning
-from hashweave.hashers.deep.examples import Batch
-from hashweave.hashers.deep.network import Network
+from hashweave.hashers.deep.examples import Minibatch
+from hashweave.hashers.deep.network import Autoencoder
 from hashweave.hashers.deep.svm import Classifier
 from hashweave.hashers.deep.trainer import Tensor, Trainer
 from hashweave.views import Array
@@ -18,7 +18,7 @@ _JITTER = 0.1
 
 
 def alternate(
-    network: Network, classes: Array, penalty: float, regulariser: str, rounds: Finetuning
+    network: Autoencoder, classes: Array, penalty: float, regulariser: str, rounds: Finetuning
 ) -> Classifier:
     """Lower objective 5.1, as a mean over the rows, in the SVM and in the network by turns."""
     trainer, labelled = network.trainer, network.examples.only(np.flatnonzero(classes >= 0))
@@ -32,7 +32,7 @@ def alternate(
         shared, rows = network.activities(labelled)
         return Classifier.fit(shared, classes[rows], classes.max() + 1, penalty, trainer.rng)
 
-    def omega(shared: Tensor, batch: Batch) -> Tensor:
+    def omega(shared: Tensor, batch: Minibatch) -> Tensor:
         if regulariser == "weights":  # equation 5.4
             flat = trainer.join([tensor.reshape(-1) for tensor in network.parameters])
             return flat.square().sum() / len(classes)
@@ -40,7 +40,7 @@ def alternate(
             return divergence(batch.values, shared, trainer) / len(shared)
         return network.squared_error(shared, batch)
 
-    def loss(batch: Batch) -> Tensor:
+    def loss(batch: Minibatch) -> Tensor:
         shared = network.top(batch)
         slack = svm.slack(shared, classes[batch.rows], trainer)
         return omega(shared, batch) + weight * slack.mean()

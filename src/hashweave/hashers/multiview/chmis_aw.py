@@ -109,7 +109,9 @@ class CHMISAW(Hasher):
         branches, blocks, laplacians = zip(*prepared, strict=True)
         combiner: Combiner = fit_imputation(blocks, 0.1) if self.missing == "impute" else Join()
         data = combiner([block.values for block in blocks], views.presence)
-        problem = _Problem(data, spans(blocks), laplacians, self.c1, self.c2, self.graph_power)
+        problem = _CompositeObjective(
+            data, spans(blocks), laplacians, self.c1, self.c2, self.graph_power
+        )
         del prepared, blocks
 
         alpha, codes, weights = self._alternate(problem, fixed, rng)
@@ -147,7 +149,7 @@ class CHMISAW(Hasher):
         return *reduce_view(branch, data, present, self.n_components, rng), laplacian
 
     def _alternate(
-        self, problem: "_Problem", fixed: Array | None, rng: Generator
+        self, problem: "_CompositeObjective", fixed: Array | None, rng: Generator
     ) -> tuple[Array, Array, Array]:
         """Steps 4 to 9 of Table 1, until the objective settles. Returns α, Y and W."""
         n_rows, n_views = len(problem.data), len(problem.views)
@@ -171,7 +173,7 @@ class CHMISAW(Hasher):
 
 
 @dataclass
-class _Problem:
+class _CompositeObjective:
     """The objective for the centred, joined views X, and its minimum in each of Y, W and α."""
 
     data: Array

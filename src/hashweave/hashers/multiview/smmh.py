@@ -79,7 +79,7 @@ class SMMH(Hasher):
         branches, blocks = cca.linear_views(views, self.n_components, rng)
         data = [Normalise()(values[present]) for values, present in blocks]
         laplacian = _hypergraph_laplacian(data, blocks, self.n_neighbors, rng)
-        problem = _Problem(data, laplacian, penalty, smoothness)
+        problem = _StackedObjective(data, laplacian, penalty, smoothness)
         dictionaries = _starting_atoms(blocks, self.n_bits, rng)
         codes = np.zeros((laplacian.shape[0], self.n_bits))
         self.objective_: list[float] = []
@@ -124,7 +124,7 @@ def _starting_atoms(blocks: list[Block], count: int, rng: Generator) -> list[Arr
 
 
 @dataclass
-class _Problem:
+class _StackedObjective:
     """The objective, over codes that are stacked view after view."""
 
     data: list[Array]

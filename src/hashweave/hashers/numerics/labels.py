@@ -23,7 +23,7 @@ _FORMS = (
 )
 
 
-class Pairs(NamedTuple):
+class SimilarityPairs(NamedTuple):
     """Pairs of places in a sample, and whether each is similar."""
 
     left: Array
@@ -114,11 +114,11 @@ def read_labels(y: Any, views: Views, *, needs_similar: bool = True) -> Labels:
     return Labels(rows, tags[rows], are_pairs)
 
 
-def draw_pairs(similar: Mask, count: int, rng: Generator) -> Pairs:
+def draw_pairs(similar: Mask, count: int, rng: Generator) -> SimilarityPairs:
     """Random pairs of different rows, with replacement: `count` similar, then `count` others."""
     alike = similar & ~np.eye(len(similar), dtype=np.bool_)
     cells = np.concatenate([_draw(alike, count, rng), _draw(~similar, count, rng)])
-    return Pairs(*np.divmod(cells, len(similar)), np.arange(len(cells)) < count)
+    return SimilarityPairs(*np.divmod(cells, len(similar)), np.arange(len(cells)) < count)
 
 
 def signed_weights(similar: Mask) -> Array:

@@ -8,7 +8,7 @@ from scipy import sparse
 from hashweave.encoder.parts import HashFunction
 from hashweave.errors import InputError
 from hashweave.hashers.numerics.conditioning import column_bounds, varying
-from hashweave.hashers.numerics.labels import Pairs
+from hashweave.hashers.numerics.labels import SimilarityPairs
 from hashweave.views import Array, Mask, Matrix, to_dense
 
 _COLUMNS = 1024
@@ -32,7 +32,7 @@ class Stumps:
     steps: Matrix
 
     @classmethod
-    def over(cls, sample: Matrix, pairs: Pairs) -> "Stumps":
+    def over(cls, sample: Matrix, pairs: SimilarityPairs) -> "Stumps":
         columns = _usable_columns(sample)
         values = to_dense(sample[:, columns]).T
         thresholds = np.array([_cuts(column) for column in values])

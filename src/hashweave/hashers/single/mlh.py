@@ -9,7 +9,13 @@ from hashweave.encoder.parts import Embedding, HashFunction
 from hashweave.errors import check_integer
 from hashweave.hashers.base import Seed, SingleViewHasher, check_number, joined
 from hashweave.hashers.numerics.kernels import squared_distances
-from hashweave.hashers.numerics.labels import MOST_SAMPLES, Labels, Pairs, draw_pairs, read_labels
+from hashweave.hashers.numerics.labels import (
+    MOST_SAMPLES,
+    Labels,
+    SimilarityPairs,
+    draw_pairs,
+    read_labels,
+)
 from hashweave.hashers.numerics.sampling import sample_rows
 from hashweave.hashers.numerics.subspace import Subspace, unit_rows
 from hashweave.views import Array, Mask, Matrix, Views
@@ -90,7 +96,7 @@ class MLH(SingleViewHasher):
         for rate, batches in zip(rates.tolist(), epochs, strict=True):
             total = 0.0
             for batch in batches:
-                chosen = Pairs(*(part[batch] for part in pairs))
+                chosen = SimilarityPairs(*(part[batch] for part in pairs))
                 loss, gradient = _bound_gradient(normals, points, chosen, epsilon * hinges)
                 velocity = _MOMENTUM * velocity - rate * gradient
                 normals = unit_rows(normals + velocity)
@@ -119,7 +125,7 @@ def _neighborhoods(points: Array, count: int) -> Mask:
 
 
 def _bound_gradient(
-    normals: Array, points: Array, pairs: Pairs, hinges: Array
+    normals: Array, points: Array, pairs: SimilarityPairs, hinges: Array
 ) -> tuple[float, Array]:
     """The mean loss of some pairs, and the gradient of its bound."""
     rows = points[np.concatenate([pairs.left, pairs.right])]

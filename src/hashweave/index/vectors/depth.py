@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hashweave.index.arguments import Floats
-from hashweave.index.vectors.segments import Effort, Segments
+from hashweave.index.vectors.segments import Effort, VectorSegments
 
 RECALL = 0.95
 N_TRIALS = 1024
@@ -33,7 +33,7 @@ class Depth(NamedTuple):
 
     @classmethod
     def measure(
-        cls, segments: Segments, queries: Floats, rows: NDArray[np.int64], merits: Merits
+        cls, segments: VectorSegments, queries: Floats, rows: NDArray[np.int64], merits: Merits
     ) -> Self:
         """`queries` are the vectors of `rows`: up to N_TRIALS, in random order."""
 
@@ -70,7 +70,12 @@ class _Trial:
     """Some queries, and the rows among their nearest `k`. A query's own row does not count."""
 
     def __init__(
-        self, segments: Segments, queries: Floats, rows: NDArray[np.int64], merits: Merits, k: int
+        self,
+        segments: VectorSegments,
+        queries: Floats,
+        rows: NDArray[np.int64],
+        merits: Merits,
+        k: int,
     ) -> None:
         """Deepen a search of all partitions until its last two thirds add next to nothing."""
         self.segments, self.rows, self.k, count = segments, rows, k, 9 * k

@@ -31,9 +31,9 @@ from hashweave._system.formats import check_version, damaged, parsing
 from hashweave.errors import FileError
 from hashweave.index.vectors.depth import Depth
 from hashweave.index.vectors.originals import batches
-from hashweave.index.vectors.quantiser import MAX_WIDTH, METRICS, Quantiser
-from hashweave.index.vectors.segments import Effort, Segments, column_type
-from hashweave.index.vectors.state import Size, State
+from hashweave.index.vectors.quantiser import MAX_WIDTH, METRICS, VectorQuantiser
+from hashweave.index.vectors.segments import Effort, VectorSegments, column_type
+from hashweave.index.vectors.state import IndexState, Size
 
 SIGNATURE = b"hashweave floats"
 _VERSION = 1
@@ -42,7 +42,7 @@ _HEADER_BYTES = _FIELDS.size + 4
 _ALIGNMENT = 64
 
 
-def write_state(file: BinaryIO, state: State) -> None:
+def write_state(file: BinaryIO, state: IndexState) -> None:
     quantiser, columns = state.quantiser, state.segments.columns()
     pieces: list[bytes | memoryview] = []
     crc = 0
@@ -66,7 +66,7 @@ def write_state(file: BinaryIO, state: State) -> None:
             file.write(state.originals.read(np.arange(some.start, some.stop), True).data)
 
 
-def read_state(data: NDArray[np.uint8], name: object) -> State:
+def read_state(data: NDArray[np.uint8], name: object) -> IndexState:
     """Check all but the vectors, which are checked as they are read. Nothing large is copied."""
     start = data[:_HEADER_BYTES].tobytes()
     if not start or not SIGNATURE.startswith(start[: len(SIGNATURE)]):
@@ -98,17 +98,17 @@ def read_state(data: NDArray[np.uint8], name: object) -> State:
 
     with parsing(name):
         origin, shuffles, centres, columns = arrays
-        quantiser = Quantiser(
+        quantiser = VectorQuantiser(
             METRICS[metric],
             origin.view(np.float32),
             shuffles.view(np.int32).reshape(n_rounds, n_bits),
             centres.view(np.float32).reshape(n_partitions, n_bits),
         )
-        segments = Segments.of_columns(quantiser, columns.view(column_type(n_bits)))
+        segments = VectorSegments.of_columns(quantiser, columns.view(column_type(n_bits)))
         if len(segments) != n_rows:
             raise ValueError("its codes are not one for each row")
         vectors = data[end:].view(np.float32).reshape(-1, width + 1)
-    return State(segments, (vectors,) if is_kept else None, depth, *sizes)
+    return IndexState(segments, (vectors,) if is_kept else None, depth, *sizes)
 
 
 def _crc(fields: bytes) -> bytes:

@@ -27,7 +27,7 @@ from hashweave.index.vectors.file import SIGNATURE, read_state, write_state
 from hashweave.index.vectors.originals import Vectors, take_in
 from hashweave.index.vectors.quantiser import METRICS
 from hashweave.index.vectors.segments import aligned_zeros
-from hashweave.index.vectors.state import State
+from hashweave.index.vectors.state import IndexState
 
 _COPY = "The copied index"
 _CORE_ERRORS = (_native.Refused, _native.DamagedVector, MemoryError)
@@ -56,7 +56,7 @@ class VectorIndex:
         self._adding = forks.new_lock()
         with self._wording():
             matrix = take_in(vectors, metric, None, own=keep_vectors)
-            empty = State.empty(metric, matrix.shape[1], keep_vectors=keep_vectors)
+            empty = IndexState.empty(metric, matrix.shape[1], keep_vectors=keep_vectors)
             self._state = empty.extended(matrix)
 
     @property

@@ -32,12 +32,12 @@ def n_partitions(n_rows: int) -> int:
 
 
 def sample_size(n_rows: int) -> int:
-    """The rows that `Quantiser.fit` can make use of."""
+    """The rows that `VectorQuantiser.fit` can make use of."""
     return max(_LEAST_ROWS_TO_PARTITION, _SAMPLE_IN_PARTITION * n_partitions(n_rows))
 
 
 @dataclass(frozen=True, eq=False)
-class Quantiser:
+class VectorQuantiser:
     """An origin, a random rotation, and the centres of the partitions after both."""
 
     metric: str

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from hashweave import _native
 from hashweave.index.arguments import Floats
-from hashweave.index.vectors.quantiser import Quantiser
+from hashweave.index.vectors.quantiser import VectorQuantiser
 
 _GROUPS, _GROUP_ROWS = 32, 16
 _COLUMN_ROWS = _GROUPS * _GROUP_ROWS
@@ -28,7 +28,7 @@ class Effort(NamedTuple):
     """How far a candidate's estimate may lag behind the k-th best."""
 
 
-class Candidates(NamedTuple):
+class Shortlists(NamedTuple):
     """A line for each query, likeliest first. A short line ends in rows of -1."""
 
     rows: NDArray[np.int64]
@@ -45,15 +45,15 @@ class _Segment(NamedTuple):
         return self.core.end_row - self.first_row
 
 
-class Segments:
+class VectorSegments:
     """The codes of the rows from 0 on. It never changes: to add rows makes a new one."""
 
-    def __init__(self, quantiser: Quantiser, parts: tuple[_Segment, ...] = ()) -> None:
+    def __init__(self, quantiser: VectorQuantiser, parts: tuple[_Segment, ...] = ()) -> None:
         self.quantiser, self._parts = quantiser, parts
         self.core = _native.Searcher(quantiser.core, tuple(part.core for part in parts))
 
     @classmethod
-    def of_columns(cls, quantiser: Quantiser, columns: np.ndarray) -> Self:
+    def of_columns(cls, quantiser: VectorQuantiser, columns: np.ndarray) -> Self:
         """Undo `columns`, with no copy. Raises ValueError if they are not a segment's."""
         return cls(quantiser, (_segment(quantiser, columns, 0),))
 
@@ -88,9 +88,9 @@ class Segments:
         effort: Effort,
         mask: NDArray[np.bool_] | None = None,
         threads: int = 0,
-    ) -> Candidates:
+    ) -> Shortlists:
         """The rows that may be among each query's best `k`, and so are worth a true score."""
-        return Candidates(*self.core.propose(queries, mask, k, effort, threads))
+        return Shortlists(*self.core.propose(queries, mask, k, effort, threads))
 
 
 @cache
@@ -115,12 +115,12 @@ def aligned_zeros(n_bytes: int) -> NDArray[np.uint8]:
     return room[-room.ctypes.data % _CACHE_LINE :][:n_bytes]
 
 
-def _segment(quantiser: Quantiser, columns: np.ndarray, first_row: int) -> _Segment:
+def _segment(quantiser: VectorQuantiser, columns: np.ndarray, first_row: int) -> _Segment:
     core = _native.Segment(quantiser.core, columns.view(np.uint8), first_row)
     return _Segment(columns, first_row, core)
 
 
-def _pack(quantiser: Quantiser, codes: np.ndarray, first_row: int) -> np.ndarray:
+def _pack(quantiser: VectorQuantiser, codes: np.ndarray, first_row: int) -> np.ndarray:
     sizes = np.bincount(codes["partition"])
     n_groups = -(-sizes // _GROUP_ROWS)
     partitions = np.repeat(np.arange(len(sizes)), n_groups)
@@ -150,7 +150,7 @@ def _pack(quantiser: Quantiser, codes: np.ndarray, first_row: int) -> np.ndarray
     return columns
 
 
-def _unpack(quantiser: Quantiser, segment: _Segment) -> np.ndarray:
+def _unpack(quantiser: VectorQuantiser, segment: _Segment) -> np.ndarray:
     codes = np.zeros(segment.n_rows, quantiser.code_type)
     for first in range(0, len(segment.columns), _COLUMNS_AT_ONCE):
         some = segment.columns[first : first + _COLUMNS_AT_ONCE]

@@ -11,8 +11,8 @@ from hashweave.errors import InputError
 from hashweave.index.arguments import Floats
 from hashweave.index.vectors.depth import N_TRIALS, Depth
 from hashweave.index.vectors.originals import batches, joined
-from hashweave.index.vectors.quantiser import Quantiser, sample_size
-from hashweave.index.vectors.segments import Segments
+from hashweave.index.vectors.quantiser import VectorQuantiser, sample_size
+from hashweave.index.vectors.segments import VectorSegments
 
 _GROWTH_TO_MEASURE = 1.25
 _GROWTH_TO_FIT = 2
@@ -32,8 +32,8 @@ class Size(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class State:
-    segments: Segments
+class IndexState:
+    segments: VectorSegments
     matrices: tuple[Floats, ...] | None
     """The vectors in turn, if kept. Those from a saved index have a column of checksums."""
     depth: Depth = Depth()  # noqa: RUF009
@@ -43,11 +43,11 @@ class State:
 
     @classmethod
     def empty(cls, metric: str, width: int, *, keep_vectors: bool) -> Self:
-        quantiser = Quantiser.fit(np.empty((0, width), np.float32), metric, 0)
-        return cls(Segments(quantiser), () if keep_vectors else None)
+        quantiser = VectorQuantiser.fit(np.empty((0, width), np.float32), metric, 0)
+        return cls(VectorSegments(quantiser), () if keep_vectors else None)
 
     @property
-    def quantiser(self) -> Quantiser:
+    def quantiser(self) -> VectorQuantiser:
         return self.segments.quantiser
 
     @cached_property
@@ -79,11 +79,11 @@ class State:
         drawn = _draw(n_rows, sample_size(n_rows) + N_TRIALS)
         # Rows that drew the centres towards them would be too easy as trials.
         sample, trials = drawn[: sample_size(n_rows)], drawn[-N_TRIALS:]
-        quantiser = Quantiser.fit(reader.read(sample, False), self.quantiser.metric, n_rows)
+        quantiser = VectorQuantiser.fit(reader.read(sample, False), self.quantiser.metric, n_rows)
         codes = np.empty(n_rows, quantiser.code_type)
         for some in batches((n_rows, quantiser.width)):
             codes[some] = quantiser.encode(reader.read(np.arange(some.start, some.stop), False))
-        size, segments = Size().plus(codes), Segments(quantiser).extended(codes)
+        size, segments = Size().plus(codes), VectorSegments(quantiser).extended(codes)
         fitted = replace(self._keeping(matrices), segments=segments, size=size, when_fitted=size)
         return fitted._measured(reader, trials)
 

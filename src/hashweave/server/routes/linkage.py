@@ -6,7 +6,7 @@ from fastapi import APIRouter, Query, Response
 
 from hashweave.collection import Collection
 from hashweave.server.answers import answer
-from hashweave.server.clustering import Clustering
+from hashweave.server.clustering import DedupeRunner
 from hashweave.server.limits import MAX_LISTED
 from hashweave.server.messages import (
     Answers,
@@ -37,7 +37,7 @@ Id = Annotated[str | None, Query(description="Give only this record's cluster, o
 
 def linkage_routes(collection: Collection, writable: bool) -> APIRouter:
     router, writing = common.router(), common.router(allowed=writable)
-    clustering = Clustering(collection, keep=writable)
+    clustering = DedupeRunner(collection, keep=writable)
 
     @router.get("/clusters", response_model=ClusterPage, responses=_WORKING)
     async def clusters(

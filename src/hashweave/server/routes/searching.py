@@ -6,9 +6,17 @@ from fastapi import APIRouter, File, Form, HTTPException, Request, Response, Upl
 
 from hashweave.collection import Collection, Reply, image_column, search_like, with_text
 from hashweave.server.answers import answer, noted
-from hashweave.server.messages import Batch, Hits, ImageSearch, Results, Search, Similar, must_be
+from hashweave.server.batching import SearchBatcher
+from hashweave.server.messages import (
+    BatchResults,
+    Hits,
+    ImageSearch,
+    Search,
+    SearchBatch,
+    Similar,
+    must_be,
+)
 from hashweave.server.routes import common
-from hashweave.server.turns import Turns
 
 
 def _hits(reply: Reply) -> Response:
@@ -23,15 +31,15 @@ def _result(reply: Reply) -> dict[str, Any]:
 
 
 def search_routes(collection: Collection) -> APIRouter:
-    router, turns = common.router(), Turns(collection)
+    router, turns = common.router(), SearchBatcher(collection)
 
     @router.post("/search", response_model=Hits)
     async def search(body: Search) -> Response:
         """The records closest to free text, to values for some columns, or to a vector."""
         return _hits(await turns.search(with_text(body.query, body.text), body.request()))
 
-    @router.post("/search/batch", response_model=Results)
-    async def search_batch(body: Batch) -> Response:
+    @router.post("/search/batch", response_model=BatchResults)
+    async def search_batch(body: SearchBatch) -> Response:
         """Many searches with the same options, from one state of the collection."""
         found = await turns.alone(lambda: turns.replies(body.queries, body.request()))
         return answer({"results": list(map(_result, found))})

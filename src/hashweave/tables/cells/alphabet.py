@@ -71,7 +71,7 @@ def _latin(point: int) -> str:
     return latin if own == _ITSELF and point else " "
 
 
-class _Table(dict[int, str]):
+class TranslationTable(dict[int, str]):
     """A table for `str.translate` that fills itself as characters turn up."""
 
     def __init__(self, spell: Callable[[int], str]) -> None:
@@ -82,4 +82,4 @@ class _Table(dict[int, str]):
         return self[point]
 
 
-_FOLDED, _LATIN = _Table(_folded), _Table(_latin)
+_FOLDED, _LATIN = TranslationTable(_folded), TranslationTable(_latin)

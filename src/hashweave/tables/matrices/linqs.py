@@ -14,7 +14,7 @@ from hashweave.errors import FileError
 from hashweave.tables.matrices.dataset import Dataset
 from hashweave.tables.matrices.opening import files_in, plain_name
 from hashweave.tables.readers import read_links
-from hashweave.tables.readers.source import Source, Text
+from hashweave.tables.readers.source import DecodedText, SourceFile
 from hashweave.views import Array, Matrix
 
 _NUMBER = re.compile(r"[-+]?[0-9.]+([eE][-+]?[0-9]+)?")
@@ -46,8 +46,8 @@ def _find(path: Path, suffix: str) -> Path | None:
 
 
 def _lines(path: Path) -> Iterator[tuple[int, list[str]]]:
-    source = Source(path)
-    with Text(source, source.table("line"), None).open() as stream:
+    source = SourceFile(path)
+    with DecodedText(source, source.table("line"), None).open() as stream:
         for number, line in enumerate(stream, 1):
             line = line.strip(" \r\n\ufeff\x1a")
             if line.strip():

@@ -17,7 +17,7 @@ from hashweave.tables.readers.json import read_json
 from hashweave.tables.readers.links import links_of_table, links_of_text
 from hashweave.tables.readers.parquet import read_parquet
 from hashweave.tables.readers.records import from_dicts
-from hashweave.tables.readers.source import Source, detect_encoding
+from hashweave.tables.readers.source import SourceFile, detect_encoding
 from hashweave.tables.readers.table import MAX_CELL_LENGTH, MAX_COLUMNS, Batch, Table
 
 __all__ = [
@@ -58,7 +58,7 @@ def open_table(
     if isinstance(source, Table):
         return source
     if isinstance(source, str | os.PathLike):
-        return _open_file(Source(Path(source)), encoding, separator, sheet)
+        return _open_file(SourceFile(Path(source)), encoding, separator, sheet)
     table = Table("the records")
     if isinstance(source, pl.LazyFrame):
         source = source.collect()
@@ -85,7 +85,7 @@ def read_links(source: Any, is_id: Callable[[str], bool], *, encoding: str | Non
     header or is separated by spaces. A first line is a header when `is_id` knows none of its cells.
     """
     if isinstance(source, str | os.PathLike):
-        file = Source(Path(source))
+        file = SourceFile(Path(source))
         if _format_of(file) == "delimited":
             return links_of_text(file, is_id, encoding)
         source = _open_file(file, encoding, None, None)
@@ -105,7 +105,7 @@ def _named(link: Any) -> Any:
 
 
 def _open_file(
-    source: Source, encoding: str | None, separator: str | None, sheet: str | int | None
+    source: SourceFile, encoding: str | None, separator: str | None, sheet: str | int | None
 ) -> Table:
     kind = _format_of(source)
     if kind == "workbook":
@@ -119,7 +119,7 @@ def _open_file(
     return read_delimited(source, encoding, separator)
 
 
-def _format_of(source: Source) -> str:
+def _format_of(source: SourceFile) -> str:
     """Trust the content before the name: many an .xls is tab-separated text."""
     head = source.head
     if head.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
@@ -139,7 +139,7 @@ def _format_of(source: Source) -> str:
     return "delimited"
 
 
-def _unreadable(source: Source, what: str) -> FileError:
+def _unreadable(source: SourceFile, what: str) -> FileError:
     return FileError(
         f"{source.name} is {what}. A table must be CSV, TSV, Parquet, JSON, JSON Lines or Excel."
     )

@@ -19,7 +19,7 @@ from numpy.typing import NDArray
 from hashweave.errors import option, shown
 from hashweave.tables.readers.dialect import allow_long_cells, sniff
 from hashweave.tables.readers.header import extent, find_header, name_columns, read_header
-from hashweave.tables.readers.source import Source, Text
+from hashweave.tables.readers.source import DecodedText, SourceFile
 from hashweave.tables.readers.table import MAX_CELL_LENGTH, MAX_COLUMNS, Batch, Table
 from hashweave.tables.readers.tiers import whole_header
 
@@ -28,9 +28,9 @@ _SAMPLE_LENGTH = 1 << 18
 _QUOTE, _NEWLINE, _RETURN = b'"\n\r'
 
 
-def read_delimited(source: Source, encoding: str | None, separator: str | None) -> Table:
+def read_delimited(source: SourceFile, encoding: str | None, separator: str | None) -> Table:
     table = source.table("line")
-    text = Text(source, table, encoding)
+    text = DecodedText(source, table, encoding)
     with text.open() as stream:
         start = _read_block(stream, _SAMPLE_LENGTH)
     sample = sniff(start, separator, source.suffix)
@@ -79,7 +79,7 @@ class _Parser:
     blank_rows: bool
     width: int
 
-    def read(self, text: Text, line: int, named: bool) -> Iterator[Batch]:
+    def read(self, text: DecodedText, line: int, named: bool) -> Iterator[Batch]:
         allow_long_cells()
         repeats: list[int] = []
         with text.open() as stream:

@@ -18,7 +18,7 @@ _DECLARATION = re.compile(r'"?sep=(.)"?[,;\t]*(?:\r\n|\r|\n)', re.IGNORECASE)
 
 
 @dataclass(frozen=True)
-class Sample:
+class SplitRows:
     """The first rows of a file as one separator splits them, with the lines that they span."""
 
     separator: str
@@ -35,7 +35,7 @@ def allow_long_cells() -> None:
     csv.field_size_limit(max(csv.field_size_limit(), 2 * MAX_LINE_LENGTH))
 
 
-def sniff(text: str, separator: str | None, suffix: str) -> Sample:
+def sniff(text: str, separator: str | None, suffix: str) -> SplitRows:
     """Split the start of a file by the separator that gives the most regular table."""
     allow_long_cells()
     if declared := _DECLARATION.match(text):
@@ -58,7 +58,7 @@ def _checked(separator: str) -> str:
     return character
 
 
-def _split(text: str, separator: str, spaced: bool = False) -> Sample:
+def _split(text: str, separator: str, spaced: bool = False) -> SplitRows:
     lines = io.StringIO(text, newline="")
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=spaced)
     rows, last_lines, used = [], [], 0
@@ -74,10 +74,10 @@ def _split(text: str, separator: str, spaced: bool = False) -> Sample:
         names = rows[header][1:]
         if names and all(name.startswith(" ") for name in names):
             return _split(text, separator, spaced=True)
-    return Sample(separator, spaced, rows, last_lines)
+    return SplitRows(separator, spaced, rows, last_lines)
 
 
-def _regularity(sample: Sample) -> tuple[float, int]:
+def _regularity(sample: SplitRows) -> tuple[float, int]:
     """Score a split by the share of rows as wide as their header, then by the header's width."""
     header = find_header(sample.rows)
     if header is None or len(sample.rows[header]) < 2:

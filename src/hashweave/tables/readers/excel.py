@@ -18,7 +18,7 @@ from hashweave.tables.readers.header import (
     read_header,
     table_start,
 )
-from hashweave.tables.readers.source import Source
+from hashweave.tables.readers.source import SourceFile
 from hashweave.tables.readers.table import Batch, Table
 from hashweave.tables.readers.tiers import whole_header
 
@@ -37,7 +37,7 @@ _LONGEST = 3_653 * _DAY
 logging.getLogger("fastexcel").addHandler(logging.NullHandler())
 
 
-def read_excel(source: Source, sheet: str | int | None) -> Table:
+def read_excel(source: SourceFile, sheet: str | int | None) -> Table:
     import fastexcel
 
     table = source.table("row")

@@ -14,7 +14,7 @@ from hashweave.errors import shown
 from hashweave.tables.readers.frames import from_columns
 from hashweave.tables.readers.header import name_columns
 from hashweave.tables.readers.records import Chunk, RecordSchema, from_dicts
-from hashweave.tables.readers.source import Source, Text
+from hashweave.tables.readers.source import DecodedText, SourceFile
 from hashweave.tables.readers.table import MAX_CELL_LENGTH, MAX_LINE_LENGTH, Batch, Table
 from hashweave.tables.readers.values import as_text
 
@@ -41,10 +41,10 @@ _CHECKING = json.JSONDecoder(object_pairs_hook=_object, strict=False)
 _TRUSTING = json.JSONDecoder(strict=False)
 
 
-def read_json(source: Source, encoding: str | None) -> Table:
+def read_json(source: SourceFile, encoding: str | None) -> Table:
     """Read JSON Lines or one JSON document, whichever the file holds despite its name."""
     table = source.table("line")
-    text = Text(source, table, encoding)
+    text = DecodedText(source, table, encoding)
     if source.suffix not in _LINE_SUFFIXES:
         text.longest_line = MAX_DOCUMENT_LENGTH
     if not _is_json_lines(text, source.suffix):
@@ -60,7 +60,7 @@ def read_json(source: Source, encoding: str | None) -> Table:
     return table
 
 
-def _is_json_lines(text: Text, suffix: str) -> bool:
+def _is_json_lines(text: DecodedText, suffix: str) -> bool:
     lines: list[str] = []
     room = 2 * MAX_LINE_LENGTH
     with text.open() as stream:
@@ -75,7 +75,7 @@ def _is_json_lines(text: Text, suffix: str) -> bool:
     return first.endswith("}") and second.startswith("{")
 
 
-def _blocks(text: Text) -> Iterator[tuple[list[str], int]]:
+def _blocks(text: DecodedText) -> Iterator[tuple[list[str], int]]:
     """Yield runs of lines, each with the number of its first."""
     first = 1
     with text.open() as stream:
@@ -138,7 +138,7 @@ def _invalid(table: Table, error: Exception, line: int | None) -> Exception:
     return table.error(f"not valid JSON: {problem}. Correct it, or export the file again.", line)
 
 
-def _read_document(table: Table, text: Text) -> Table:
+def _read_document(table: Table, text: DecodedText) -> Table:
     chunks = []
     for chunk in text.chunks():
         chunks.append(chunk)

@@ -9,7 +9,7 @@ import polars as pl
 
 from hashweave.errors import shown
 from hashweave.tables.readers.dialect import allow_long_cells
-from hashweave.tables.readers.source import Source, Text
+from hashweave.tables.readers.source import DecodedText, SourceFile
 from hashweave.tables.readers.table import MAX_CELL_LENGTH, Batch, Table
 
 LINK_COLUMNS = ["source", "target"]
@@ -66,9 +66,9 @@ def _end_columns(table: Table, names: Sequence[str]) -> tuple[int, int]:
     return first, second
 
 
-def links_of_text(source: Source, is_id: IsId, encoding: str | None) -> Table:
+def links_of_text(source: SourceFile, is_id: IsId, encoding: str | None) -> Table:
     table = source.table("line")
-    text = Text(source, table, encoding)
+    text = DecodedText(source, table, encoding)
     table.columns = list(LINK_COLUMNS)
     table.estimated_rows = source.estimated_lines()
     allow_long_cells()
@@ -112,7 +112,7 @@ def links_of_text(source: Source, is_id: IsId, encoding: str | None) -> Table:
     return table
 
 
-def _lines(table: Table, text: Text, is_id: IsId) -> Iterator[tuple[int, str]]:
+def _lines(table: Table, text: DecodedText, is_id: IsId) -> Iterator[tuple[int, str]]:
     """Yield the numbered lines, without empty ones and comments."""
     with text.open() as stream:
         for position, line in enumerate(stream, 1):

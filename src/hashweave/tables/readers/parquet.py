@@ -10,7 +10,7 @@ import polars as pl
 from hashweave.errors import MissingExtraError, import_extra, shown
 from hashweave.tables.readers.frames import convert, kept_types, typed_batch
 from hashweave.tables.readers.header import name_columns
-from hashweave.tables.readers.source import Source
+from hashweave.tables.readers.source import SourceFile
 from hashweave.tables.readers.table import BATCH_BYTES, Batch, Table
 
 _FIRST_ROWS, _MOST_ROWS = 256, 500_000
@@ -20,7 +20,7 @@ _FAILURES = (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError)
 _OVERFLOW = "2262-04-11 23:47:16.854775807"
 
 
-def read_parquet(source: Source) -> Table:
+def read_parquet(source: SourceFile) -> Table:
     table, path = source.table("row"), source.unpacked().resolve()
     with table.reporting(*_BLAME), path.open("rb") as file:
         file.seek(max(0, path.stat().st_size - 4))

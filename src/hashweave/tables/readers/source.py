@@ -27,7 +27,7 @@ _OPENERS: dict[bytes, Callable[..., Any]] = {
 }
 
 
-class Source:
+class SourceFile:
     """A file that can be read from the start any number of times, even if it is a pipe."""
 
     def __init__(self, path: Path) -> None:
@@ -111,10 +111,10 @@ def detect_encoding(data: bytes) -> str:
     return _codec(best["encoding"] or "utf-8")
 
 
-class Text:
+class DecodedText:
     """A source's characters. Nothing reads far ahead, so an early fault is found early."""
 
-    def __init__(self, source: Source, table: Table, encoding: str | None) -> None:
+    def __init__(self, source: SourceFile, table: Table, encoding: str | None) -> None:
         self._source, self._table = source, table
         self.longest_line = MAX_LINE_LENGTH
         self._encoding = _codec(encoding) if encoding else None

@@ -20,8 +20,8 @@ from hashweave.hashers.base import (
     check_view_weights,
     joined,
 )
+from hashweave.hashers.multiview.weave.embedded_view import EmbeddedView, lift, representative_rows
 from hashweave.hashers.multiview.weave.neighbors import even_cuts, learn_neighbors, tune_planes
-from hashweave.hashers.multiview.weave.strands import Strand, lift, representative_rows
 from hashweave.hashers.multiview.weave.topics import learn_topics
 from hashweave.hashers.multiview.weave.weights import weigh_views
 from hashweave.hashers.numerics.labels import read_labels
@@ -87,8 +87,8 @@ class Weave(Hasher):
         given = check_view_weights(self.view_weights, views.names)
         views = self._training_rows(views, y, rng)
         labels = read_labels(y, views, needs_similar=False) if self.supervised else None
-        strands = self._strands(views, rng)
-        weights = weigh_views(strands, given, rng, spreads=self.goal != "neighbors")
+        embedded = self._embedded_views(views, rng)
+        weights = weigh_views(embedded, given, rng, spreads=self.goal != "neighbors")
         shares = weights.alike if self.goal == "neighbors" else weights.shares
         self.view_weights_ = dict(zip(views.names, shares.tolist(), strict=True))
         self.spreading_ = dict(zip(views.names, weights.spreading.tolist(), strict=True))
@@ -97,12 +97,12 @@ class Weave(Hasher):
         n_near = {"topics": 0, "neighbors": self.n_bits, "both": self.n_bits // 2}[self.goal]
         parts = []
         if n_near < self.n_bits:
-            embedding = learn_topics(strands, weights, labels, self.n_bits, sample, rng)
+            embedding = learn_topics(embedded, weights, labels, self.n_bits, sample, rng)
             points = embedding.in_chunks(views.take(sample))
             parts.append(_cut(embedding, points, self.n_bits - n_near, rng, tunes=False))
         if n_near:
             focus = 1 if parts else 2  # the topics' bits already hold what the views agree on most
-            embedding = learn_neighbors(strands, weights.alike, self.n_bits, focus, sample, rng)
+            embedding = learn_neighbors(embedded, weights.alike, self.n_bits, focus, sample, rng)
             points = embedding.in_chunks(views.take(sample))
             if not parts and is_narrow(points):
                 return embedding, even_cuts(points, n_near, rng)
@@ -121,7 +121,7 @@ class Weave(Hasher):
             presence = np.column_stack([presence, np.isin(np.arange(len(views)), labelled)])
         return views.take(representative_rows(presence, max_rows, rng))
 
-    def _strands(self, views: Views, rng: Generator) -> list[Strand]:
+    def _embedded_views(self, views: Views, rng: Generator) -> list[EmbeddedView]:
         n_anchors = check_integer("n_anchors", self.n_anchors, 1)
         if self.goal == "neighbors":  # the geometry to keep is the one that the baselines see
             starts = joined(views).branches
@@ -131,7 +131,7 @@ class Weave(Hasher):
         seed = int(rng.integers(2**63))
         streams = [np.random.default_rng([seed, *map(ord, name)]) for name in views.names]
         return [
-            Strand.of(views, branch, n_anchors, stream)
+            EmbeddedView.of(views, branch, n_anchors, stream)
             for branch, stream in zip(starts, streams, strict=True)
         ]
 

@@ -8,8 +8,8 @@ from scipy.special import softmax
 from hashweave.encoder.parts import Embedding, HashFunction
 from hashweave.encoder.steps.combine import Complete, Join, Prefer
 from hashweave.encoder.steps.common import Beside, Linear, Normalise
+from hashweave.hashers.multiview.weave.embedded_view import EmbeddedView
 from hashweave.hashers.multiview.weave.regression import Regression
-from hashweave.hashers.multiview.weave.strands import Strand
 from hashweave.hashers.numerics.moments import Block, pairwise_moments, spans
 from hashweave.hashers.numerics.neighbors import nearest_neighbors
 from hashweave.hashers.numerics.pca import column_means, principal_components
@@ -25,7 +25,12 @@ _SAME_PLANE = 0.99
 
 
 def learn_neighbors(
-    strands: list[Strand], weights: Array, n_bits: int, focus: int, sample: Array, rng: Generator
+    views: list[EmbeddedView],
+    weights: Array,
+    n_bits: int,
+    focus: int,
+    sample: Array,
+    rng: Generator,
 ) -> Embedding:
     """Moments are taken over the rows `sample`.
 
@@ -33,22 +38,22 @@ def learn_neighbors(
     each view. A view gives its own term exactly, rare words included, and predicts the others'.
     Of a lone view, each direction is kept by the views' agreement on it, to the power `focus`.
     """
-    terms = _principal_terms(strands, weights, max(n_bits, min(4 * n_bits, 256)), rng)
-    if len(strands) == 1:
-        return Embedding((strands[0].branch.then(terms[0]),))
+    terms = _principal_terms(views, weights, max(n_bits, min(4 * n_bits, 256)), rng)
+    if len(views) == 1:
+        return Embedding((views[0].branch.then(terms[0]),))
 
     def own(index: int) -> Array:
-        return spread_rows(terms[index](strands[index].scaled), strands[index].present)
+        return spread_rows(terms[index](views[index].scaled), views[index].present)
 
-    total = sum(own(index) for index in range(len(strands)))
-    known = np.column_stack([strand.present for strand in strands]) @ weights
+    total = sum(own(index) for index in range(len(views)))
+    known = np.column_stack([view.present for view in views]) @ weights
     branches, estimates = [], []
-    for index, (strand, weight) in enumerate(zip(strands, weights, strict=True)):
+    for index, (view, weight) in enumerate(zip(views, weights, strict=True)):
         term, others = own(index), known - weight
         # Rows with only some of the other views are scaled up, and rows with none teach nothing.
         rest = (total - term) * ((1 - weight) / np.maximum(others, 1e-9))[:, None]
-        regression = Regression(strand, rest, others > 1e-9)
-        branches.append(strand.branch.then(Beside(((terms[index],), regression.steps()))))
+        regression = Regression(view, rest, others > 1e-9)
+        branches.append(view.branch.then(Beside(((terms[index],), regression.steps()))))
         if weight > 0:
             predicted = regression.predict(sample)
             estimates.append(Block(term[sample] + predicted.values, predicted.present))
@@ -122,18 +127,18 @@ def _ranking_gradient(pairs: Array, planes: Array) -> Array:
 
 
 def _principal_terms(
-    strands: list[Strand], weights: Array, count: int, rng: Generator
+    views: list[EmbeddedView], weights: Array, count: int, rng: Generator
 ) -> list[Linear]:
-    means = [column_means(strand.scaled) for strand in strands]
+    means = [column_means(view.scaled) for view in views]
     roots = np.sqrt(weights)
     parts = [
         spread_rows(
-            root * (strand.scaled if sparse.issparse(strand.scaled) else strand.scaled - mean),
-            strand.present,
+            root * (view.scaled if sparse.issparse(view.scaled) else view.scaled - mean),
+            view.present,
         )
-        for strand, mean, root in zip(strands, means, roots, strict=True)
+        for view, mean, root in zip(views, means, roots, strict=True)
     ]
-    presence = np.column_stack([strand.present for strand in strands])
+    presence = np.column_stack([view.present for view in views])
     axes = principal_components(Join()(parts, presence), count, rng).axes
     by_view = np.split(axes, np.cumsum([len(mean) for mean in means])[:-1])
     return [

@@ -9,7 +9,7 @@ from scipy import linalg
 from hashweave.encoder.steps.base import Step
 from hashweave.encoder.steps.common import Linear, Parallel
 from hashweave.encoder.steps.lattice import LEAST_GAMMA, LatticeKernel
-from hashweave.hashers.multiview.weave.strands import Strand
+from hashweave.hashers.multiview.weave.embedded_view import EmbeddedView
 from hashweave.hashers.numerics.moments import Block
 from hashweave.hashers.numerics.sampling import sample_rows
 from hashweave.hashers.numerics.threads import product
@@ -25,7 +25,7 @@ _CHUNK_ROWS = 4096
 
 
 class Regression:
-    """A ridge regression of `target` on a strand, learned on the rows `among`.
+    """A ridge regression of `target` on a view, learned on the rows `among`.
 
     With `uses_columns`, a sparse view also gives the mean target of the rows that share a row's
     columns. With `validates`, cross-validation sets the ridge. Without it the ridge is slight,
@@ -34,39 +34,39 @@ class Regression:
 
     def __init__(
         self,
-        strand: Strand,
+        view: EmbeddedView,
         target: Array,
         among: Mask | None = None,
         *,
         uses_columns: bool = False,
         validates: bool = False,
     ) -> None:
-        self._strand, self._target, self._kernel = strand, target, _kernel(strand)
-        uses_columns &= strand.branch.is_sparse
-        self._told = strand.columns.from_others(target) if uses_columns else target[:, :0]
-        rows = np.flatnonzero(strand.present if among is None else strand.present & among)
-        self._rows = rows[sample_rows(len(rows), _MOST_ROWS, strand.rng)]
-        width = strand.embedded.shape[1]
+        self._view, self._target, self._kernel = view, target, _kernel(view)
+        uses_columns &= view.branch.is_sparse
+        self._told = view.columns.from_others(target) if uses_columns else target[:, :0]
+        rows = np.flatnonzero(view.present if among is None else view.present & among)
+        self._rows = rows[sample_rows(len(rows), _MOST_ROWS, view.rng)]
+        width = view.embedded.shape[1]
         self._span = slice(width, width + len(self._kernel.anchors))
         self._whitening: Array | None = None
         self._solve(validates)
 
     def steps(self) -> tuple[Step, ...]:
-        """The steps from the strand's scaled rows to the prediction."""
+        """The steps from the view's scaled rows to the prediction."""
         straight, curved, told = np.split(self._weights, [self._span.start, self._span.stop])
         kernel = replace(self._kernel, weights=curved)
         used = np.vstack([straight, kernel.rounded_weights, told])
         plane = Linear.of(straight, offset=self._target_mean - self._mean @ used)
         last = Parallel(((plane,), (kernel,))) if curved.any() else plane
-        chain = (*self._strand.embedder, last)
+        chain = (*self._view.embedder, last)
         if not len(told):
             return chain
-        by_columns = self._strand.columns.step(self._target @ told.astype(np.float32))
+        by_columns = self._view.columns.step(self._target @ told.astype(np.float32))
         return (Parallel((chain, (by_columns,))),)
 
     def predict(self, rows: Array) -> Block:
         """The predictions for training rows: if it validates, as though each had been left out."""
-        present = self._strand.present[rows]
+        present = self._view.present[rows]
         parts = [np.zeros((0, self._target.shape[1]))]
         for chunk, features in self._features(rows[present]):
             features -= self._mean
@@ -84,7 +84,7 @@ class Regression:
     def _features(self, rows: Array) -> Iterator[tuple[Array, Array]]:
         for start in range(0, len(rows), _CHUNK_ROWS):
             chunk = rows[start : start + _CHUNK_ROWS]
-            points = self._strand.embedded[self._strand.places(chunk)]
+            points = self._view.embedded[self._view.places(chunk)]
             parts = [points, self._kernel.features(points), self._told[chunk]]
             yield chunk, np.hstack(parts, dtype=np.float64)
 
@@ -131,9 +131,9 @@ def _validated(covariance: Array, units: Array, cross: Array, variance: float, c
     return vectors / np.sqrt(penalised[-1 - errors[::-1].argmin()])
 
 
-def _kernel(strand: Strand) -> LatticeKernel:
+def _kernel(view: EmbeddedView) -> LatticeKernel:
     """A kernel as wide as the distance within which an anchor has ten others, with no weights."""
-    anchors = np.ascontiguousarray(strand.anchors[:, :_KERNEL_AXES])
+    anchors = np.ascontiguousarray(view.anchors[:, :_KERNEL_AXES])
     norms = squared_norms(anchors)
     squares = norms + norms[:, None] - 2 * anchors @ anchors.T
     rank = min(_ANCHORS_IN_REACH, len(anchors)) - 1

@@ -9,10 +9,10 @@ from scipy import sparse
 from hashweave.encoder.parts import Embedding
 from hashweave.encoder.steps.combine import Prefer, Regress
 from hashweave.encoder.steps.common import Normalise
+from hashweave.hashers.multiview.weave.embedded_view import EmbeddedView
 from hashweave.hashers.multiview.weave.regression import Regression
 from hashweave.hashers.multiview.weave.spreading import spread
-from hashweave.hashers.multiview.weave.strands import Strand
-from hashweave.hashers.multiview.weave.teaching import taught_layout
+from hashweave.hashers.multiview.weave.supervision import supervised_layout
 from hashweave.hashers.multiview.weave.weights import Weights
 from hashweave.hashers.numerics import graphs
 from hashweave.hashers.numerics.labels import Labels
@@ -35,7 +35,7 @@ _unit = Normalise()
 
 
 def learn_topics(
-    strands: list[Strand],
+    views: list[EmbeddedView],
     weights: Weights,
     labels: Labels | None,
     n_bits: int,
@@ -44,25 +44,25 @@ def learn_topics(
 ) -> Embedding:
     """Moments are taken over the rows `sample`."""
     trusted = weights.shares > 0
-    fused, layout = _lay_out(list(compress(strands, trusted)), weights, n_bits, sample, rng)
+    fused, layout = _lay_out(list(compress(views, trusted)), weights, n_bits, sample, rng)
     if labels is not None:
         trusted |= not weights.are_given  # labels may follow a view that nothing else confirms
-        whole = Strand.of_points(_unit(np.hstack([layout, fused])), strands[0].n_anchors, rng)
-        teachers = [whole, *compress(strands, trusted)]
-        layout = taught_layout(layout, labels, teachers, min(n_bits, 64), rng)
+        whole = EmbeddedView.of_points(_unit(np.hstack([layout, fused])), views[0].n_anchors, rng)
+        predictors = [whole, *compress(views, trusted)]
+        layout = supervised_layout(layout, labels, predictors, min(n_bits, 64), rng)
     # Labels hold what no view can predict. Guesses, like the layout, were made from the views.
     is_noisy = labels is not None and len(labels.rows) > len(layout) / 2
     branches, predictions = [], []
-    for strand in strands:
-        regression = Regression(strand, layout, uses_columns=True, validates=is_noisy)
-        branches.append(strand.branch.then(*regression.steps()))
+    for view in views:
+        regression = Regression(view, layout, uses_columns=True, validates=is_noisy)
+        branches.append(view.branch.then(*regression.steps()))
         predictions.append(regression.predict(sample))
     stack = _stack(predictions, layout[sample].astype(np.float64))
     return Embedding(tuple(branches), Prefer.where_needed(trusted, stack))
 
 
 def _lay_out(
-    trusted: list[Strand], weights: Weights, n_bits: int, sample: Array, rng: Generator
+    trusted: list[EmbeddedView], weights: Weights, n_bits: int, sample: Array, rng: Generator
 ) -> tuple[Array, Array]:
     """The rows' fused views, spread over their links, and the layout that is made from those."""
     width = min(n_bits // 4 + 8, max(n_bits, 2), 128)
@@ -76,30 +76,30 @@ def _lay_out(
 
 
 def _fuse(
-    strands: list[Strand], weights: Array, width: int, sample: Array, rng: Generator
+    views: list[EmbeddedView], weights: Array, width: int, sample: Array, rng: Generator
 ) -> Array:
     """One point on a sphere for each row, from its weighted views with the missing ones imputed."""
-    impute = fit_imputation([strand.block(sample) for strand in strands], ridge=0.5)
+    impute = fit_imputation([view.block(sample) for view in views], ridge=0.5)
     scale = np.repeat(np.sqrt(weights), impute.regression.widths)
 
     def join(rows: Array) -> Array:
-        values, present = zip(*(strand.block(rows) for strand in strands), strict=True)
+        values, present = zip(*(view.block(rows) for view in views), strict=True)
         return _unit(impute(list(values), np.column_stack(present)) * scale)
 
     components = principal_components(join(sample), width, rng)
-    n_rows = len(strands[0].present)
+    n_rows = len(views[0].present)
     chunks = np.array_split(np.arange(n_rows), 1 + n_rows // 8192)
     return np.concatenate([_unit(components.scores(join(r))) for r in chunks], dtype=np.float32)
 
 
-def _random_walk(fused: Array, strands: list[Strand], weights: Array, rng: Generator) -> Matrix:
+def _random_walk(fused: Array, views: list[EmbeddedView], weights: Array, rng: Generator) -> Matrix:
     """Steps between neighbors: half of them in the fused space, and half in the single views."""
     count = int(np.clip(len(fused) // 25, 2, _NEIGHBORS))
     graph = _neighbor_graph(fused, count, rng)
-    for strand, weight in zip(strands, weights, strict=True):
-        if weight and not strand.is_discrete:
-            own = _neighbor_graph(strand.embedded, count, rng)
-            graph += weight * graphs.among_all_rows(own, strand.present)
+    for view, weight in zip(views, weights, strict=True):
+        if weight and not view.is_discrete:
+            own = _neighbor_graph(view.embedded, count, rng)
+            graph += weight * graphs.among_all_rows(own, view.present)
     graph += 2e-3 * sparse.eye_array(len(fused))  # a row with no neighbors stays where it is
     return (sparse.diags_array(graphs.degree_powers(graph, -1)) @ graph).astype(np.float32)
 

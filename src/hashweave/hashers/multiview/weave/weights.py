@@ -8,8 +8,8 @@ from numpy.random import Generator
 from scipy import sparse
 
 from hashweave.encoder.steps.common import Normalise
+from hashweave.hashers.multiview.weave.embedded_view import EmbeddedView, representative_rows
 from hashweave.hashers.multiview.weave.spreading import spreading_strengths
-from hashweave.hashers.multiview.weave.strands import Strand, representative_rows
 from hashweave.hashers.numerics import graphs
 from hashweave.hashers.numerics.neighbors import Neighbors, smallest_in_rows
 from hashweave.hashers.numerics.pca import principal_components
@@ -36,41 +36,41 @@ class Weights(NamedTuple):
 
 
 def weigh_views(
-    strands: list[Strand], given: Array | None, rng: Generator, *, spreads: bool
+    views: list[EmbeddedView], given: Array | None, rng: Generator, *, spreads: bool
 ) -> Weights:
-    strengths = spreading_strengths(strands) if spreads else np.zeros((len(strands),) * 2)
+    strengths = spreading_strengths(views) if spreads else np.zeros((len(views),) * 2)
     if given is not None:
         return Weights(given, strengths[:, given > 0].max(axis=1) * given / given.max(), True)
-    presence = np.column_stack([strand.present for strand in strands])
+    presence = np.column_stack([view.present for view in views])
     # A sample of a large graph has few links within it, so it may miss what spreading has shown.
     confirmed = (strengths + strengths.T).sum(axis=1) > 0
-    shares = _shares(strands, representative_rows(presence, _SAMPLE_ROWS, rng), confirmed)
+    shares = _shares(views, representative_rows(presence, _SAMPLE_ROWS, rng), confirmed)
     return Weights(shares, strengths.max(axis=1), False)
 
 
-def _shares(strands: list[Strand], rows: Array, confirmed: Mask) -> Array:
+def _shares(views: list[EmbeddedView], rows: Array, confirmed: Mask) -> Array:
     """Weights that sum to one: √(best agreement with another view) × reliability, on `rows`.
 
     A view that agrees with no other, and whose own halves do not agree either, is noise. It gets no
     weight, unless all views look like that. `confirmed` marks views that are known to be no noise.
     """
-    if len(strands) == 1:
+    if len(views) == 1:
         return np.ones(1)
-    present = [strand.present[rows] for strand in strands]
+    present = [view.present[rows] for view in views]
     links = [
-        graphs.among_all_rows(_links(strand.embedded[strand.places(rows)], strand.rng), mask)
-        for strand, mask in zip(strands, present, strict=True)
+        graphs.among_all_rows(_links(view.embedded[view.places(rows)], view.rng), mask)
+        for view, mask in zip(views, present, strict=True)
     ]
-    best = np.zeros(len(strands))
-    for first, second in combinations(range(len(strands)), 2):
+    best = np.zeros(len(views))
+    for first, second in combinations(range(len(views)), 2):
         agreement = _agreement(links[first], links[second], present[first] & present[second])
         best[[first, second]] = np.maximum(best[[first, second]], agreement)
-    own = np.array([_self_agreement(strand, rows) for strand in strands])
+    own = np.array([_self_agreement(view, rows) for view in views])
     real = confirmed | (best > _CONFIRMED_BY_ANOTHER) | (own > _CONFIRMED_BY_ITSELF)
     # Agreement is mutual, so it cannot tell which of two views is the better one. Split-half
     # reliability can, for a view wide enough that half of its columns should tell the same. It says
     # nothing if the halves do not agree at all, as when sparse rows of a sample share no columns.
-    wide = np.array([strand.scaled.shape[1] >= _WIDE for strand in strands])
+    wide = np.array([view.scaled.shape[1] >= _WIDE for view in views])
     measured = wide & (own > _CONFIRMED_BY_ITSELF)
     # It is a rough measure, so it acts only below half of the best, and within bounds.
     relative = own / own.max(where=measured, initial=_CONFIRMED_BY_ITSELF)
@@ -107,11 +107,11 @@ def _agreement(first: Matrix, second: Matrix, among: Mask) -> float:
     return float(excess / (np.sqrt(first.nnz * second.nnz) - by_chance))
 
 
-def _self_agreement(strand: Strand, rows: Array) -> float:
+def _self_agreement(view: EmbeddedView, rows: Array) -> float:
     """The agreement between two random halves of a view's columns."""
-    data, rng = strand.scaled[strand.places(rows)], strand.rng
+    data, rng = view.scaled[view.places(rows)], view.rng
     # A category's halves agree even if it is random, for a value in one rules out the other.
-    if strand.is_discrete or min(data.shape) < 2:
+    if view.is_discrete or min(data.shape) < 2:
         return 0.0
     halves = [data[:, columns] for columns in np.array_split(rng.permutation(data.shape[1]), 2)]
     # Rows had unit length as a whole, which ties the halves' lengths, so each is scaled afresh.

@@ -17,7 +17,7 @@ _IDENTIFYING = 0.5
 
 
 @dataclass(frozen=True)
-class Profile:
+class TableStatistics:
     n_right: int
     """As in `Dataset`."""
     originals: Array
@@ -50,7 +50,7 @@ def logged(amounts: ArrayLike) -> Array:
 
 def profile_of(
     features: Features, keys: Array, spelt: Sequence[Sequence[str]], n_right: int
-) -> Profile:
+) -> TableStatistics:
     """`keys` are rows by sources, 0 for no value. `spelt` has some values of each source."""
     rows, is_held = np.arange(len(keys)), keys > 0
     whole = (rows < n_right).astype(np.uint64)
@@ -77,7 +77,7 @@ def profile_of(
         for n, source in enumerate(features.sources)
     ]
     implications = _implications(keys[np.sort(distinct)[:_IMPLYING_ROWS]], rarities.sum(axis=0))
-    return Profile(
+    return TableStatistics(
         n_right, originals, logged(counts - 1), information, weights, implications,
         np.array(traits, np.float32),
     )  # fmt: skip

@@ -4,18 +4,18 @@ import threading
 from hashweave import Collection
 from hashweave.collection import Request
 from hashweave.errors import InputError
-from hashweave.server import turns
+from hashweave.server import batching
 
 
 def test_searches_that_wait_together_share_a_batch_but_no_fault(shop_file, products, monkeypatch):
-    sizes, search_each = [], turns.search_each
+    sizes, search_each = [], batching.search_each
 
     def counted(collection, queries, request):
         sizes.append(len(queries))
         return search_each(collection, queries, request)
 
     async def ask():
-        own, rows = turns.Turns(Collection.open(shop_file)), products * 6
+        own, rows = batching.SearchBatcher(Collection.open(shop_file)), products * 6
         asked = [own.search(row["name"], Request(1)) for row in rows]
         asked += [own.search({"nmae": "x"}, Request(1)), own.search("x", Request(1, "prise < 1"))]
         tasks = list(map(asyncio.create_task, asked))
@@ -23,7 +23,7 @@ def test_searches_that_wait_together_share_a_batch_but_no_fault(shop_file, produ
         tasks[0].cancel()
         return (await asyncio.gather(*tasks, return_exceptions=True))[1:], rows[1:]
 
-    monkeypatch.setattr(turns, "search_each", counted)
+    monkeypatch.setattr(batching, "search_each", counted)
     (*found, misspelt, misfiltered), rows = asyncio.run(ask())
     assert [reply.hits[0]["id"] for reply in found] == [row["id"] for row in rows]
     assert "'name'" in str(misspelt.error)
@@ -33,7 +33,7 @@ def test_searches_that_wait_together_share_a_batch_but_no_fault(shop_file, produ
 
 def test_slow_work_is_overtaken(shop_file):
     async def ask():
-        own, release = turns.Turns(Collection.open(shop_file)), threading.Event()
+        own, release = batching.SearchBatcher(Collection.open(shop_file)), threading.Event()
         slow = asyncio.create_task(own.alone(lambda: release.wait(60)))
         await asyncio.sleep(0)
         reply = await own.search("bose radio", Request(1))

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hashweave.entities.candidates import Candidates
+from hashweave.entities.candidates import CandidatePairs
 from hashweave.entities.compare import Level
-from hashweave.entities.judged import Judged
+from hashweave.entities.judged import JudgedPairs
 from hashweave.entities.outcome import Outcome
 from hashweave.entities.pairs import components
 from hashweave.views import Array, Mask
@@ -26,13 +26,13 @@ _ANSWERS_TO_CHOOSE = 2
 
 
 @dataclass(frozen=True)
-class Reading:
+class Grouping:
     anchor: int
     """The source whose values make the groups."""
     separating: Mask
     """The sources that tell a group's members apart. To ignore them is to choose this reading."""
 
-    def joins(self, some: Candidates) -> Mask:
+    def joins(self, some: CandidatePairs) -> Mask:
         """The pairs on which the two readings differ: of one group, but clearly not one member."""
         levels = some.pairs.levels
         is_present, agrees = levels != Level.MISSING, levels <= Level.CONTAINED
@@ -68,7 +68,7 @@ class Reading:
         return None if 0 <= lead < _ANSWERS_TO_CHOOSE else lead > 0
 
 
-def looser_reading(judged: Judged) -> Reading | None:
+def looser_reading(judged: JudgedPairs) -> Grouping | None:
     """The weightiest grouping of the judge's clusters, if any is weighty enough."""
     comparer, profile, best, found = judged.comparer, judged.comparer.profile, 0.0, None
     pairs, is_likely = judged.found.pairs, judged.found.verdicts.log_odds > 0
@@ -87,5 +87,5 @@ def looser_reading(judged: Judged) -> Reading | None:
         weight = profile.weights @ (~separating * n_present) / len(some)
         merit = weight * (len(joined) / len(rows)) ** 0.25
         if separating.any() and weight >= _LEAST_WEIGHT and merit > best:
-            best, found = merit, Reading(anchor, separating)
+            best, found = merit, Grouping(anchor, separating)
     return found

@@ -5,8 +5,8 @@ from numpy.random import Generator
 from scipy.optimize import nnls
 
 from hashweave.encoder.steps.common import Normalise
+from hashweave.hashers.multiview.weave.embedded_view import EmbeddedView
 from hashweave.hashers.multiview.weave.regression import Regression
-from hashweave.hashers.multiview.weave.strands import Strand
 from hashweave.hashers.numerics.labels import Labels
 from hashweave.hashers.numerics.pca import principal_components
 from hashweave.hashers.numerics.sampling import sample_rows
@@ -20,10 +20,10 @@ _SAMPLE_ROWS = 5000
 _unit = Normalise()
 
 
-def taught_layout(
-    layout: Array, labels: Labels, strands: list[Strand], width: int, rng: Generator
+def supervised_layout(
+    layout: Array, labels: Labels, views: list[EmbeddedView], width: int, rng: Generator
 ) -> Array:
-    """At most `width` axes of each row's labels, known or guessed from `strands`, beside `layout`.
+    """At most `width` axes of each row's labels, known or guessed from `views`, beside `layout`.
 
     The layout orders the rows within a class, and counts for more the more labels are guesses.
     """
@@ -34,7 +34,7 @@ def taught_layout(
     points = spread_rows(_unit(tags).astype(np.float32), known)
     if not known.all():
         # Guesses stay as unsure as they are: made firm, the wrong ones crowd in on the right ones.
-        points[~known] = _guess(points, known, strands, rng)[~known]
+        points[~known] = _guess(points, known, views, rng)[~known]
     axes = principal_components(points[sample_rows(len(points), 4 * _SAMPLE_ROWS, rng)], width, rng)
     points = axes.scores(points)
     # In units of the known labels' spread, so that guesses which say little stay small.
@@ -50,11 +50,11 @@ def _places(tags: Matrix, layout: Array, rng: Generator) -> Array:
     return tags @ np.hstack([centres, own])
 
 
-def _guess(points: Array, known: Array, strands: list[Strand], rng: Generator) -> Array:
-    """Mix the strands' predictions as best foretells the labels of rows that were left out."""
+def _guess(points: Array, known: Array, views: list[EmbeddedView], rng: Generator) -> Array:
+    """Mix the views' predictions as best foretells the labels of rows that were left out."""
     mean = points[known].mean(axis=0)
     target = (points - mean) * known[:, None]
-    fits = [Regression(s, target, known, uses_columns=True, validates=True) for s in strands]
+    fits = [Regression(s, target, known, uses_columns=True, validates=True) for s in views]
     judged = np.flatnonzero(known)[sample_rows(int(known.sum()), _SAMPLE_ROWS, rng)]
     trials = np.column_stack([fit.predict(judged).values.ravel() for fit in fits])
     shares, _ = nnls(trials, target[judged].ravel())

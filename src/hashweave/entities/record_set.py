@@ -14,7 +14,7 @@ _FITTED_ROWS, _ROWS_A_PART = 20_000, 2048
 
 
 @dataclass(frozen=True)
-class Dataset:
+class RecordSet:
     """Each source's value for each row. The order of both follows from their content alone.
 
     So a sample can be taken by position, and a tie broken by row number.
@@ -39,7 +39,7 @@ class Dataset:
         """By source, the weight that the user gave it, or 1."""
         return np.array([source.weight or 1 for source in self.sources], np.float32)
 
-    def without(self, is_dropped: Mask) -> "Dataset":
+    def without(self, is_dropped: Mask) -> "RecordSet":
         sources = [
             one for one, dropped in zip(self.sources, is_dropped, strict=True) if not dropped
         ]

@@ -23,7 +23,7 @@ _LARGE_VIEW = 10_000
 
 
 @dataclass
-class Strand:
+class EmbeddedView:
     """A view's scaled rows and their short dense embedding, for the rows that have the view."""
 
     branch: Branch
@@ -43,7 +43,7 @@ class Strand:
         self.is_discrete = len(self.anchors) <= len(drawn) / 10
 
     @classmethod
-    def of(cls, views: Views, branch: Branch, n_anchors: int, rng: Generator) -> "Strand":
+    def of(cls, views: Views, branch: Branch, n_anchors: int, rng: Generator) -> "EmbeddedView":
         scaled, present = branch(views)
         if branch.is_sparse and min(scaled.shape) > _LARGE_VIEW:
             axes = principal_components(scaled.astype(np.float32), _DIMENSIONS, rng, rounds=3)
@@ -63,7 +63,7 @@ class Strand:
         return cls(branch, present, scaled, embedder, embedded, held, n_anchors, rng)
 
     @classmethod
-    def of_points(cls, points: Array, n_anchors: int, rng: Generator) -> "Strand":
+    def of_points(cls, points: Array, n_anchors: int, rng: Generator) -> "EmbeddedView":
         """Points on a sphere, one for each training row, as a view that only training has."""
         branch, present = Branch("", points.shape[1]), np.ones(len(points), np.bool_)
         return cls(branch, present, points, (), points, 1.0, n_anchors, rng)

@@ -21,7 +21,7 @@ _STEPS = 6
 """Of the event loop between batches: enough for answers to leave, and for requests to get here."""
 
 
-class Turns:
+class SearchBatcher:
     def __init__(self, collection: Collection) -> None:
         self._collection = collection
         self._threads, self._turn = ThreadPoolExecutor(_THREADS), asyncio.Lock()

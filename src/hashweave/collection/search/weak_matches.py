@@ -6,7 +6,7 @@ import numpy as np
 
 from hashweave.collection.model.model import Model, Queries
 from hashweave.collection.search.queries import ARBITRARY
-from hashweave.collection.search.ranking import Hits
+from hashweave.collection.search.ranking import RankedHits
 from hashweave.views import Mask
 
 _CHANCE = 0.08
@@ -18,7 +18,7 @@ _SLIGHT = (
 )
 
 
-def doubts(model: Model, queries: Queries, hits: Hits) -> dict[int, str]:
+def weak_match_warnings(model: Model, queries: Queries, hits: RankedHits) -> dict[int, str]:
     """By query, what to tell the user who asked it alone."""
     is_open = np.zeros(len(queries.codes), np.bool_)
     is_open[hits.queries] = True
@@ -37,7 +37,7 @@ def doubts(model: Model, queries: Queries, hits: Hits) -> dict[int, str]:
     return found
 
 
-def doubts_of_table(model: Model, queries: Queries, hits: Hits) -> dict[str, Mask]:
+def doubts_of_table(model: Model, queries: Queries, hits: RankedHits) -> dict[str, Mask]:
     """What to tell of a table of queries, and of which of them."""
     return {
         "queries with no usable source have no hits": ~queries.usable,
@@ -50,7 +50,7 @@ def doubts_of_table(model: Model, queries: Queries, hits: Hits) -> dict[str, Mas
     }
 
 
-def _shares_nothing(model: Model, queries: Queries, hits: Hits) -> Mask:
+def _shares_nothing(model: Model, queries: Queries, hits: RankedHits) -> Mask:
     found = np.zeros(len(queries.codes), np.bool_)
     if (cosines := hits.scored.cosines) is not None and not model.bridges:
         found[hits.queries] = True

@@ -47,7 +47,6 @@ def test_either_table_may_come_first(joined):
     assert len(turned ^ set(joined.pairs.select("left_id", "right_id").rows())) <= 2
 
 
-@pytest.mark.xfail(reason="The judge pairs 24 of these 300 by a shared name alone.", strict=True)
 def test_tables_with_nobody_in_common_have_next_to_no_pairs():
     assert len(hw.link(LEFT[:300], RIGHT[300:], id="id").pairs) <= 3
 

@@ -26,6 +26,7 @@ from scipy.special import log_expit
 
 from benchmarks.linkage_sets import FOLDS, Task, fold_of, tasks
 from hashweave._system.files import replacing
+from hashweave.entities.judge.network import Network
 from hashweave.entities.judge.rounds import WEIGHTS, Judge, loaded
 from hashweave.errors import InputError
 from tools.judge.derived import derived
@@ -94,6 +95,11 @@ def _kept(path: Path) -> list[Example]:
         return [pickle.load(file) for _ in iter(lambda: file.peek(1), b"")]
 
 
+def halfway(before: Network, after: Network) -> Network:
+    """The mean of the weights before and after tuning, which forgets less (Wortsman and others)."""
+    return Network({name: (own + after.layers[name]) / 2 for name, own in before.layers.items()})
+
+
 def _train(work: Path, tunes: bool, fold: int | None) -> None:
     path = WEIGHTS if fold is None else work / f"fold-{fold}.safetensors"
     made = [one for sort in _SEEDS for one in _kept(work / f"{sort}.pickle")]
@@ -116,6 +122,8 @@ def _train(work: Path, tunes: bool, fold: int | None) -> None:
             f"a loss of {np.minimum(losses, 1).mean():.4f} on generated tables that were held out",
             flush=True,
         )
+    if tunes:
+        rounds = list(map(halfway, loaded(path).rounds, rounds))
     Judge(rounds).save(path)
 
 

@@ -100,7 +100,7 @@ def test_ignoring_the_id_column_numbers_the_rows(build):
 )
 def test_bad_ids_are_reported_with_their_line(tmp_path, monkeypatch, sampled, last, message):
     if not sampled:
-        monkeypatch.setattr(sampling, "_SAMPLE_CELLS", 4)
+        monkeypatch.setattr("hashweave.collection.settings._SAMPLE_CELLS", 4)
     table = tmp_path / "t.csv"
     table.write_text("id,name\n" + "".join(f"{row},item {row}\n" for row in range(40)) + last)
     with pytest.raises(FileError, match=message):

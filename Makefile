@@ -6,15 +6,28 @@ INSTALL := $(BIN)/python -m pip install --constraint constraints.txt
 EXTRAS := cluster,deep,embed,faiss,images,mat,parquet,pgvector,plot,server
 NATIVE := CMakeLists.txt $(shell find native -name '*.cpp' -o -name '*.h')
 
-.PHONY: demo test lint format dev clean
+# One thread in each test process, or the libraries' own pools fight over the cores.
+PYTEST := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 \
+	$(BIN)/python -m pytest -q --numprocesses auto --maxprocesses 4 --dist loadfile
+# A pass through every layer, by tests that need no extra and no data.
+QUICK := $(addprefix tests/,test_views.py encoder tables/cells tables/test_values.py \
+	features/test_*.py index/test_file.py index/test_pitfalls.py index/vectors/test_input.py \
+	hashers/single/test_baselines.py entities/test_cluster.py entities/test_dedupe.py \
+	entities/test_link.py collection/candidates collection/test_format.py \
+	collection/test_versions.py collection/search/test_questions.py \
+	collection/shards/test_folder.py collection/storage/test_filters.py \
+	collection/write/test_build.py collection/write/test_update.py cli/commands)
+
+.PHONY: demo quick test lint format dev clean
 
 demo: $(VENV)/.core
 	$(BIN)/hashweave demo
 
-# One thread in each test process, or the libraries' own pools fight over the cores.
+quick: $(VENV)/.core $(VENV)/.quick
+	$(PYTEST) $(QUICK) $(ARGS)
+
 test: dev
-	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 \
-	$(BIN)/python -m pytest -q --numprocesses auto --maxprocesses 4 --dist loadfile $(ARGS)
+	$(PYTEST) $(ARGS)
 
 lint: dev
 	$(BIN)/ruff check .
@@ -43,6 +56,10 @@ $(VENV)/.core: $(VENV)/.tools $(NATIVE)
 	@$(INSTALL) --verbose --no-build-isolation --no-deps --editable .
 	@echo "== Installing NumPy, Polars, scikit-learn and the other dependencies"
 	@$(INSTALL) --quiet --no-build-isolation --only-deps .
+	@touch $@
+
+$(VENV)/.quick: $(VENV)/.tools
+	@$(INSTALL) --quiet --group quick
 	@touch $@
 
 $(VENV)/.dev: $(VENV)/.tools | $(VENV)/.core

@@ -4,7 +4,7 @@ transfer of 5.2.2.
     python benchmarks/thesis_deep.py [--schedule thesis] [--seeds 0] [--data FOLDER]
 
 The data folder, $HASHWEAVE_DATA unless given, must hold mfeat and scene15. Tables are printed as
-Markdown. docs/figures.md explains them.
+Markdown. docs/papers.md explains them.
 """
 
 import argparse

@@ -2,7 +2,7 @@
 
     python benchmarks/thesis_mnist.py [PART ...] [--seeds N]
 
-It reads $HASHWEAVE_DATA, prints its tables of docs/figures.md,
+It reads $HASHWEAVE_DATA, prints its tables of docs/papers.md,
 and exits with status 1 if a target is missed.
 """
 

@@ -164,7 +164,7 @@ def routes():
 
     shared = {
         name: schemas["Similar"]["properties"][name]
-        for name in schemas["Batch"]["properties"]
+        for name in schemas["SearchBatch"]["properties"]
         if name != "queries"
     }
     for path, operations in described["paths"].items():

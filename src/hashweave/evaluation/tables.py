@@ -11,10 +11,9 @@ from hashweave.errors import unknown_name
 from hashweave.features.kinds.tags import Tags, split_tags
 from hashweave.features.profile import Profile
 from hashweave.features.text.words import as_label
-from hashweave.tables.cells.text import as_text, id_texts
+from hashweave.tables.cells.text import as_text, id_texts, without_missing
 from hashweave.tables.matrices import Dataset
 from hashweave.tables.readers import Table
-from hashweave.tables.record_reader import without_missing
 from hashweave.views import Array, Mask, Matrix, Views, as_views
 
 

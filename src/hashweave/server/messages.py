@@ -149,7 +149,8 @@ class Answers(BaseModel):
     )
 
     answers: Annotated[list[Answer], *_list_of("answers", limits.MAX_ANSWERS)] = Field(
-        description=f"Up to {limits.MAX_ANSWERS:,}. Of two for one pair, the later holds."
+        description=f"Up to {limits.MAX_ANSWERS:,}, each with `left_id`, `right_id` and `same`, "
+        "which is the boolean `true` or `false`. Of two for one pair, the later holds."
     )
 
 

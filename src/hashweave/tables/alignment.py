@@ -3,7 +3,6 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from copy import copy
 from dataclasses import replace
 from statistics import fmean
 from typing import Any
@@ -124,9 +123,7 @@ def aligned(table: Table, alignment: Alignment, kept: Sequence[str] = ()) -> Tab
             columns[_FILLER] = pl.repeat(True, len(piece), eager=True)
             yield replace(piece, frame=pl.DataFrame(columns))
 
-    renamed = copy(table)
-    renamed.columns, renamed.pieces = list(parts), pieces
-    return renamed
+    return table.derived(parts, pieces)
 
 
 def _joined(columns: Sequence[pl.Series]) -> pl.Series:

@@ -66,11 +66,7 @@ def attach(
             if empty := matrix.shape[0] - done:
                 table.note(f"{empty:,} empty rows are left out, and theirs of view {name!r} too.")
 
-    joined = Table(table.name, table.path, unit=table.unit)
-    joined.columns, joined.notes = [*table.columns, *added], table.notes
-    joined.estimated_rows, joined.pieces = table.estimated_rows, pieces
-    joined.lacking = table.lacking
-    return joined
+    return table.derived([*table.columns, *added], pieces)
 
 
 def _load_matrix(name: str, given: Any) -> Matrix:

@@ -13,16 +13,11 @@ from hashweave.errors import InputError, option, shown
 from hashweave.tables.cells.dates import DateStyle, infer_date_style, readings
 from hashweave.tables.cells.numbers import NumberStyle, infer_number_style
 from hashweave.tables.cells.placeholders import USUAL
-from hashweave.tables.cells.text import id_texts
+from hashweave.tables.cells.text import id_texts, without_missing
 from hashweave.tables.images import name_images
 from hashweave.tables.names import looks_like_code
 from hashweave.tables.readers import Table
-from hashweave.tables.record_reader import (
-    EXACT_IN_VECTOR,
-    RecordReader,
-    parse_vector,
-    without_missing,
-)
+from hashweave.tables.record_reader import EXACT_IN_VECTOR, RecordReader, parse_vector
 from hashweave.tables.schema import Column, Schema
 
 MAX_STORED_COLUMNS = 990

@@ -12,29 +12,21 @@ import polars as pl
 from hashweave.errors import InputError, option, shown
 from hashweave.tables.cells.numbers import NumberStyle, infer_number_style
 from hashweave.tables.cells.placeholders import is_placeholder
-from hashweave.tables.cells.text import MISSING, as_text, id_texts
+from hashweave.tables.cells.text import as_text, id_texts, without_missing
 from hashweave.tables.date_reader import DateReader
 from hashweave.tables.names import find_column
 from hashweave.tables.readers import Batch, Table
+from hashweave.tables.readers.values import EXACT_IN_FLOAT
 from hashweave.tables.records import Records
 from hashweave.tables.remarks import RowWarnings
 from hashweave.tables.schema import Cells, Column, Schema
 
-_EXACT_IN_FLOAT = 2**53
 EXACT_IN_VECTOR = 2**24
 _AS_TYPED = r"^\s*(0[0-9]|\+[0-9]{7}|[0-9]{2,}E[0-9]+$)"
 """What a number would lose: a zero in front, a telephone number's plus, or a code's letter."""
 _TWO_READINGS = r"[0-9][.,][0-9]{3}([^0-9]|$)"
 _BOOLEANS = dict.fromkeys(["true", "yes"], 1) | dict.fromkeys(["false", "no"], 0)
 _NUMERAL = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?", re.ASCII)
-
-
-def without_missing(series: pl.Series, marks: Collection[str] = MISSING) -> pl.Series:
-    """Put null for the texts that mean a missing value."""
-    if series.dtype != pl.String:
-        return series
-    missing = series.str.strip_chars().str.to_lowercase().is_in(list(marks))
-    return series.clone().scatter(missing.arg_true(), None)
 
 
 def parse_vector(value: Any) -> np.ndarray | None:
@@ -129,7 +121,7 @@ class RecordReader:
         present = without_missing(text)
         numbers = self._style(column, present).parse(present)
         # A float would change the last digits of a long whole number, so such a one stays text.
-        lossy = (numbers.abs() >= _EXACT_IN_FLOAT) & ~present.str.contains("[eE]")
+        lossy = (numbers.abs() >= EXACT_IN_FLOAT) & ~present.str.contains("[eE]")
         numbers = numbers.scatter(lossy.arg_true(), None)
         self._widen_for(column, numbers)
         if text.str.contains(_AS_TYPED).any():
@@ -154,7 +146,7 @@ class RecordReader:
 
     def _widen_for(self, column: Column, numbers: pl.Series) -> None:
         values = numbers.drop_nulls().to_numpy()
-        if ((values != np.floor(values)) | (np.abs(values) >= _EXACT_IN_FLOAT)).any():
+        if ((values != np.floor(values)) | (np.abs(values) >= EXACT_IN_FLOAT)).any():
             self._widen(column, "number")
 
     def _widen(self, column: Column, type: str) -> None:

@@ -16,10 +16,10 @@ from hashweave.collection.resolving.inputs import TypedTable, read
 from hashweave.entities.listing import Listing, picked
 from hashweave.tables.alignment import SAMPLED_ROWS, align, aligned, scrambled
 from hashweave.tables.cells.dates import DateStyle, infer_date_style
-from hashweave.tables.cells.text import id_texts
+from hashweave.tables.cells.text import id_texts, without_missing
 from hashweave.tables.names import Alignment, described
 from hashweave.tables.readers import Batch, Table, open_table
-from hashweave.tables.record_reader import RecordReader, without_missing
+from hashweave.tables.record_reader import RecordReader
 from hashweave.views import Mask
 
 _EXCELS_DAY_0, _LAST_DAY = date(1899, 12, 30), 80_000

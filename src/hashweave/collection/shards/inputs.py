@@ -114,9 +114,7 @@ def _with_constants(table: Table, values: dict[str, str | None]) -> Table:
             more = [pl.Series(name, [one] * len(batch), pl.String) for name, one in values.items()]
             yield replace(batch, frame=batch.frame.hstack(more))
 
-    wider = Table(table.name, table.path, unit=table.unit)
-    wider.columns, wider.notes, wider.pieces = [*table.columns, *values], table.notes, pieces
-    return wider
+    return table.derived([*table.columns, *values], pieces)
 
 
 def _expanded(item: str | os.PathLike[str], target: Path) -> list[Path]:

@@ -1,6 +1,7 @@
 """Cells as text. Stored codes depend on these rules, so they never change."""
 
 import re
+from collections.abc import Collection
 
 import polars as pl
 
@@ -35,3 +36,11 @@ def id_texts(series: pl.Series) -> pl.Series:
         return pl.Series([as_text(value) for value in series.to_list()], dtype=pl.String)
     text = series.cast(pl.String)
     return text.str.strip_suffix(".0") if series.dtype.is_float() else text
+
+
+def without_missing(series: pl.Series, marks: Collection[str] = MISSING) -> pl.Series:
+    """Put null for the texts that mean a missing value."""
+    if series.dtype != pl.String:
+        return series
+    missing = series.str.strip_chars().str.to_lowercase().is_in(list(marks))
+    return series.clone().scatter(missing.arg_true(), None)

@@ -10,13 +10,13 @@ import polars as pl
 
 from hashweave.errors import FileError, InputError
 from hashweave.tables.readers.delimited import read_delimited
+from hashweave.tables.readers.dicts import from_dicts
 from hashweave.tables.readers.excel import read_excel
 from hashweave.tables.readers.forking import check_threads
 from hashweave.tables.readers.frames import from_columns, from_pandas, from_polars
 from hashweave.tables.readers.json import read_json
 from hashweave.tables.readers.links import links_of_table, links_of_text
 from hashweave.tables.readers.parquet import read_parquet
-from hashweave.tables.readers.records import from_dicts
 from hashweave.tables.readers.source import SourceFile, detect_encoding
 from hashweave.tables.readers.table import MAX_CELL_LENGTH, MAX_COLUMNS, Batch, Table
 

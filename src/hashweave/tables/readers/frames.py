@@ -9,7 +9,7 @@ import polars as pl
 
 from hashweave.tables.readers.header import name_columns
 from hashweave.tables.readers.table import Batch, Table
-from hashweave.tables.readers.values import ColumnType, as_text, plain, to_series
+from hashweave.tables.readers.values import ColumnType, lossless_text, plain, to_series
 
 _PIECE_ROWS = 100_000
 _WIDE_INTEGERS = {"UInt64", "Int128", "UInt128"}
@@ -41,13 +41,13 @@ def from_pandas(table: Table, frame: Any) -> Table:
         if name is not None and name not in frame.columns
     ]
     columns += [(name, frame.iloc[:, index]) for index, name in enumerate(frame.columns)]
-    names = name_columns(table, [as_text(name) for name, _ in columns])
+    names = name_columns(table, [lossless_text(name) for name, _ in columns])
     series = (series_of(table, values) for _, values in columns)
     return from_polars(table, pl.DataFrame(dict(zip(names, series, strict=True))))
 
 
 def from_columns(table: Table, columns: Mapping[Any, Any]) -> Table:
-    names = name_columns(table, [as_text(name) for name in columns])
+    names = name_columns(table, [lossless_text(name) for name in columns])
     series = {}
     for name, values in zip(names, columns.values(), strict=True):
         if isinstance(values, str | bytes | Mapping) or not isinstance(values, Iterable):
@@ -166,7 +166,7 @@ def _values(column: pl.Series, form: str | None) -> list[Any]:
         values = (list(islice(items, size)) for size in sizes)
     else:
         entries = _values(column.map.entries(), form)
-        values = ({as_text(x["key"]): x["value"] for x in cell or ()} for cell in entries)
+        values = ({lossless_text(x["key"]): x["value"] for x in cell or ()} for cell in entries)
     return [None if null else x for x, null in zip(values, column.is_null(), strict=True)]
 
 

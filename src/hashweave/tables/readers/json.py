@@ -11,12 +11,12 @@ import numpy as np
 import polars as pl
 
 from hashweave.errors import shown
+from hashweave.tables.readers.dicts import Chunk, RecordSchema, from_dicts
 from hashweave.tables.readers.frames import from_columns
 from hashweave.tables.readers.header import name_columns
-from hashweave.tables.readers.records import Chunk, RecordSchema, from_dicts
 from hashweave.tables.readers.source import DecodedText, SourceFile
 from hashweave.tables.readers.table import MAX_CELL_LENGTH, MAX_LINE_LENGTH, Batch, Table
-from hashweave.tables.readers.values import as_text
+from hashweave.tables.readers.values import lossless_text
 
 MAX_DOCUMENT_LENGTH = 500_000_000
 BLOCK_LENGTH = 1 << 21
@@ -170,7 +170,9 @@ def _from_object(table: Table, document: dict[str, Any]) -> Table:
     values = list(document.values())
     names, data = document.get("columns"), document.get("data")
     if isinstance(names, list) and _is_list_of(data, list):
-        return _from_rows(table, name_columns(table, list(map(as_text, names))), document["data"])
+        return _from_rows(
+            table, name_columns(table, list(map(lossless_text, names))), document["data"]
+        )
     lists = [key for key, value in document.items() if _is_list_of(value, dict)]
     if len(lists) > 1:
         raise table.error(

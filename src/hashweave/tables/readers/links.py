@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from hashweave.errors import shown
+from hashweave.tables.cells.text import id_texts
 from hashweave.tables.readers.dialect import allow_long_cells
 from hashweave.tables.readers.source import DecodedText, SourceFile
 from hashweave.tables.readers.table import MAX_CELL_LENGTH, Batch, Table
@@ -24,26 +25,21 @@ def links_of_table(table: Table) -> Table:
     """Pick the two id columns of a table that has names for them."""
     if len(table.columns) < 2:
         raise table.error("an edge list needs two columns of ids.")
-    links = Table(table.name, table.path, unit=table.unit)
-    links.columns, links.notes = list(LINK_COLUMNS), table.notes
-    links.estimated_rows = table.estimated_rows
-    ends = _end_columns(links, table.columns)
+    ends = _end_columns(table, table.columns)
 
     def pieces() -> Iterator[Batch]:
         for batch in table.batches(_CHUNK_ROWS):
-            ids = (_as_ids(links, batch.frame.to_series(index)) for index in ends)
+            ids = (_as_ids(table, batch.frame.to_series(index)) for index in ends)
             frame = pl.DataFrame(dict(zip(LINK_COLUMNS, ids, strict=True)))
-            yield _complete(links, Batch(frame, batch.positions))
+            yield _complete(table, Batch(frame, batch.positions))
 
-    links.pieces = pieces
-    return links
+    return table.derived(LINK_COLUMNS, pieces)
 
 
 def _as_ids(table: Table, column: pl.Series) -> pl.Series:
     if column.dtype.is_nested():
         raise table.error(f"column {column.name!r} holds lists. Give each link a row of its own.")
-    text = column.alias("").cast(pl.String)
-    return text.str.strip_suffix(".0") if column.dtype.is_float() else text
+    return id_texts(column.alias(""))
 
 
 def _complete(table: Table, batch: Batch) -> Batch:

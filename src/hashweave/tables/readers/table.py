@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from copy import copy
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -78,6 +79,12 @@ class Table:
         self.pieces: Callable[[], Iterable[Batch]] = tuple
         self.lacking: Callable[[], Mapping[str, NDArray[np.int64]]] = dict
         """By column, the positions of the records that do not name it, as a dict need not."""
+
+    def derived(self, columns: Iterable[str], pieces: Callable[[], Iterable[Batch]]) -> "Table":
+        """A table that is made of this one's batches, and shares its name and its notes."""
+        other = copy(self)
+        other.columns, other.pieces = list(columns), pieces
+        return other
 
     def locate(self, position: int) -> str:
         """Say where a row is, for a message."""

@@ -12,7 +12,7 @@ _NONE = type(None)
 _PLAIN = {_NONE, bool, int, float, str}
 _SEQUENCES = (list, tuple, set, frozenset, np.ndarray)
 _MISSING_TYPES = {"NAType", "NaTType"}
-_EXACT_IN_FLOAT = 2**53
+EXACT_IN_FLOAT = 2**53
 
 
 class _WideInteger:
@@ -83,7 +83,7 @@ def _types(values: list[Any]) -> set[type]:
         low, high = min(integers), max(integers)
         if low < -(2**63) or high >= 2**63:
             types.add(object)
-        elif max(-low, high) > _EXACT_IN_FLOAT:
+        elif max(-low, high) > EXACT_IN_FLOAT:
             types.add(_WideInteger)
     return types
 
@@ -116,15 +116,17 @@ def _list_series(values: list[Any], dtype: pl.List) -> pl.Series:
 
 
 def _texts(values: Iterable[Any]) -> list[str | None]:
-    return [value if value is None or type(value) is str else as_text(value) for value in values]
+    return [
+        value if value is None or type(value) is str else lossless_text(value) for value in values
+    ]
 
 
-def as_text(value: Any) -> str:
+def lossless_text(value: Any) -> str:
     """Write a value as text that loses nothing: JSON for containers, hex for opaque bytes."""
     if isinstance(value, bool):
         return "true" if value else "false"
     if isinstance(value, Mapping | list):
-        return json.dumps(_for_json(value), ensure_ascii=False, default=as_text)
+        return json.dumps(_for_json(value), ensure_ascii=False, default=lossless_text)
     if isinstance(value, bytes | bytearray):
         try:
             return value.hex() if 0 in value else value.decode()
@@ -136,7 +138,7 @@ def as_text(value: Any) -> str:
 def _for_json(value: Any) -> Any:
     value = _plain(value)
     if isinstance(value, Mapping):
-        return {as_text(key): _for_json(item) for key, item in value.items()}
+        return {lossless_text(key): _for_json(item) for key, item in value.items()}
     return [_for_json(item) for item in value] if isinstance(value, list) else value
 
 

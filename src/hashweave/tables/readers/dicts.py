@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from hashweave.errors import shown
 from hashweave.tables.readers.header import name_columns
 from hashweave.tables.readers.table import Batch, Table
-from hashweave.tables.readers.values import ColumnType, as_text, plain, storable, to_series
+from hashweave.tables.readers.values import ColumnType, lossless_text, plain, storable, to_series
 
 _CHUNK_ROWS = 10_000
 
@@ -30,7 +30,7 @@ class RecordSchema:
         for records, positions in chunks():
             self._see(records, positions)
             count += len(records)
-        table.columns = name_columns(table, [as_text(key) for key in self.types])
+        table.columns = name_columns(table, [lossless_text(key) for key in self.types])
         table.estimated_rows = count
         table.lacking = cache(lambda: self._lacking(chunks()))
 
@@ -47,7 +47,7 @@ class RecordSchema:
             if type(record) is not dict:
                 raise self._table.error(
                     'a record must map column names to values, as in {"name": "lamp"}, '
-                    f"but this is {shown(as_text(record))}.",
+                    f"but this is {shown(lossless_text(record))}.",
                     position,
                 )
         keys = dict.fromkeys(chain.from_iterable(records))
@@ -94,7 +94,7 @@ def _column(
         raise table.error("a value is nested too deeply. Flatten it.") from None
     except (UnicodeError, TypeError, ValueError):
         for cell, position in zip(cells, positions, strict=True):
-            if (text := as_text(cell)) != storable(text):
+            if (text := lossless_text(cell)) != storable(text):
                 raise table.error(
                     f"{shown(text)} holds half of a surrogate pair, which is no character. "
                     "Remove or complete the \\ud800-\\udfff escape.",

@@ -12,7 +12,7 @@ PYTEST := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 \
 # A pass through every layer, by tests that need no extra and no data.
 QUICK := $(addprefix tests/,test_views.py encoder tables/cells tables/test_values.py \
 	features/test_*.py index/test_file.py index/test_pitfalls.py index/vectors/test_input.py \
-	hashers/single/test_baselines.py entities/test_cluster.py entities/test_dedupe.py \
+	hashers/single/test_definitions.py entities/test_cluster.py entities/test_dedupe.py \
 	entities/test_link.py collection/candidates collection/test_format.py \
 	collection/test_versions.py collection/search/test_questions.py \
 	collection/shards/test_folder.py collection/storage/test_filters.py \

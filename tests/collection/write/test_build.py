@@ -2,6 +2,7 @@ import gzip
 import json
 
 import numpy as np
+import pandas as pd
 import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
@@ -50,9 +51,10 @@ def kinds(shop):
 @pytest.mark.filterwarnings("ignore::hashweave.collection.CollectionWarning")
 @pytest.mark.parametrize("form", [*WRITERS, "pandas", "dicts"])
 def test_every_form_of_a_table_gives_the_same_collection_and_queries(build, tmp_path, form):
-    given = {"pandas": CLEAN.to_pandas(), "dicts": iter(CLEAN.to_dicts())}.get(
-        form, tmp_path / form
-    )
+    given = {
+        "pandas": pd.DataFrame(CLEAN.to_dict(as_series=False)),
+        "dicts": iter(CLEAN.to_dicts()),
+    }.get(form, tmp_path / form)
     WRITERS.get(form, str)(tmp_path / form)
     table, clean = open_table(given), build(CLEAN)
     expected = clean.match(CLEAN, k=3)

@@ -14,8 +14,8 @@ _HOMES = {
     "Encoder": "hashweave.encoder",
     "HammingIndex": "hashweave.index",
     "HammingNeighbors": "hashweave.index.transformers",
-    "dedupe": "hashweave.collection",
-    "link": "hashweave.collection",
+    "dedupe": "hashweave.entities.tables",
+    "link": "hashweave.entities.tables",
     "VectorIndex": "hashweave.index",
     "list_methods": "hashweave.hashers",
     "load": "hashweave.encoder",
@@ -26,8 +26,9 @@ _HOMES = {
 
 if TYPE_CHECKING:
     from hashweave.codes import pack, unpack
-    from hashweave.collection import Collection, dedupe, link
+    from hashweave.collection import Collection
     from hashweave.encoder import Encoder, load
+    from hashweave.entities.tables import dedupe, link
     from hashweave.hashers import list_methods, make_hasher
     from hashweave.hashers.deep.ldrbm import LDRBM
     from hashweave.hashers.deep.rbm import RBM

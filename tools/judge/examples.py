@@ -7,17 +7,17 @@ import numpy as np
 
 from benchmarks.linkage_sets import Task
 from hashweave._system.reports import no_progress
-from hashweave.collection.resolving.aligning import typed_left, unstacked
-from hashweave.collection.resolving.inputs import dataset_of, typed_table
-from hashweave.collection.settings import Settings
+from hashweave.entities.aligning import typed_left, unstacked
 from hashweave.entities.candidates import plausible, proposed
 from hashweave.entities.compare import Comparisons
+from hashweave.entities.inputs import dataset_of, typed_table
 from hashweave.entities.judge.inputs import Context, Inputs, Verdicts
 from hashweave.entities.judge.network import Network
 from hashweave.entities.judge.rounds import Judge
 from hashweave.entities.listing import of_table
 from hashweave.entities.pairs import rows_of
 from hashweave.entities.statistics import TableStatistics
+from hashweave.features.settings import Settings
 from hashweave.tables.readers import open_table
 
 

@@ -7,6 +7,7 @@ import shutil
 import stat
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
+from contextvars import ContextVar
 from pathlib import Path
 
 from hashweave._system import system
@@ -208,3 +209,7 @@ def _finish(scratch: Path, model: Path) -> None:
             with suppress(OSError):  # Some file systems have no modes.
                 scratch.chmod(stat.S_IMODE(status.st_mode))
         os.fsync(file.fileno())
+
+
+scratch_root: ContextVar[str | None] = ContextVar("scratch_root", default=None)
+"""A worker's own folder on a local disk, which is where SQLite can safely write."""

@@ -7,8 +7,8 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+from hashweave._system.files import scratch_root
 from hashweave._system.release import RELEASE
-from hashweave.collection import scratch_root
 from hashweave.errors import HashweaveError, Spelling, spelled, spelling
 
 _PAUSES = (0.5, 2.0)

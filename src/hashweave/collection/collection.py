@@ -14,19 +14,14 @@ from numpy.typing import ArrayLike
 from hashweave._system.files import PathLike
 from hashweave._system.reports import Progress, as_html, no_progress, warn
 from hashweave.collection.backend import Backend, CodedRecords, InputRecords, Version
+from hashweave.collection.deduplication import dedupe_stored, typed_collection
 from hashweave.collection.model.description import describe_model
-from hashweave.collection.model.pictures import image_column
-from hashweave.collection.model.pretrained import supply
-from hashweave.collection.resolving.inputs import typed_collection
-from hashweave.collection.resolving.running import dedupe_stored, linkage
 from hashweave.collection.search import matching, questions
 from hashweave.collection.search.duplicates import MIN_SCORE, duplicates
 from hashweave.collection.search.replies import Reply, replies, reply_like
 from hashweave.collection.search.request import Request
-from hashweave.collection.settings import Settings
 from hashweave.collection.shards.build import build_shards
 from hashweave.collection.shards.folder import ShardedFolder
-from hashweave.collection.shards.inputs import names_several
 from hashweave.collection.single import SingleFile, build_single
 from hashweave.collection.storage.memory import MEMORY, Memory
 from hashweave.collection.storage.sandbox import FILTER_SECONDS
@@ -35,8 +30,13 @@ from hashweave.entities.dedupe import Deduplication
 from hashweave.entities.listing import of_table
 from hashweave.entities.options import DecisionOptions
 from hashweave.entities.results import Clusters, Links
-from hashweave.errors import HashweaveError, InputError, shown
+from hashweave.entities.tables import linkage
+from hashweave.errors import HashweaveError, InputError, shown, unknown_name
 from hashweave.features.embed import supplied
+from hashweave.features.embed.sources import supply
+from hashweave.features.images.columns import image_column
+from hashweave.features.settings import Settings
+from hashweave.tables.files import names_several
 from hashweave.tables.ids import as_id, choose_id
 from hashweave.tables.names import column_names, find_column
 from hashweave.tables.opening import ReadOptions
@@ -145,6 +145,7 @@ class Collection:
         where the guess is wrong. `progress` is called with a stage's name, the rows done, and the
         rows in all or None.
         """
+        _check_method(method)
         settings = Settings(infers_goal=True).changed(
             goal=goal, bits=bits, method=method, sources=sources, ignore=ignore,
             kinds=kinds, weights=weights, embed=embed, labels=labels, seed=seed,
@@ -409,6 +410,7 @@ class Collection:
 
         An option that is left out keeps the value that it was last given.
         """
+        _check_method(method)
         self._backend.refit(
             progress or no_progress, goal=goal, bits=bits, method=method, sources=sources,
             ignore=ignore, kinds=kinds, weights=weights, embed=embed, labels=labels, seed=seed,
@@ -489,6 +491,14 @@ class Collection:
         shards = f" in {len(info['shards']):,} shards" if "shards" in info else ""
         codes = "{bits}-bit codes by {method}, goal {goal}".format_map(info)
         return f"{str(self.path)!r}: {info['records']:,} records{shards}, {codes}"
+
+
+def _check_method(method: str | None) -> None:
+    if method is not None:
+        from hashweave.hashers import list_methods
+
+        if method not in list_methods():
+            raise unknown_name("method", method, list_methods())
 
 
 def search_each(collection: Collection, queries: Sequence[Any], request: Request) -> list[Reply]:

@@ -13,7 +13,6 @@ from hashweave.collection.backend import InputRecords, Result
 from hashweave.collection.model.description import describe_model
 from hashweave.collection.model.fitting import empty_model
 from hashweave.collection.model.model import Model
-from hashweave.collection.settings import Settings, sample_size
 from hashweave.collection.storage.creating import check_target, new_file
 from hashweave.collection.storage.database import Database, Transactions, retried
 from hashweave.collection.storage.memory import Memory
@@ -23,12 +22,12 @@ from hashweave.collection.storage.verify import verify
 from hashweave.collection.write import update
 from hashweave.collection.write.append import UNSEARCHABLE
 from hashweave.collection.write.build import fit_on_sample, write_collection
-from hashweave.collection.write.compact import compact_if_due
+from hashweave.collection.write.compact import compact_if_due, with_columns
 from hashweave.collection.write.erase import erase, forget_words, unheld
 from hashweave.collection.write.forget import after_replacing, revise, within
-from hashweave.collection.write.growing import with_columns
 from hashweave.collection.write.refit import refit
 from hashweave.entities.state import DedupeState
+from hashweave.features.settings import Settings, sample_size
 from hashweave.tables.attachments import attach
 from hashweave.tables.column_types import check_table
 from hashweave.tables.ids import choose_id

@@ -8,9 +8,9 @@ import pytest
 from polars.testing import assert_frame_equal
 
 from hashweave.collection import Collection, CollectionWarning
-from hashweave.collection.settings import Settings, sample_size
 from hashweave.errors import FileError, HashweaveError, InputError
 from hashweave.evaluation import read_dataset
+from hashweave.features.settings import Settings, sample_size
 from hashweave.tables import sample as sampling
 from hashweave.tables.readers import open_table
 
@@ -102,7 +102,7 @@ def test_ignoring_the_id_column_numbers_the_rows(build):
 )
 def test_bad_ids_are_reported_with_their_line(tmp_path, monkeypatch, sampled, last, message):
     if not sampled:
-        monkeypatch.setattr("hashweave.collection.settings._SAMPLE_CELLS", 4)
+        monkeypatch.setattr("hashweave.features.settings._SAMPLE_CELLS", 4)
     table = tmp_path / "t.csv"
     table.write_text("id,name\n" + "".join(f"{row},item {row}\n" for row in range(40)) + last)
     with pytest.raises(FileError, match=message):

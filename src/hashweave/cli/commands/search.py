@@ -33,7 +33,7 @@ def command(
     scheduler: clusters.Scheduler = None,
 ) -> None:
     """Find the records closest to free text, to values for some columns, a picture or a record."""
-    from hashweave.collection import image_column
+    from hashweave.features.images.columns import image_column
 
     if (text is not None) + bool(values or image) + (like is not None) != 1:
         raise InputError(

@@ -8,9 +8,9 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from hashweave.codes import Codes
-from hashweave.collection.settings import Settings
 from hashweave.encoder.encoder import Encoder
 from hashweave.features.featurised import Featurised
+from hashweave.features.settings import Settings
 from hashweave.features.sources import Features, Values, Vectors
 from hashweave.views import Array, Mask, Matrix
 

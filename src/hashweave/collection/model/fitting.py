@@ -8,29 +8,31 @@ from scipy import sparse
 
 from hashweave._system.reports import Progress, no_progress, warn
 from hashweave.collection.model.coder import Training
-from hashweave.collection.model.layout import has_pictures_and_words
 from hashweave.collection.model.model import Model, coder_class
-from hashweave.collection.model.pictures import file_key
-from hashweave.collection.model.pretrained import with_embeddings
 from hashweave.collection.model.quantisers import Quantisers
 from hashweave.collection.model.random_signs import RANDOM_SIGNS, RandomSigns
-from hashweave.collection.model.sources import choose_sources
-from hashweave.collection.model.values import Extracted, extract, source_values
-from hashweave.collection.settings import Settings
 from hashweave.errors import InputError, option
+from hashweave.features.choosing import (
+    FEWEST_TO_LEARN,
+    has_pictures_and_words,
+    settle_sources,
+    tell_unused,
+    weaves_labels,
+)
 from hashweave.features.embed.embedding import PretrainedEmbedding
 from hashweave.features.featurised import Featurised
+from hashweave.features.images.columns import file_key
 from hashweave.features.kinds import featuriser_class
 from hashweave.features.lexicon import Lexicon
-from hashweave.features.sources import Features, Source, Values, fit_features
+from hashweave.features.settings import Settings
+from hashweave.features.sources import Features, Source, fit_features
 from hashweave.features.text.words import as_label
 from hashweave.features.tokens import N_BUCKETS
+from hashweave.features.values import Extracted, source_values, with_none_for_empty
 from hashweave.tables.cells.text import as_text
 from hashweave.tables.records import Records
 from hashweave.tables.schema import Schema
 from hashweave.views import Matrix
-
-_FEWEST_TO_LEARN = 20
 
 
 def fit_model(
@@ -58,7 +60,7 @@ def fit_model(
     if has_pictures_and_words(sources) and not model.bridges:
         warn(
             "Words will find only records that have words, and a picture only those that have a "
-            f"picture. With {_FEWEST_TO_LEARN} records or more, {option('goal', 'topics')} "
+            f"picture. With {FEWEST_TO_LEARN} records or more, {option('goal', 'topics')} "
             "learns to link them."
         )
     return model
@@ -69,21 +71,6 @@ def empty_model(id_column: str | None, settings: Settings) -> Model:
     features = Features((), np.zeros(N_BUCKETS, np.uint8), np.empty(0))
     coder = RandomSigns.fit(RANDOM_SIGNS, Training(features, {}, 0, settings))
     return Model(Schema(id_column, ()), replace(settings, grows=True), coder, {}, 0)
-
-
-def settle_sources(
-    schema: Schema,
-    sample: Records,
-    settings: Settings,
-    n_rows: int,
-    extracted: Extracted | None = None,
-    progress: Progress = no_progress,
-) -> tuple[list[Source], dict[str, str], Settings]:
-    """The sources, the unused columns, and the settings in full. The sample gains its extracts."""
-    sources, unused = choose_sources(schema, sample, settings, n_rows)
-    sources, settings = with_embeddings(sources, schema, settings)
-    _extract(sources, schema, sample, settings, extracted, progress)
-    return sources, unused, _with_goal(settings, sources, sample.size)
 
 
 def fit_sources(
@@ -111,68 +98,16 @@ def lasting_extracts(old: Model, settings: Settings) -> list[str]:
     return [*same, *{file_key(source.column) for source in old.picture_sources}]
 
 
-def tell_unused(unused: dict[str, str], settings: Settings, lead: str) -> None:
-    asked = {name for name in unused if settings.ignores(name) or name == settings.labels}
-    left = [f"{name!r} ({reason})" for name, reason in unused.items() if name not in asked]
-    if left and not settings.sources:
-        listed = ", ".join(left[:10]) + (f" and {len(left) - 10:,} more" if left[10:] else "")
-        warn(f"{lead}: {listed}. To use one, give it a weight or a kind.")
-
-
-def _with_goal(settings: Settings, sources: Sequence[Source], n_rows: int) -> Settings:
-    """Only learned codes can link words with pictures, or weave labels into several sources."""
-    if not settings.infers_goal:
-        return settings
-    links = has_pictures_and_words(sources) and n_rows >= _FEWEST_TO_LEARN
-    weaves = settings.method in (None, "weave") and _weaves_labels(settings, sources, n_rows)
-    return replace(settings, goal="topics" if links or weaves else "neighbors")
-
-
-def _extract(
-    sources: Sequence[Source],
-    schema: Schema,
-    sample: Records,
-    settings: Settings,
-    extracted: Extracted | None,
-    progress: Progress,
-) -> None:
-    """Single faults are reported when the records are stored. Only a total one stops the fit."""
-    faults: dict[Source, str] = {}
-    extract(
-        sources,
-        schema,
-        sample,
-        lambda source, _, why: faults.update({source: why}),
-        extracted,
-        progress,
-    )
-    for source, reason in faults.items():
-        is_needed = settings.asks_for(source.column) or len(sources) == 1
-        if is_needed and not any(sample.extracts[source.name]):
-            raise InputError(
-                f"No image in column {source.column!r} can be read. For one, {reason}. "
-                "A relative path starts in the table's folder."
-            )
-
-
-def with_none_for_empty(values: Values) -> Values:
-    return {name: [None if v == [] else v for v in column] for name, column in values.items()}
-
-
-def _weaves_labels(settings: Settings, sources: Sequence[Source], n_rows: int) -> bool:
-    return settings.labels is not None and len(sources) > 1 and n_rows >= _FEWEST_TO_LEARN
-
-
 def _choose_method(settings: Settings, sources: Sequence[Source], n_rows: int) -> str:
     if settings.method is not None:
         return settings.method
     if settings.labels is not None:
-        return "weave" if _weaves_labels(settings, sources, n_rows) else "cca-itq"
+        return "weave" if weaves_labels(settings, sources, n_rows) else "cca-itq"
     if settings.goal == "neighbors":
         return RANDOM_SIGNS
-    if n_rows < _FEWEST_TO_LEARN:
+    if n_rows < FEWEST_TO_LEARN:
         warn(
-            f"Learning topics takes at least {_FEWEST_TO_LEARN} records, and there are {n_rows}. "
+            f"Learning topics takes at least {FEWEST_TO_LEARN} records, and there are {n_rows}. "
             "They are matched by their words until you add more and run refit."
         )
         return RANDOM_SIGNS

@@ -1,12 +1,10 @@
 """Which views a hasher gets of a table's sources."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from hashweave.collection.model.coder import Inputs, Layout
 from hashweave.errors import InputError
-from hashweave.features.sources import Features, Source, Vectors, add_all
+from hashweave.features.sources import Features, Vectors, add_all
 from hashweave.views import Matrix
 
 
@@ -56,7 +54,3 @@ def _joined(features: Features, blocks: dict[int, Matrix]) -> Matrix:
     if all(isinstance(block, np.ndarray) for block in blocks.values()):
         return np.hstack(list(blocks.values()))
     return add_all([features.place(index, block) for index, block in blocks.items()])
-
-
-def has_pictures_and_words(sources: Sequence[Source]) -> bool:
-    return {"text", "image"} <= {source.featuriser.medium for source in sources}

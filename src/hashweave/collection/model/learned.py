@@ -9,13 +9,13 @@ from hashweave.collection.model.coder import WHOLE, Coder, Inputs, Layout, Train
 from hashweave.collection.model.layout import (
     choose_layout,
     grouped_views,
-    has_pictures_and_words,
     laid_out,
     with_descriptors_joined,
 )
 from hashweave.encoder.steps.combine import Abreast
 from hashweave.encoder.steps.common import Normalise
 from hashweave.errors import InputError, option
+from hashweave.features.choosing import has_pictures_and_words
 from hashweave.features.sources import Features, Vectors
 from hashweave.tables.sample import some_places
 from hashweave.views import Array, Matrix, as_views, spread_rows

@@ -12,17 +12,17 @@ from hashweave._system.formats import parsing, read_fields
 from hashweave._system.reports import Progress, no_progress
 from hashweave.codes import Codes
 from hashweave.collection.model.coder import Coder
-from hashweave.collection.model.layout import has_pictures_and_words
 from hashweave.collection.model.learned import Learned
-from hashweave.collection.model.pictures import file_key
 from hashweave.collection.model.quantisers import Quantisers
 from hashweave.collection.model.random_signs import RANDOM_SIGNS, RandomSigns
-from hashweave.collection.model.values import Extracted, extract, source_values
-from hashweave.collection.settings import Settings
 from hashweave.encoder.encoder import from_bytes, to_bytes
+from hashweave.features.choosing import has_pictures_and_words
 from hashweave.features.featurised import Featurised
+from hashweave.features.images.columns import file_key
 from hashweave.features.lexicon import Lexicon, Terms
+from hashweave.features.settings import Settings
 from hashweave.features.sources import Features, Source, Vectors
+from hashweave.features.values import Extracted, extract, source_values, warning_in
 from hashweave.tables.readers import Table
 from hashweave.tables.record_reader import RecordReader
 from hashweave.tables.records import Records
@@ -164,14 +164,14 @@ class Model:
         progress: Progress = no_progress,
     ) -> Records:
         """The same records, with the work of the costly sources done."""
-
-        def report(source: Source, place: int, reason: str) -> None:
-            problem = (
-                f"column {source.column!r} has values that cannot be read, and count as missing"
-            )
-            remarks.add(problem, records.positions[place], reason)
-
-        extract(self.features.sources, self.schema, records, report, done, progress)
+        extract(
+            self.features.sources,
+            self.schema,
+            records,
+            warning_in(remarks, records),
+            done,
+            progress,
+        )
         return records
 
     def encode(self, records: Records) -> Coded:

@@ -7,11 +7,12 @@ import numpy as np
 import polars as pl
 
 from hashweave.collection.model.coder import Inputs, Layout
-from hashweave.collection.model.fitting import fit_sources, settle_sources
+from hashweave.collection.model.fitting import fit_sources
 from hashweave.collection.model.layout import choose_layout, laid_out
-from hashweave.collection.model.values import source_values
-from hashweave.collection.settings import Settings
 from hashweave.errors import InputError
+from hashweave.features.choosing import settle_sources
+from hashweave.features.settings import Settings
+from hashweave.features.values import source_values
 from hashweave.tables.attachments import attach
 from hashweave.tables.column_types import infer_reader
 from hashweave.tables.ids import choose_id

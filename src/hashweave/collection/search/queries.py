@@ -9,11 +9,11 @@ import numpy as np
 
 from hashweave._system.reports import warn
 from hashweave.collection.model.model import Model, Queries
-from hashweave.collection.model.pictures import query_picture
-from hashweave.collection.model.values import extract, source_values
 from hashweave.errors import InputError, shown, task, unknown_name
 from hashweave.features.base import Unreadable
+from hashweave.features.images.columns import query_picture
 from hashweave.features.sources import Source
+from hashweave.features.values import extract, source_values
 from hashweave.tables.cells.placeholders import is_placeholder
 from hashweave.tables.cells.text import as_text
 from hashweave.tables.names import find_column

@@ -8,7 +8,6 @@ import polars as pl
 
 from hashweave._system.reports import warn
 from hashweave.collection.model.model import Queries
-from hashweave.collection.model.pictures import file_key, stored_or_moved
 from hashweave.collection.search.frames import hits_frame, no_hits
 from hashweave.collection.search.queries import nothing_to_search_by, read_query
 from hashweave.collection.search.ranking import RankedHits, find
@@ -16,6 +15,7 @@ from hashweave.collection.search.request import Request
 from hashweave.collection.search.searchable import Searchable
 from hashweave.collection.search.weak_matches import weak_match_warnings
 from hashweave.errors import InputError, shown
+from hashweave.features.images.columns import file_key, stored_or_moved
 from hashweave.tables.cells.text import as_text
 from hashweave.tables.ids import as_id, no_such_id
 

@@ -12,24 +12,16 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from hashweave._system.files import replacing
+from hashweave._system.files import replacing, scratch_root
 from hashweave._system.formats import digest_of
 from hashweave._system.release import RELEASE
 from hashweave._system.reports import Progress, warn
 from hashweave.collection.backend import InputRecords
 from hashweave.collection.model.file import model_bytes, read_model
 from hashweave.collection.model.model import Model
-from hashweave.collection.settings import Settings, sample_size
 from hashweave.collection.shards import manifest
-from hashweave.collection.shards.inputs import (
-    InputFile,
-    common_names,
-    find_files,
-    refuse_attachments,
-    rows_between,
-)
 from hashweave.collection.shards.manifest import BUILDING, LOCK, MANIFEST, Manifest, ShardEntry
-from hashweave.collection.shards.runner import InProcess, Runner, runner_of, scratch_root
+from hashweave.collection.shards.runner import InProcess, Runner, runner_of
 from hashweave.collection.shards.shard_set import ShardSet
 from hashweave.collection.shards.survey import FileCounts, count_files, id_of_files, sample_of_files
 from hashweave.collection.shards.warm import ShardContext
@@ -38,8 +30,10 @@ from hashweave.collection.storage.sealed import drafting, locked
 from hashweave.collection.write.build import fit_on_sample, write_collection
 from hashweave.collection.write.forget import revise, within
 from hashweave.entities.state import DedupeState
-from hashweave.errors import FileError, check_integer, option
+from hashweave.errors import FileError, InputError, check_integer, option
+from hashweave.features.settings import Settings, sample_size
 from hashweave.tables.column_types import check_table
+from hashweave.tables.files import InputFile, common_names, find_files, rows_between
 from hashweave.tables.opening import ReadOptions
 from hashweave.tables.readers import Table
 from hashweave.tables.schema import Schema, widest
@@ -303,3 +297,12 @@ def _finish(folder: Path, receipts: Sequence[Receipt]) -> None:
     manifest.remove_unlisted(folder, shards)
     whole = ShardContext(folder, model, schema, FILTER_SECONDS, keep=False)
     revise(kept, folder, lambda state: within(state, ShardSet(whole, listed, InProcess())))
+
+
+def refuse_attachments(links: Any, views: Any) -> None:
+    if links is not None or views:
+        raise InputError(
+            f"A sharded collection takes no {option('links')} or {option('views')}. Put each "
+            "record's links, or its vector, in a list column of its file; "
+            f"{option('kinds', {'COL': 'links'})} marks a column of links."
+        )

@@ -11,7 +11,7 @@ from hashweave._system.reports import Progress, no_progress
 from hashweave.collection.backend import InputRecords, Result
 from hashweave.collection.model.description import describe_model
 from hashweave.collection.shards import manifest, update, warm
-from hashweave.collection.shards.inputs import refuse_attachments
+from hashweave.collection.shards.build import refuse_attachments
 from hashweave.collection.shards.manifest import LinkageFile, Manifest, ShardEntry
 from hashweave.collection.shards.runner import runner_of
 from hashweave.collection.shards.shard_set import ShardSet

@@ -1,15 +1,11 @@
 """Where work on files and shards is done: in this process, unless a cluster is given."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextvars import ContextVar
 from typing import Any, Protocol, TypeVar
 
 from hashweave.errors import InputError
 
 Result = TypeVar("Result")
-
-scratch_root: ContextVar[str | None] = ContextVar("scratch_root", default=None)
-"""A worker's own folder on a local disk, which is where SQLite can safely write."""
 
 
 class Runner(Protocol):

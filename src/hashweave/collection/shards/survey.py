@@ -10,9 +10,9 @@ import polars as pl
 
 from hashweave._system.files import replacing
 from hashweave._system.reports import Progress
-from hashweave.collection.shards.inputs import InputFile, rows_between
 from hashweave.collection.shards.runner import Runner, in_order
 from hashweave.errors import FileError, InputError, option, shown
+from hashweave.tables.files import InputFile, rows_between
 from hashweave.tables.ids import choose_id
 from hashweave.tables.opening import ReadOptions
 from hashweave.tables.readers import Batch, Table

@@ -9,12 +9,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from hashweave._system.files import scratch_root
 from hashweave._system.reports import Progress, no_progress, warn
 from hashweave.collection.model.model import Model
-from hashweave.collection.settings import Settings
 from hashweave.collection.shards import manifest, warm
 from hashweave.collection.shards.manifest import Manifest, ShardEntry
-from hashweave.collection.shards.runner import scratch_root
 from hashweave.collection.shards.shard_set import ShardSet
 from hashweave.collection.storage.sealed import drafting
 from hashweave.collection.storage.snapshot import Snapshot
@@ -24,6 +23,7 @@ from hashweave.collection.write.build import write_collection
 from hashweave.collection.write.compact import compact_if_due
 from hashweave.collection.write.erase import Words, erase, forget_words, unheld
 from hashweave.collection.write.refit import encode_again, refitted
+from hashweave.features.settings import Settings
 from hashweave.tables.readers import open_table
 from hashweave.tables.record_reader import RecordReader
 from hashweave.tables.records import Records

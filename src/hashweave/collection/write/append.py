@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from hashweave._system.reports import Progress
 from hashweave._system.threads import overlapped
 from hashweave.collection.model.model import Model
-from hashweave.collection.model.values import Extracted
 from hashweave.collection.storage.store import Store
+from hashweave.features.values import Extracted
 from hashweave.tables.ids import is_row_number
 from hashweave.tables.records import Records
 from hashweave.tables.remarks import RowWarnings

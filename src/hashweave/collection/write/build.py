@@ -7,11 +7,11 @@ from pathlib import Path
 from hashweave._system.reports import Progress, no_progress
 from hashweave.collection.model.fitting import fit_model
 from hashweave.collection.model.model import Model
-from hashweave.collection.model.values import Extracted
-from hashweave.collection.settings import Settings
 from hashweave.collection.storage.store import Store
 from hashweave.collection.write.append import append
 from hashweave.errors import HashweaveError, option, shown
+from hashweave.features.settings import Settings
+from hashweave.features.values import Extracted
 from hashweave.tables.column_types import infer_reader
 from hashweave.tables.ids import count_rows
 from hashweave.tables.readers import Table

@@ -1,10 +1,15 @@
-"""Closing the gaps that deleted and replaced records leave, with the same model and codes."""
+"""Rewriting the records with the same codes: to close the gaps of deleted ones, or add columns."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from dataclasses import replace
 
 from hashweave._system.reports import Progress
 from hashweave.collection.model.model import Coded, Model
 from hashweave.collection.storage.store import Store
+from hashweave.features.settings import sample_size
+from hashweave.tables.column_types import MAX_STORED_COLUMNS, infer_reader, within_limit
+from hashweave.tables.readers import Table
+from hashweave.tables.sample import draw_sample
 from hashweave.tables.schema import Column
 
 _FEWEST_GAPS = 200
@@ -28,3 +33,27 @@ def compact(store: Store, model: Model, progress: Progress, more: Sequence[Colum
         chunks = model.chunks(model.featurised(records))
         store.append(records, Coded(codes[rows], live[rows], chunks))
         progress("Compacting", store.state.n_rows, before.n_records)
+
+
+def with_columns(
+    store: Store,
+    model: Model,
+    table: Table,
+    names: Sequence[str],
+    attached: Collection[str],
+    decimal: str | None,
+    progress: Progress,
+) -> Model:
+    """The model with these columns of the table, which are no sources until it is refitted."""
+    schema, settings = model.schema, model.settings
+    sample = draw_sample(table.batches(), sample_size(settings, len(names)), settings.seed)
+    if not sample.n_rows:
+        return model
+    if len(schema.columns) + len(names) > MAX_STORED_COLUMNS:
+        raise table.error(f"a collection holds at most {MAX_STORED_COLUMNS} columns.")
+    frame = sample.batch.frame[list(names)]
+    typed = infer_reader(table, frame, None, settings, attached, decimal).schema.columns
+    more = [replace(column, number=len(schema.columns) + column.number) for column in typed]
+    more = list(within_limit(more, schema.columns))
+    compact(store, model, progress, more)
+    return replace(model, schema=replace(schema, columns=(*schema.columns, *more)))

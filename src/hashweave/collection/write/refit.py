@@ -8,13 +8,13 @@ from typing import Any
 from hashweave._system.reports import Progress, warn
 from hashweave.collection.model.fitting import fit_model, lasting_extracts
 from hashweave.collection.model.model import Model
-from hashweave.collection.model.values import Extracted
 from hashweave.collection.search.searchable import Searchable
-from hashweave.collection.settings import Settings, sample_size
 from hashweave.collection.storage.snapshot import Snapshot
 from hashweave.collection.storage.store import Store
 from hashweave.collection.write.append import append
 from hashweave.errors import InputError, shown
+from hashweave.features.settings import Settings, sample_size
+from hashweave.features.values import Extracted
 from hashweave.tables.readers import Table
 from hashweave.tables.records import Records
 from hashweave.tables.remarks import RowWarnings

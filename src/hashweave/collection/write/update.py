@@ -37,7 +37,7 @@ def upsert(
     force: bool,
     elsewhere: Callable[[list[str]], list[Records]] = lambda ids: [],
 ) -> UpsertCounts:
-    """Store the intake's table, after which the intake has the new schema.
+    """Store the reader's table, after which the reader has the new schema.
 
     `elsewhere` gives the records with some ids that other shards hold. The caller removes those.
     """

@@ -4,7 +4,8 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, File, Form, HTTPException, Request, Response, UploadFile
 
-from hashweave.collection import Collection, Reply, image_column, search_like, with_text
+from hashweave.collection import Collection, Reply, search_like, with_text
+from hashweave.features.images.columns import image_column
 from hashweave.server.answers import answer, noted
 from hashweave.server.batching import SearchBatcher
 from hashweave.server.messages import (

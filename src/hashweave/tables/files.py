@@ -1,4 +1,4 @@
-"""The files that a sharded build reads: finding them, and reading parts of them."""
+"""A table that lies in several files: finding them, and reading parts of them."""
 
 import glob
 import os
@@ -11,9 +11,9 @@ from urllib.parse import unquote
 
 import polars as pl
 
+from hashweave._system.files import scratch_root
 from hashweave._system.reports import warn
-from hashweave.collection.shards.runner import scratch_root
-from hashweave.errors import FileError, InputError, option
+from hashweave.errors import FileError, InputError
 from hashweave.tables.images import names_an_image
 from hashweave.tables.names import find_column
 from hashweave.tables.opening import ReadOptions
@@ -59,15 +59,6 @@ def names_several(source: Any) -> bool:
         return _is_glob(source)
     names = [path.name for path in _files_under(Path(source))]
     return sum(map(_is_table, names)) > sum(map(names_an_image, names))
-
-
-def refuse_attachments(links: Any, views: Any) -> None:
-    if links is not None or views:
-        raise InputError(
-            f"A sharded collection takes no {option('links')} or {option('views')}. Put each "
-            "record's links, or its vector, in a list column of its file; "
-            f"{option('kinds', {'COL': 'links'})} marks a column of links."
-        )
 
 
 def find_files(source: Any, target: Path) -> list[InputFile]:

@@ -1,4 +1,4 @@
-"""From a table or a collection to typed rows, and from those to a `RecordSet`."""
+"""From a table to typed rows, and from those to a `RecordSet`."""
 
 import marshal
 import zlib
@@ -10,25 +10,16 @@ import numpy as np
 import polars as pl
 
 from hashweave._system.reports import Progress
-from hashweave.collection.model.fitting import (
-    lasting_extracts,
-    settle_sources,
-    tell_unused,
-    with_none_for_empty,
-)
-from hashweave.collection.model.values import extract, source_values
-from hashweave.collection.search.frames import with_records
-from hashweave.collection.search.searchable import Searchable
-from hashweave.collection.settings import Settings
 from hashweave.entities.listing import Listing, Side, of_table
-from hashweave.entities.pairs import spans
 from hashweave.entities.record_set import RecordSet
 from hashweave.errors import InputError
+from hashweave.features.choosing import settle_sources, tell_unused
 from hashweave.features.kinds.date import by_name
+from hashweave.features.settings import Settings
 from hashweave.features.sources import Source
+from hashweave.features.values import extract, source_values, warning_in, with_none_for_empty
 from hashweave.tables.alignment import scrambled
 from hashweave.tables.column_types import check_table, infer_reader
-from hashweave.tables.names import is_named_id
 from hashweave.tables.readers import Table
 from hashweave.tables.record_reader import RecordReader
 from hashweave.tables.records import Records
@@ -36,7 +27,7 @@ from hashweave.tables.remarks import RowWarnings, counted
 from hashweave.tables.schema import Column, Schema
 from hashweave.views import Array
 
-_SAMPLED_ROWS = 10_000
+SAMPLED_ROWS = 10_000
 
 
 @dataclass(frozen=True)
@@ -64,35 +55,15 @@ def typed_table(
     listing = of_table(table, id_column, given)
     if not len(listing.filled):
         raise table.error("there are no rows to compare.")
-    sample = scrambled(listing.as_read, _SAMPLED_ROWS)
+    sample = scrambled(listing.as_read, SAMPLED_ROWS)
     reader = infer_reader(table, sample, id_column, settings, (), decimal)
     records = read(reader, progress)
     records.ids = listing.texts.gather(listing.filled).to_list()
     return TypedTable(listing, reader.schema, records, settings, reader.remarks)
 
 
-def typed_collection(target: Searchable, name: object, progress: Progress) -> TypedTable:
-    model, rows, frames, parts = target.model, target.every_row(), [], []
-    lasting = lasting_extracts(model, model.settings)
-    for span in spans(len(rows), _SAMPLED_ROWS):
-        parts.append(part := target.records_at(rows[span], model.schema.columns))
-        if lasting:
-            extracts = target.sources_at(rows[span]).extracts
-            part.extracts = {source: extracts[source] for source in lasting}
-        ids = pl.Series(model.schema.id_name or "row", part.ids, pl.String)
-        frames.append(with_records([ids], model, part))
-        progress("Reading", min(span.stop, len(rows)), len(rows))
-    frame, records = pl.concat(frames, how="vertical_relaxed"), Records.joined(parts)
-    records.positions = records.ids or ()
-    ids, every = frame.to_series(0), np.arange(len(rows))
-    is_numbered = model.schema.numbers_rows and not is_named_id(model.schema.id_column)
-    listing = Listing(frame, ids, ids.name, every, frame, is_numbered)
-    remarks = RowWarnings(Table(str(name), unit="record"))
-    return TypedTable(listing, model.schema, records, model.settings, remarks)
-
-
 def read(reader: RecordReader, progress: Progress) -> Records:
-    """All the rows of the intake's table."""
+    """All the rows of the reader's table."""
     parts = [reader.records(batch) for batch in counted(reader.table, "Reading", progress)]
     records = Records.joined(parts) if parts else Records(0, None, {})
     records.positions = np.concatenate([np.empty(0, int), *(part.positions for part in parts)])
@@ -121,7 +92,7 @@ def dataset_of(
         .to_numpy()
         for table, own in zip(tables, checksums, strict=True)
     ]
-    sample = main.records.take(orders[0][:: main.records.size // _SAMPLED_ROWS + 1].tolist())
+    sample = main.records.take(orders[0][:: main.records.size // SAMPLED_ROWS + 1].tolist())
     sources, unused, _ = settle_sources(
         schema, sample, settings, main.records.size, extracted, progress
     )
@@ -162,10 +133,7 @@ def _checksums(records: Records, columns: Sequence[Column]) -> Array:
 def _values(
     sources: Sequence[Source], table: TypedTable, extracted: dict[Any, Any], progress: Progress
 ) -> Any:
-    def report(source: Source, place: int, reason: str) -> None:
-        problem = f"column {source.column!r} has values that cannot be read, and count as missing"
-        table.remarks.add(problem, table.records.positions[place], reason)
-
+    report = warning_in(table.remarks, table.records)
     extract(sources, table.schema, table.records, report, extracted, progress)
     table.remarks.warn()
     return with_none_for_empty(source_values(sources, table.schema, table.records))

@@ -4,11 +4,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from hashweave.collection.settings import Settings, embedding_name
 from hashweave.errors import InputError, option
 from hashweave.features.embed import supplied
 from hashweave.features.embed.embedding import PretrainedEmbedding
 from hashweave.features.kinds import newest_kinds
+from hashweave.features.settings import Settings, embedding_name
 from hashweave.features.sources import Source
 from hashweave.tables.schema import Schema
 

@@ -4,16 +4,21 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from hashweave._system.reports import Progress, no_progress
-from hashweave.collection.resolving.inputs import typed_table
-from hashweave.collection.resolving.running import deduplication, linkage
-from hashweave.collection.settings import Settings
+from hashweave.entities.aligning import typed_left, unstacked
 from hashweave.entities.answers import read_answers
-from hashweave.entities.listing import of_table
+from hashweave.entities.dedupe import Deduplication
+from hashweave.entities.inputs import TypedTable, dataset_of, typed_table
+from hashweave.entities.judged import JudgedPairs
+from hashweave.entities.link import Linkage
+from hashweave.entities.listing import Listing, of_table
 from hashweave.entities.options import DecisionOptions
 from hashweave.entities.results import Clusters, Links
+from hashweave.errors import InputError, option
+from hashweave.features.settings import Settings
 from hashweave.tables.ids import choose_id
 from hashweave.tables.names import column_names, find_column
 from hashweave.tables.opening import ReadOptions
+from hashweave.tables.readers import Table
 from hashweave.tables.readers.forking import surviving_forks
 
 
@@ -107,3 +112,36 @@ def link(
         ours, of_table(ours, own_id, left), typed, asked, many_to_one, decimal, progress
     )
     return found.decided(labels, options)
+
+
+def deduplication(typed: TypedTable, progress: Progress) -> Deduplication:
+    dataset, (side,), checksums = dataset_of([unstacked(typed)], progress)
+    del typed
+    return Deduplication.of(dataset, side, checksums, None, progress)
+
+
+def linkage(
+    table: Table,
+    listing: Listing,
+    right: TypedTable,
+    asked: Mapping[str, Any] | None,
+    many_to_one: bool | None,
+    decimal: str | None,
+    progress: Progress,
+) -> Linkage:
+    """`table` and `listing` are the left table's."""
+    left, alignment = typed_left(table, listing, right, asked, decimal, progress)
+    dataset, (theirs, ours), _ = dataset_of([right, left], progress)
+    read = {name for source in dataset.sources for name in source.columns}
+    compared = {name: [one for one in own if one in read] for name, own in alignment.items()}
+    if len(listing.filled) and not any(compared.values()):
+        raise InputError(
+            "No column of the left table seems to hold what one of the right table does. Name a "
+            f"pair with {option('align', {'LEFT': 'RIGHT'})}. The right one has: "
+            + ", ".join(map(repr, sorted(read)))
+        )
+    sources = sorted(dataset.sources, key=lambda source: right.listing.place_of(source.column))
+    judged = JudgedPairs.of(dataset, progress, many_to_one=bool(many_to_one))
+    one_to_one = many_to_one is not None and not many_to_one
+    kinds = {source.name: source.featuriser.kind for source in sources}
+    return Linkage(ours, theirs, kinds, alignment, compared, judged, one_to_one)

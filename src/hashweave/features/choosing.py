@@ -1,15 +1,18 @@
 """Choosing the sources: each column's kind, as it is asked for or as it is inferred."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
-from hashweave._system.reports import warn
-from hashweave.collection.model.pictures import file_key
-from hashweave.collection.settings import Settings
+from hashweave._system.reports import Progress, no_progress, warn
 from hashweave.errors import InputError, option
+from hashweave.features.embed.sources import with_embeddings
+from hashweave.features.images.columns import file_key
 from hashweave.features.inference import infer_kind
 from hashweave.features.kinds import featuriser_class
 from hashweave.features.profile import IGNORED, Guess, Profile
+from hashweave.features.settings import Settings
 from hashweave.features.sources import Source
+from hashweave.features.values import Extracted, extract
 from hashweave.tables.records import Records
 from hashweave.tables.schema import Column, Schema
 
@@ -101,3 +104,73 @@ def _profile(
         for_entities=settings.for_entities,
         table=table,
     )
+
+
+def has_pictures_and_words(sources: Sequence[Source]) -> bool:
+    return {"text", "image"} <= {source.featuriser.medium for source in sources}
+
+
+FEWEST_TO_LEARN = 20
+
+
+def settle_sources(
+    schema: Schema,
+    sample: Records,
+    settings: Settings,
+    n_rows: int,
+    extracted: Extracted | None = None,
+    progress: Progress = no_progress,
+) -> tuple[list[Source], dict[str, str], Settings]:
+    """The sources, the unused columns, and the settings in full. The sample gains its extracts."""
+    sources, unused = choose_sources(schema, sample, settings, n_rows)
+    sources, settings = with_embeddings(sources, schema, settings)
+    _extract(sources, schema, sample, settings, extracted, progress)
+    return sources, unused, _with_goal(settings, sources, sample.size)
+
+
+def tell_unused(unused: dict[str, str], settings: Settings, lead: str) -> None:
+    asked = {name for name in unused if settings.ignores(name) or name == settings.labels}
+    left = [f"{name!r} ({reason})" for name, reason in unused.items() if name not in asked]
+    if left and not settings.sources:
+        listed = ", ".join(left[:10]) + (f" and {len(left) - 10:,} more" if left[10:] else "")
+        warn(f"{lead}: {listed}. To use one, give it a weight or a kind.")
+
+
+def _with_goal(settings: Settings, sources: Sequence[Source], n_rows: int) -> Settings:
+    """Only learned codes can link words with pictures, or weave labels into several sources."""
+    if not settings.infers_goal:
+        return settings
+    links = has_pictures_and_words(sources) and n_rows >= FEWEST_TO_LEARN
+    weaves = settings.method in (None, "weave") and weaves_labels(settings, sources, n_rows)
+    return replace(settings, goal="topics" if links or weaves else "neighbors")
+
+
+def _extract(
+    sources: Sequence[Source],
+    schema: Schema,
+    sample: Records,
+    settings: Settings,
+    extracted: Extracted | None,
+    progress: Progress,
+) -> None:
+    """Single faults are reported when the records are stored. Only a total one stops the fit."""
+    faults: dict[Source, str] = {}
+    extract(
+        sources,
+        schema,
+        sample,
+        lambda source, _, why: faults.update({source: why}),
+        extracted,
+        progress,
+    )
+    for source, reason in faults.items():
+        is_needed = settings.asks_for(source.column) or len(sources) == 1
+        if is_needed and not any(sample.extracts[source.name]):
+            raise InputError(
+                f"No image in column {source.column!r} can be read. For one, {reason}. "
+                "A relative path starts in the table's folder."
+            )
+
+
+def weaves_labels(settings: Settings, sources: Sequence[Source], n_rows: int) -> bool:
+    return settings.labels is not None and len(sources) > 1 and n_rows >= FEWEST_TO_LEARN

@@ -1,4 +1,4 @@
-"""What the user asked for when building, kept so that `refit` can ask for the same."""
+"""The user's choices of sources and codes. A collection keeps them, for `refit` to ask the same."""
 
 import math
 import os
@@ -133,14 +133,6 @@ def _goal(value: Any) -> str:
     return goal
 
 
-def _method(value: Any) -> str:
-    from hashweave.hashers import list_methods
-
-    if value not in list_methods():
-        raise unknown_name("method", value, list_methods())
-    return value
-
-
 def _by_column(option: str, value: Any) -> Mapping[str, Any]:
     if not isinstance(value, Mapping):
         raise InputError(f"{option} must be a dict by column name, not {value!r}.")
@@ -168,7 +160,7 @@ def _weights(value: Any) -> dict[str, float]:
 _CHECKS: dict[str, Any] = {
     "goal": _goal,
     "bits": lambda value: check_integer("bits", value, 1, MAX_BITS),
-    "method": _method,
+    "method": str,
     "sources": column_names,
     "ignore": column_names,
     "kinds": _kinds,

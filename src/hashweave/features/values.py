@@ -4,11 +4,12 @@ from collections.abc import Callable, MutableMapping, Sequence
 from typing import Any
 
 from hashweave._system.reports import Progress, no_progress
-from hashweave.collection.model.pictures import files_of
 from hashweave.features.base import Unreadable
+from hashweave.features.images.columns import files_of
 from hashweave.features.sources import Source, Values
 from hashweave.tables.cells.text import as_text
 from hashweave.tables.records import Records
+from hashweave.tables.remarks import RowWarnings
 from hashweave.tables.schema import Schema
 
 Extracted = MutableMapping[tuple[str, Any], bytes | Unreadable]
@@ -46,6 +47,16 @@ def _read(source: Source, schema: Schema, records: Records) -> Sequence[Any] | N
     return source.featuriser.read(columns, records.ids)
 
 
+def warning_in(remarks: RowWarnings, records: Records) -> Complaint:
+    """A complaint that adds each unreadable value to the warnings of the records' table."""
+
+    def report(source: Source, place: int, reason: str) -> None:
+        problem = f"column {source.column!r} has values that cannot be read, and count as missing"
+        remarks.add(problem, records.positions[place], reason)
+
+    return report
+
+
 def extract(
     sources: Sequence[Source],
     schema: Schema,
@@ -79,3 +90,7 @@ def extract(
             if isinstance(result, Unreadable):
                 unreadable(source, place, result)
         records.extracts[source.name] = [r if isinstance(r, bytes) else None for r in found]
+
+
+def with_none_for_empty(values: Values) -> Values:
+    return {name: [None if v == [] else v for v in column] for name, column in values.items()}

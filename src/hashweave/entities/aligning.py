@@ -1,7 +1,6 @@
 """Rows under another table's columns: a link's left table, or a second export below a first."""
 
 from collections.abc import Iterator, Mapping
-from copy import copy
 from dataclasses import replace
 from datetime import date, timedelta
 from itertools import compress
@@ -12,7 +11,7 @@ import numpy as np
 import polars as pl
 
 from hashweave._system.reports import Progress, no_progress, warn
-from hashweave.collection.resolving.inputs import TypedTable, read
+from hashweave.entities.inputs import TypedTable, read
 from hashweave.entities.listing import Listing, picked
 from hashweave.tables.alignment import SAMPLED_ROWS, align, aligned, scrambled
 from hashweave.tables.cells.dates import DateStyle, infer_date_style
@@ -39,12 +38,11 @@ def typed_left(
     ours, theirs = (scrambled(_compared(one), SAMPLED_ROWS) for one in (listing, right.listing))
     days = _day_numbers(ours, theirs)
     alignment = align(_respelt(ours, days), theirs, asked)
-    respelt = copy(table)
 
     def pieces() -> Iterator[Batch]:
         return (replace(batch, frame=_respelt(batch.frame, days)) for batch in table.batches())
 
-    respelt.pieces = pieces
+    respelt = table.derived(table.columns, pieces)
     schema = replace(right.schema, id_column=None)
     as_typed = [column.name for column in schema.columns if column.type == "text"]
     reader = RecordReader(schema, aligned(respelt, alignment), decimal, as_typed=as_typed)

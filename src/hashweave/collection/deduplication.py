@@ -1,33 +1,33 @@
-"""`dedupe` and `link` on typed rows, and for a collection with what is kept between runs."""
+"""`dedupe` for a collection: its records as a typed table, and what is kept between runs."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import polars as pl
 
 from hashweave._system.formats import DamagedError
 from hashweave._system.reports import Progress, warn
 from hashweave.collection.backend import Backend, Version
-from hashweave.collection.resolving.aligning import typed_left, unstacked
-from hashweave.collection.resolving.inputs import TypedTable, dataset_of, typed_collection
+from hashweave.collection.model.fitting import lasting_extracts
+from hashweave.collection.search.frames import with_records
+from hashweave.collection.search.searchable import Searchable
+from hashweave.entities.aligning import unstacked
 from hashweave.entities.answers import LabelledPair
 from hashweave.entities.dedupe import Answering, Deduplication, no_clusters
-from hashweave.entities.judged import JudgedPairs
-from hashweave.entities.link import Linkage
+from hashweave.entities.inputs import SAMPLED_ROWS, TypedTable, dataset_of
 from hashweave.entities.listing import Listing
 from hashweave.entities.options import DecisionOptions
+from hashweave.entities.pairs import spans
 from hashweave.entities.results import Clusters
 from hashweave.entities.state import DedupeState
-from hashweave.errors import FileError, InputError, option
+from hashweave.errors import FileError, option
 from hashweave.features.profile import IGNORED
+from hashweave.tables.names import is_named_id
 from hashweave.tables.readers import Table
-
-
-def deduplication(typed: TypedTable, progress: Progress) -> Deduplication:
-    dataset, (side,), checksums = dataset_of([unstacked(typed)], progress)
-    del typed
-    return Deduplication.of(dataset, side, checksums, None, progress)
+from hashweave.tables.records import Records
+from hashweave.tables.remarks import RowWarnings
 
 
 def dedupe_stored(
@@ -101,28 +101,21 @@ def _recalled(
     return None, None
 
 
-def linkage(
-    table: Table,
-    listing: Listing,
-    right: TypedTable,
-    asked: Mapping[str, Any] | None,
-    many_to_one: bool | None,
-    decimal: str | None,
-    progress: Progress,
-) -> Linkage:
-    """`table` and `listing` are the left table's."""
-    left, alignment = typed_left(table, listing, right, asked, decimal, progress)
-    dataset, (theirs, ours), _ = dataset_of([right, left], progress)
-    read = {name for source in dataset.sources for name in source.columns}
-    compared = {name: [one for one in own if one in read] for name, own in alignment.items()}
-    if len(listing.filled) and not any(compared.values()):
-        raise InputError(
-            "No column of the left table seems to hold what one of the right table does. Name a "
-            f"pair with {option('align', {'LEFT': 'RIGHT'})}. The right one has: "
-            + ", ".join(map(repr, sorted(read)))
-        )
-    sources = sorted(dataset.sources, key=lambda source: right.listing.place_of(source.column))
-    judged = JudgedPairs.of(dataset, progress, many_to_one=bool(many_to_one))
-    one_to_one = many_to_one is not None and not many_to_one
-    kinds = {source.name: source.featuriser.kind for source in sources}
-    return Linkage(ours, theirs, kinds, alignment, compared, judged, one_to_one)
+def typed_collection(target: Searchable, name: object, progress: Progress) -> TypedTable:
+    model, rows, frames, parts = target.model, target.every_row(), [], []
+    lasting = lasting_extracts(model, model.settings)
+    for span in spans(len(rows), SAMPLED_ROWS):
+        parts.append(part := target.records_at(rows[span], model.schema.columns))
+        if lasting:
+            extracts = target.sources_at(rows[span]).extracts
+            part.extracts = {source: extracts[source] for source in lasting}
+        ids = pl.Series(model.schema.id_name or "row", part.ids, pl.String)
+        frames.append(with_records([ids], model, part))
+        progress("Reading", min(span.stop, len(rows)), len(rows))
+    frame, records = pl.concat(frames, how="vertical_relaxed"), Records.joined(parts)
+    records.positions = records.ids or ()
+    ids, every = frame.to_series(0), np.arange(len(rows))
+    is_numbered = model.schema.numbers_rows and not is_named_id(model.schema.id_column)
+    listing = Listing(frame, ids, ids.name, every, frame, is_numbered)
+    remarks = RowWarnings(Table(str(name), unit="record"))
+    return TypedTable(listing, model.schema, records, model.settings, remarks)

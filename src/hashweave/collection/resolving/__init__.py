@@ -1,1 +1,0 @@
-"""`dedupe` and `link` for a table or a collection: its rows become what `entities` works on."""

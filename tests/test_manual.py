@@ -44,6 +44,15 @@ def test_the_code_names_only_pages_that_exist():
     assert [name for name in named if not (ROOT / name).exists()] == []
 
 
+@pytest.mark.parametrize("page", ["ARCHITECTURE.md", "docs/development.md", "docs/internals.md"])
+def test_the_manual_names_only_modules_that_exist(page):
+    folders = ("src", "tests", "tools", "benchmarks", ".ci")
+    paths = [path.as_posix() for folder in folders for path in (ROOT / folder).rglob("*.py")]
+    named = re.findall(r"`([\w/]+\.py)`", prose_of(ROOT / page))
+    assert named
+    assert [name for name in named if not any(path.endswith(f"/{name}") for path in paths)] == []
+
+
 @pytest.mark.parametrize("name", ["python", "commands", "kinds", "methods", "http"])
 def test_a_generated_page_is_up_to_date(name):
     """If not, run tools/make_reference.py."""

@@ -1,6 +1,7 @@
 import ast
 import subprocess
 import sys
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
@@ -67,3 +68,11 @@ def test_a_missing_extra_is_named():
 def test_a_pickle_of_the_first_release_finds_its_classes(first, module, name):
     pickled = f"c{module}\n{name}\n.".encode()
     loaded_by(f"import pickle, {first}; assert pickle.loads({pickled}).__name__ == {name!r}")
+
+
+def test_no_two_classes_share_a_name():
+    paths = (Path(__file__).parents[1] / "src").rglob("*.py")
+    trees = (ast.parse(path.read_bytes()) for path in paths)
+    names = Counter(n.name for tree in trees for n in tree.body if isinstance(n, ast.ClassDef))
+    assert len(names) > 100
+    assert [name for name, count in names.items() if count > 1] == []

@@ -17,6 +17,8 @@ PathLike = str | os.PathLike[str]
 
 _KEY_DIGITS = 7
 _START_BYTES = 4096
+scratch_root: ContextVar[str | None] = ContextVar("scratch_root", default=None)
+"""A worker's own folder on a local disk, which is where SQLite can safely write."""
 
 
 @contextmanager
@@ -209,7 +211,3 @@ def _finish(scratch: Path, model: Path) -> None:
             with suppress(OSError):  # Some file systems have no modes.
                 scratch.chmod(stat.S_IMODE(status.st_mode))
         os.fsync(file.fileno())
-
-
-scratch_root: ContextVar[str | None] = ContextVar("scratch_root", default=None)
-"""A worker's own folder on a local disk, which is where SQLite can safely write."""

@@ -17,7 +17,7 @@ _LOOK_SECONDS = 0.5
 
 
 class DaskRunner:
-    """A `shards.runner.Runner`."""
+    """The `shards.runner.Runner` that hands tasks to Dask's workers."""
 
     def __init__(self, client: Any, wait_seconds: float) -> None:
         self.client, self.wait_seconds = client, wait_seconds

@@ -507,7 +507,7 @@ def search_each(collection: Collection, queries: Sequence[Any], request: Request
 
 
 def search_like(collection: Collection, id: str | int, request: Request) -> Reply:
-    """Likewise `similar`."""
+    """`similar` for a server, which has no use for frames."""
     return collection._backend.ask(lambda state: reply_like(state, id, request))
 
 

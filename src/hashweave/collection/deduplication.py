@@ -41,7 +41,9 @@ def dedupe_stored(
     relearn: bool = False,
     answered: tuple[Deduplication, DecisionOptions] | None = None,
 ) -> Clusters:
-    """The options that are `asked` override those that were kept.
+    """The clusters of a collection's records, going on from what an earlier run kept.
+
+    The options that are `asked` override those that were kept.
 
     `answering` is how the result takes more answers. Without it, nothing is kept. `answered`
     is of the result that was given these answers, whose options hold for the new result alone.

@@ -92,7 +92,7 @@ def _erased(store: Store, model: Model, n_hidden: int) -> Model:
 
 
 class SingleFile:
-    """Any number of threads may share one."""
+    """The `Backend` for one file, or for memory. Any number of threads may share one."""
 
     def __init__(self, target: Path | Memory, filter_seconds: float) -> None:
         self._database: Transactions = Database(target) if isinstance(target, Path) else target

@@ -52,7 +52,7 @@ def typed_left(
 
 
 def unstacked(typed: TypedTable) -> TypedTable:
-    """Where exports with other names for their columns lie in one table, the first one's serve."""
+    """The table with each stacked export's values moved into the largest export's columns."""
     frame, settings = _compared(typed.listing), typed.settings
     names = sorted(
         name

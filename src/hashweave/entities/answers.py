@@ -47,7 +47,7 @@ class LabelledPair(NamedTuple):
 
 
 def read_answers(source: Any) -> list[LabelledPair]:
-    """From a table with `left_id`, `right_id` and `same`, and perhaps the two fingerprints."""
+    """The pairs in a table with `left_id`, `right_id` and `same`, and perhaps fingerprints."""
     if source is None:
         return []
     table, answers, is_file = open_table(source), [], isinstance(source, str | os.PathLike)

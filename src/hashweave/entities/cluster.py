@@ -17,7 +17,10 @@ from hashweave.views import Array, Mask
 
 @dataclass(frozen=True)
 class Constraints:
-    """Each array has a number for each row's value in a column, and -1 where it has none."""
+    """The columns that a cluster's rows must share, or must not.
+
+    Each array has a number for each row's value in a column, and -1 where it has none.
+    """
 
     same: Sequence[Array] = ()
     different: Sequence[Array] = ()
@@ -42,7 +45,7 @@ class Edges(NamedTuple):
     """Their mean probability."""
 
     def between(self, labels: Array) -> tuple["Edges", Array]:
-        """Those of the clusters that `labels` gives, and which one each of these is in, or -1."""
+        """The edges between the clusters of `labels`, and which each of ours is in, or -1."""
         one, other = labels[self.first], labels[self.second]
         (apart,), places = (one != other).nonzero(), np.full(len(one), -1)
         keys = lower_first(one, other)[apart]

@@ -21,7 +21,7 @@ class RowPairs(NamedTuple):
     """The place of the pair of originals that each stands for."""
 
     def including(self, first: Array, second: Array, origins: Array) -> tuple["RowPairs", Array]:
-        """With these pairs too, and where they are. `first` is the lower row of each."""
+        """A copy with these pairs too, and their places. `first` is the lower row of each."""
         places = places_among(keys_of(first, second), keys_of(self.first, self.second))
         (new,) = (places < 0).nonzero()
         places[new] = len(self.first) + np.arange(len(new))
@@ -30,7 +30,7 @@ class RowPairs(NamedTuple):
 
 
 def within(profile: TableStatistics, pairs: Comparisons) -> RowPairs:
-    """For one table. Each identical row is paired with a few of those before it."""
+    """The pairs of one table's rows. An identical row is paired with a few before it."""
     counts, row_at = profile.n_copies, _copies(profile)
     is_own = pairs.first == pairs.second
     widths = counts[pairs.first].clip(max=_LISTED)
@@ -44,7 +44,7 @@ def within(profile: TableStatistics, pairs: Comparisons) -> RowPairs:
 
 
 def across(profile: TableStatistics, pairs: Comparisons) -> RowPairs:
-    """For two tables. Identical left rows start at different ones of identical right rows."""
+    """The pairs of two tables' rows. Identical left rows start at different right ones."""
     counts, row_at = profile.n_copies.clip(min=1), _copies(profile)
     origins, step, down = _grids(counts[pairs.first].clip(max=_LISTED), counts[pairs.second])
     right, left = pairs.first[origins], pairs.second[origins]

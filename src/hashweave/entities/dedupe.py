@@ -50,7 +50,7 @@ class Deduplication:
         older: DedupeState | None,
         progress: Progress,
     ) -> "Deduplication":
-        """Only the rows that `older` lacks, or has with other values, seek neighbors."""
+        """Propose and judge pairs. Only rows that are new or changed since `older` seek any."""
         sources = [(one.name, one.featuriser.kind, one.columns) for one in dataset.sources]
         is_new, known = np.ones(dataset.size, np.bool_), None
         if older and older.sources == [list(source[:2]) for source in sources]:

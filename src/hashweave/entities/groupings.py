@@ -60,7 +60,7 @@ class Grouping:
 
     @staticmethod
     def is_chosen(same: Mask) -> bool | None:
-        """From the answers about pairs that it `joins`, or None while they leave that open.
+        """Whether the answers about pairs that it `joins` choose it, or None if they do not say.
 
         It takes two, so that one slip does not regroup the table.
         """

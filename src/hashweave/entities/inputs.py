@@ -49,7 +49,7 @@ def typed_table(
     decimal: str | None,
     progress: Progress,
 ) -> TypedTable:
-    """`given` is what the table was opened from."""
+    """Infer the columns' types and read all rows. `given` is what the table was opened from."""
     check_table(table)
     settings.check_columns(table.columns)
     listing = of_table(table, id_column, given)

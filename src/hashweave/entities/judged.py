@@ -22,7 +22,10 @@ _EVEN_ODDS = 2
 
 @dataclass(frozen=True)
 class JudgedPairs:
-    """The pairs are those of originals: each stands for all the rows that are identical to it."""
+    """A table's plausible pairs, with the judge's verdicts.
+
+    The pairs are those of originals: each stands for all the rows that are identical to it.
+    """
 
     sources: list[str]
     comparer: Comparer
@@ -39,7 +42,10 @@ class JudgedPairs:
         known: tuple[Mask, Array, Array] | None = None,
         many_to_one: bool = False,
     ) -> "JudgedPairs":
-        """`known` says which rows are new, and gives the pairs that an earlier run kept."""
+        """Propose, compare and judge the pairs of these records.
+
+        `known` says which rows are new, and gives the pairs that an earlier run kept.
+        """
         judge = rounds.shipped()
         comparer, keys = proposed(dataset, known[0] if known else None, progress)
         if known:
@@ -59,7 +65,7 @@ class JudgedPairs:
         return cls(names, comparer, CandidatePairs(found.pairs, Verdicts(log_odds, evidence)), keys)
 
     def with_pairs(self, first: Array, second: Array) -> tuple["JudgedPairs", Array]:
-        """With these pairs of rows among its own, and the place of each."""
+        """A copy with these pairs of rows among its own, and the place of each."""
         originals = self.comparer.profile.originals
         one, other = (
             np.where(originals[rows] < 0, rows, originals[rows]) for rows in (first, second)

@@ -116,12 +116,12 @@ class Side:
 
 
 def picked(column: pl.Series, places: Array | pl.Series) -> pl.Series:
-    """By way of no name, for Polars takes * or ^a$ for a pattern."""
+    """The column's values at these places. Polars would take a name like * for a pattern."""
     return column.alias("").gather(places).alias(column.name)
 
 
 def of_table(table: Table, id_column: str | None, given: Any) -> Listing:
-    """`given` is what the table was opened from. A frame's rows come back just as they were."""
+    """The table's rows as the user gets them back: as they were, if `given` is a frame."""
     batches = list(table.batches())
     numbers = np.concatenate([np.empty(0, np.int64), *(batch.numbers for batch in batches)])
     blank = pl.DataFrame(schema=dict.fromkeys(table.columns, pl.String))

@@ -35,7 +35,7 @@ class DecisionOptions:
         return replace(self, min_probability=float(cut), **kept | given)
 
     def of_columns(self, columns: Collection[str]) -> "DecisionOptions":
-        """Less what they say of other columns, as a rebuilt collection may have lost some."""
+        """These options without what they say of other columns, which a rebuild may have lost."""
         kept = {
             name: [one for one in getattr(self, name) if find_column(one, list(columns))]
             for name in _LISTS

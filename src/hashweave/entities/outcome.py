@@ -51,7 +51,7 @@ class Outcome:
 
     @classmethod
     def empty(cls) -> "Outcome":
-        """Of no rows, so with nothing that was judged."""
+        """The outcome for a table of no rows."""
         none, nothing = np.empty(0, np.int64), cast(Any, None)
         pairs, decisions = RowPairs(none, none, none), Decisions(none, none)
         return cls(nothing, nothing, pairs, none * 1.0, none > 0, none, decisions, decisions)

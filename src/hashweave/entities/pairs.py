@@ -35,7 +35,7 @@ def unordered(first: Array, second: Array) -> Array:
 
 
 def distinct(keys: Array) -> Array:
-    """As `np.unique`, which is several times slower."""
+    """The distinct keys in order, several times faster than by `np.unique`."""
     keys = np.sort(keys)
     return keys[np.diff(keys, prepend=-1) != 0]
 

@@ -49,7 +49,7 @@ class DedupeState:
         return np.array([rows.get(id, -1) for id in self.ids], np.int64)
 
     def without(self, ids: Collection[str]) -> "DedupeState":
-        """With nothing left of these records."""
+        """A copy with nothing left of these records."""
         gone, checksums, clusters = self._places(ids), self.checksums.copy(), self.clusters.copy()
         checksums[gone], clusters[gone], left = 0, 0, list(self.ids)
         for place in gone:
@@ -62,7 +62,7 @@ class DedupeState:
         )  # fmt: skip
 
     def with_replaced(self, ids: Collection[str], recogniser: Recogniser) -> "DedupeState":
-        """With nothing left of their old values. A record that was corrected keeps its answers."""
+        """A copy without these records' old values. One that was corrected keeps its answers."""
         checksums, kept, doubted = self.checksums.copy(), [], {*self.doubted}
         checksums[self._places(ids)] = 0
         for answer in self.answers:
@@ -77,12 +77,12 @@ class DedupeState:
         return replace(self, checksums=checksums, answers=kept, doubted=sorted(doubted))
 
     def rebuilt(self) -> "DedupeState":
-        """For a collection that was built again, in which an id may be any record's."""
+        """A copy for a collection that was built again, in which an id may be any record's."""
         answered = (id for answer in self.answers for id in answer.ids)
         return replace(self, doubted=sorted({*self.doubted, *answered}))
 
     def to_bytes(self) -> bytes:
-        """Not compressed, so that a deletion is quick, and leaves most of the bytes as they are."""
+        """The stored form. It is not compressed, so that a deletion changes few of its bytes."""
         answers, options = [answer[:5] for answer in self.answers], asdict(self.options)
         facts = [FORMAT_VERSION, self.sources, self.next_cluster, self.ids, answers, self.doubted]
         header = dict(zip(_FACTS, [*facts, options], strict=True))

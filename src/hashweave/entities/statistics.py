@@ -19,7 +19,7 @@ _IDENTIFYING = 0.5
 @dataclass(frozen=True)
 class TableStatistics:
     n_right: int
-    """As in `Dataset`."""
+    """As in `RecordSet`."""
     originals: Array
     """By row, the first that is identical to it. Only these are compared. -1 for an empty row."""
     counts: Array
@@ -51,7 +51,10 @@ def logged(amounts: ArrayLike) -> Array:
 def profile_of(
     features: Features, keys: Array, spelt: Sequence[Sequence[str]], n_right: int
 ) -> TableStatistics:
-    """`keys` are rows by sources, 0 for no value. `spelt` has some values of each source."""
+    """The term frequencies and identical rows of a table.
+
+    `keys` are rows by sources, 0 for no value. `spelt` has some values of each source.
+    """
     rows, is_held = np.arange(len(keys)), keys > 0
     whole = (rows < n_right).astype(np.uint64)
     for column in keys.T:

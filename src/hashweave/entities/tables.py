@@ -129,7 +129,7 @@ def linkage(
     decimal: str | None,
     progress: Progress,
 ) -> Linkage:
-    """`table` and `listing` are the left table's."""
+    """Align, compare and judge two tables. `table` and `listing` are the left one's."""
     left, alignment = typed_left(table, listing, right, asked, decimal, progress)
     dataset, (theirs, ours), _ = dataset_of([right, left], progress)
     read = {name for source in dataset.sources for name in source.columns}

@@ -9,13 +9,12 @@ import polars as pl
 from hashweave.features.kinds.code import Code
 from hashweave.features.text.words import as_label
 from hashweave.tables.cells.dates import infer_date_style
-from hashweave.tables.cells.numbers import infer_number_style
+from hashweave.tables.cells.numbers import EXACT_IN_FLOAT, infer_number_style
 from hashweave.tables.cells.placeholders import Placeholders
 from hashweave.tables.cells.text import id_texts
 from hashweave.tables.names import looks_like_code
 from hashweave.views import Array
 
-_EXACT_IN_FLOAT = 2**53
 _PUNCTUATION = re.compile(r"(?<=[^\W\d])([.,'’ ]+|-(?=[^\W\d]))")
 """That which means nothing after a letter. A- is not A, and 2.5 is not 25."""
 
@@ -27,7 +26,7 @@ def by_label(column: pl.Series) -> Array:
 
 
 def by_value(columns: Sequence[pl.Series], kind: str | None) -> Array:
-    """Likewise for columns one after the other, in which a code, date or number has any spelling.
+    """A number for each value of these columns, the same for any spelling of a date or code.
 
     `kind` is that of their source, if they are one.
     """
@@ -64,7 +63,7 @@ def _spellings(texts: list[str], code: Code | None) -> list[str]:
         found = [iso and iso.removesuffix(" 00:00:00") for iso in map(dates.iso, texts)]
     elif style := infer_number_style(column):
         numbers = style.parse(column).to_list()
-        found = [None if n is None or abs(n) >= _EXACT_IN_FLOAT else repr(n + 0.0) for n in numbers]
+        found = [None if n is None or abs(n) >= EXACT_IN_FLOAT else repr(n + 0.0) for n in numbers]
     labels = (_PUNCTUATION.sub("", label) or label for label in map(as_label, texts))
     return [own or label for own, label in zip(found, labels, strict=True)]
 

@@ -23,7 +23,7 @@ _NEAREST = re.compile(r"(?:nearest:)?(?:(?P<percent>\d*\.?\d+)%|(?P<count>\d{1,1
 
 @dataclass(frozen=True)
 class Relevance:
-    """By `label` (which covers tags), by `pairs`, or the `nearest` count or share of rows."""
+    """Which rows are relevant: by `label` or tags, by `pairs`, or the `nearest` count or share."""
 
     kind: str
     count: int = 0

@@ -18,7 +18,7 @@ from hashweave.views import Array, Mask, Matrix, Views, as_views
 
 
 class TableDataset(Dataset):
-    """Its features are learned anew on each split."""
+    """A table as a `Dataset`, whose features are learned anew on each split."""
 
     def __init__(self, table: TableViews, **facts: Any) -> None:
         self._table = table

@@ -12,7 +12,7 @@ from hashweave.views import Array, Mask
 
 
 class Featurised:
-    """Each form of the rows' features is made when it is first asked for."""
+    """Some rows' features. Each form of them is made when it is first asked for."""
 
     def __init__(self, features: Features, values: Values, size: int) -> None:
         self.features, self.values, self.size = features, values, size
@@ -30,7 +30,7 @@ class Featurised:
 
     @property
     def vectors(self) -> Vectors:
-        """As matrices, which is what a learned encoder takes."""
+        """The features as matrices, which is what a learned encoder takes."""
         if self._vectors is None:
             self._vectors = self.features.transform(self.values, self.size)
         return self._vectors
@@ -57,7 +57,7 @@ class Featurised:
         return codes, usable.view(np.bool_)
 
     def pieces(self, size: int) -> Iterator["Featurised"]:
-        """So many rows at a time, which suits the processor's cache and bounds the memory."""
+        """The rows in parts of this size, which suits the processor's cache and bounds memory."""
         if self.size <= size:
             yield self
             return

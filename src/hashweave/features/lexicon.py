@@ -38,7 +38,7 @@ class Lexicon:
 
     @classmethod
     def fit(cls, sample: Featurised, n_records: int) -> "Lexicon | None":
-        """None if no source has words."""
+        """The lexicon of a sample, or None if no source has words."""
         if not (texts := sample.texts):
             return None
         weights = {name: sample.features.weight_of(name) for name in texts}

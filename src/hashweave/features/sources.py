@@ -125,7 +125,7 @@ class Features:
         return {name: value for name, value in vars(self).items() if name != "compiled"}
 
     def blurred(self, sample: Values, n_rows: int) -> "Features":
-        """As they may be stored. A token that few rows have is like one that none has."""
+        """A copy that is safe to store, in which a rare token is like an unseen one."""
         sources = tuple(
             replace(source, featuriser=source.featuriser.blurred(sample[source.name]))
             for source in self.sources

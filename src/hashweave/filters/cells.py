@@ -32,7 +32,7 @@ _moments = lru_cache(maxsize=4096)(moments)
 
 
 class CellReaders:
-    """Gives the SQL for each reading, and keeps the Python functions that this SQL calls."""
+    """SQL that reads a text column as another type, and the Python functions that it calls."""
 
     def __init__(self) -> None:
         self.readers: list[Callable[[Any], Any]] = []

@@ -33,7 +33,10 @@ def make_app(
     hosts: Container[str] | None = (),
     writable: bool = False,
 ) -> FastAPI:
-    """`hosts` are the names to answer to besides loopback's, or None for any."""
+    """The HTTP application for a collection.
+
+    `hosts` are the names to answer to besides loopback's, or None for any.
+    """
     if writable and token is None:
         raise InputError(
             "--writable needs a token, even on this machine, where any user or program could "

@@ -22,6 +22,8 @@ _STEPS = 6
 
 
 class SearchBatcher:
+    """Runs searches one batch at a time, on a pool of threads."""
+
     def __init__(self, collection: Collection) -> None:
         self._collection = collection
         self._threads, self._turn = ThreadPoolExecutor(_THREADS), asyncio.Lock()

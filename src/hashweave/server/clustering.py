@@ -74,7 +74,7 @@ class DedupeRun:
 
 
 class DedupeRunner:
-    """With `keep`, runs are stored in the collection, as those of `hashweave dedupe` are."""
+    """Runs `dedupe` for the server. With `keep`, each run is stored in the collection."""
 
     def __init__(self, collection: Collection, *, keep: bool) -> None:
         self._collection, self._keep = collection, keep

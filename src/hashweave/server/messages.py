@@ -10,7 +10,7 @@ from hashweave.server import limits
 
 
 def must_be(what: str) -> WrapValidator:
-    """In place of Pydantic's words for a wrong value. A fault deeper inside keeps its own."""
+    """A validator that words a wrong value in our way. A fault deeper inside keeps its own."""
 
     def validate(value: Any, handler: Callable[[Any], Any]) -> Any:
         try:

@@ -39,7 +39,7 @@ _FILLER = "\0"
 def align(
     own: pl.DataFrame, other: pl.DataFrame, asked: Mapping[str, Any] | None = None
 ) -> Alignment:
-    """From samples of both tables' rows. `asked` settles some of the columns of `own`."""
+    """Pair the columns of two tables, given samples. `asked` settles some of those of `own`."""
     found = _checked(asked or {}, own.columns, other.columns)
     lefts = sorted(set(own.columns).difference(found))
     rights = sorted(set(other.columns).difference(*found.values()))
@@ -108,7 +108,7 @@ def scrambled(frame: pl.DataFrame, size: int) -> pl.DataFrame:
 
 
 def aligned(table: Table, alignment: Alignment, kept: Sequence[str] = ()) -> Table:
-    """Under the other table's names, but for `kept`. A whole fills each of its parts."""
+    """The table under the other's column names, but for `kept`. A whole fills each of its parts."""
     parts: dict[str, list[str]] = {name: [name] for name in kept}
     for name, others in alignment.items():
         for other in others:

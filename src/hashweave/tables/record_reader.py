@@ -10,13 +10,12 @@ import numpy as np
 import polars as pl
 
 from hashweave.errors import InputError, option, shown
-from hashweave.tables.cells.numbers import NumberStyle, infer_number_style
+from hashweave.tables.cells.numbers import EXACT_IN_FLOAT, NumberStyle, infer_number_style
 from hashweave.tables.cells.placeholders import is_placeholder
 from hashweave.tables.cells.text import as_text, id_texts, without_missing
 from hashweave.tables.date_reader import DateReader
 from hashweave.tables.names import find_column
 from hashweave.tables.readers import Batch, Table
-from hashweave.tables.readers.values import EXACT_IN_FLOAT
 from hashweave.tables.records import Records
 from hashweave.tables.remarks import RowWarnings
 from hashweave.tables.schema import Cells, Column, Schema
@@ -41,7 +40,7 @@ def parse_vector(value: Any) -> np.ndarray | None:
 
 
 class RecordReader:
-    """Reads one table. `schema` widens where a column of numbers meets other values."""
+    """Turns one table's batches into `Records`. `schema` widens where numbers meet other values."""
 
     def __init__(
         self,

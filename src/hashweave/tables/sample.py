@@ -24,7 +24,7 @@ class Sample:
 def draw_sample(
     batches: Iterable[Batch], size: int, seed: int, *, start: int = 0, bar: float = 1.0
 ) -> Sample:
-    """At most `size` rows, and `SAMPLE_BYTES` in all.
+    """A random sample of at most `size` rows, and of `SAMPLE_BYTES` in all.
 
     A part of a table takes the keys from its `start` on, so `pooled` gives the sample of the whole.
     Keys above `bar` are known to stand no chance.

@@ -67,7 +67,7 @@ def fit_model(
 
 
 def empty_model(id_column: str | None, settings: Settings) -> Model:
-    """For a collection that has no column yet."""
+    """The model of a collection that has no column yet."""
     features = Features((), np.zeros(N_BUCKETS, np.uint8), np.empty(0))
     coder = RandomSigns.fit(RANDOM_SIGNS, Training(features, {}, 0, settings))
     return Model(Schema(id_column, ()), replace(settings, grows=True), coder, {}, 0)

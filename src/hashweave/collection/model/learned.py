@@ -67,7 +67,7 @@ class Learned(Coder):
         return isinstance(self.encoder.embedding.combiner, Abreast)
 
     def points(self, vectors: Vectors) -> Array:
-        """Those points, at unit length. A row with none of the views gets zeros."""
+        """The rows' embeddings at unit length. A row with none of the views gets zeros."""
         (views, present), usable = self.usable_inputs(vectors)
         if not usable.any():
             return np.zeros((len(usable), 1))

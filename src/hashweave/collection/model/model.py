@@ -40,7 +40,7 @@ _PARTIAL_SHARE = 0.6
 
 
 class Coded(NamedTuple):
-    """What is stored of some records besides their cells."""
+    """The codes and index entries of some records, which are stored beside their cells."""
 
     codes: Codes
     usable: Mask
@@ -50,6 +50,8 @@ class Coded(NamedTuple):
 
 @dataclass(frozen=True)
 class Queries:
+    """A batch of queries, with their features, codes and words."""
+
     features: Featurised
     codes: Codes
     usable: Mask
@@ -185,7 +187,7 @@ class Model:
         return found | ({"vectors": self.quantisers.encode(records)} if self.quantisers else {})
 
     def queries(self, records: Records, free_texts: Sequence[str] | None = None) -> Queries:
-        """`free_texts` are the texts that the records were read from, if they were."""
+        """The records as queries. `free_texts` are the texts that they were read from, if any."""
         features, is_free_text = self.featurised(records), free_texts is not None
         terms = self.lexicon.terms(features, free_texts) if self.lexicon else None
         codes, usable, projections = self.coder.encode_queries(features)

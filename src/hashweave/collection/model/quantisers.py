@@ -23,7 +23,7 @@ class Quantisers:
 
     @classmethod
     def fit(cls, sample: Featurised) -> "Quantisers | None":
-        """None if no source is an embedding."""
+        """A quantiser for each source that is an embedding, or None if none is."""
         found = {}
         for source in sample.features.sources:
             width = sum(source.featuriser.dense_widths().values())

@@ -58,6 +58,8 @@ class Span:
 
 @dataclass(frozen=True)
 class Plan:
+    """How the input files are cut into shards."""
+
     job: str
     """A digest of the inputs and options. Only the same job may use what this one finished."""
     columns: list[str]
@@ -67,6 +69,8 @@ class Plan:
 
 @dataclass(frozen=True)
 class Receipt:
+    """The record that a worker leaves of a finished shard."""
+
     job: str
     entry: ShardEntry
     model: str

@@ -9,6 +9,8 @@ Result = TypeVar("Result")
 
 
 class Runner(Protocol):
+    """Runs tasks on files and shards, in this process or on workers."""
+
     def width(self) -> int:
         """How many processes there are to keep shards warm."""
 
@@ -26,6 +28,8 @@ class Runner(Protocol):
 
 
 class InProcess:
+    """The `Runner` that does each task in turn, in this process."""
+
     def width(self) -> int:
         return 1
 

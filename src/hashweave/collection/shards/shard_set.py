@@ -39,7 +39,7 @@ class Part(NamedTuple):
 
 
 class ShardSet:
-    """A `Searchable`. Making one opens every shard, so later changes do not disturb it."""
+    """The shards as one `Searchable`. It opens them all, so later changes do not disturb it."""
 
     def __init__(self, whole: warm.ShardContext, manifest: Manifest, runner: Runner) -> None:
         self.whole, self.manifest, self.runner = whole, manifest, runner

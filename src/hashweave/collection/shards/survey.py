@@ -27,6 +27,8 @@ _SUSPECTS = 1000
 
 @dataclass(frozen=True)
 class FileCounts:
+    """What the first pass learned of one input file."""
+
     file: InputFile
     columns: list[str]
     rows: int

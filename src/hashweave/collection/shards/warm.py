@@ -87,7 +87,7 @@ def let_go_of_idle(folder: Path) -> None:
 
 
 def allow_open_files(count: int) -> None:
-    """Every shard holds a file open."""
+    """Raise the limit on open files for so many more shards, each of which holds one."""
     system.allow_open_files(2 * (count + len(_kept)) + 128)
 
 

@@ -12,7 +12,10 @@ _FROM = "(SELECT max(first_row) FROM {table} WHERE first_row <= ?)"
 
 
 class Chunks:
-    """A table is there once a model that needs it has had a row. Chunks can be joined as bytes."""
+    """The tables that hold postings and vector codes, in chunks of rows.
+
+    A table is there once a model that needs it has had a row. Chunks can be joined as bytes.
+    """
 
     def __init__(self, connection: sqlite3.Connection, path: Path) -> None:
         self._run, self._path = connection.execute, path

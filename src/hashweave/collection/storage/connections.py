@@ -61,7 +61,7 @@ def connect(file: Path, access: str) -> Connection:
 
 
 def temporary() -> Connection:
-    """To a database of its own, which has no name and goes when it is closed."""
+    """A connection to a database of its own, which has no name and goes when it is closed."""
     connection = sqlite3.connect(
         "", isolation_level=None, check_same_thread=False, factory=Connection
     )

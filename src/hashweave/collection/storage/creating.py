@@ -51,7 +51,7 @@ def new_file(path: Path, force: bool) -> Iterator[Store]:
 
 
 def private_connection(file: Path) -> Connection:
-    """To an empty file that nobody else knows of, and that so needs no journal on disk."""
+    """A connection to an empty file that nobody else knows of, and so needs no journal on disk."""
     connection = connect(file, "mode=rwc")
     for setting in (
         "journal_mode = MEMORY",

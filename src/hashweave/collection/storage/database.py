@@ -33,13 +33,13 @@ _TICK_SECONDS, _COARSE_TICK_SECONDS = 0.05, 2.1
 
 
 class Transactions(Protocol):
-    """Any number of threads can each have a transaction."""
+    """A database that gives any number of threads a transaction each."""
 
     def reading(self, *, brief: bool = False) -> AbstractContextManager[Store]:
         """One state, whatever is committed meanwhile. If `brief`, the file may be replaced."""
 
     def writing(self) -> AbstractContextManager[Store]:
-        """It is committed if the block ends without an error."""
+        """A transaction that is committed if the block ends without an error."""
 
     def close(self) -> None:
         """Let go of the file. A later call opens it again."""

@@ -31,7 +31,10 @@ class _IndexedCopy(NamedTuple):
 
 
 class FilterIndexes:
-    """Each copy is a temporary database, which SQLite keeps on disk once it outgrows its cache."""
+    """Indexed copies of the columns that filters keep testing.
+
+    Each copy is a temporary database, which SQLite keeps on disk once it outgrows its cache.
+    """
 
     def __init__(self) -> None:
         self._lock = forks.new_lock()

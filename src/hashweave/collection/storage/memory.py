@@ -15,7 +15,10 @@ MEMORY = ":memory:"
 
 
 class Memory:
-    """Brief reads and writes take turns. A long read keeps its database, and others get a copy."""
+    """The database of a collection that has no file.
+
+    Brief reads and writes take turns. A long read keeps its database, and others get a copy.
+    """
 
     def __init__(self) -> None:
         self.path, self._lock = Path(MEMORY), forks.new_lock()

@@ -41,7 +41,7 @@ class IndexCache:
 
 @dataclass
 class Snapshot:
-    """A `Searchable` that lasts as long as the store's transaction."""
+    """One state of a file as a `Searchable`, which lasts as long as the store's transaction."""
 
     store: Store
     model: Model

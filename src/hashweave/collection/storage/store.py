@@ -117,7 +117,7 @@ class Store:
 
     @property
     def checksums(self) -> list[Any]:
-        """Those of the model's parts. Within an epoch the schema and the lexicon can change."""
+        """The checksums of the model's parts. Within an epoch the schema and lexicon can change."""
         if self._checksums is None:
             self._checksums = self._run("SELECT sha256 FROM model ORDER BY part").fetchall()
         return self._checksums
@@ -146,7 +146,7 @@ class Store:
         return b"".join(piece for _, piece in pieces)
 
     def set_linkage(self, content: bytes | None) -> None:
-        """Only the pieces that differ are written."""
+        """Store what `dedupe` keeps, writing only the pieces that differ."""
         if content is None:
             self._run("DROP TABLE linkage")
         else:

@@ -14,7 +14,7 @@ from hashweave.views import Array
 
 
 class StateStore(Protocol):
-    """Where the state is stored."""
+    """A file or a folder of shards, as the place that holds what `dedupe` keeps."""
 
     def linkage(self) -> bytes | None: ...
 

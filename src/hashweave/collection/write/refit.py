@@ -22,7 +22,7 @@ from hashweave.tables.sample import SAMPLE_BYTES, some_places
 
 
 def refit(store: Store, old: Model, settings: Settings, progress: Progress) -> None:
-    """Both steps for one file, within the transaction that the caller opened."""
+    """Fit a new model and encode a file's records with it, in the caller's transaction."""
     extracted = dict[Any, Any]()
     model = refitted(Snapshot(store, old), settings, store.path, extracted, progress)
     for remark in encode_again(store, old, model, store.path, extracted, progress, summed=True):

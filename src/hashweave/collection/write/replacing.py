@@ -62,7 +62,7 @@ def complete(new: Records, old: Records, model: Model, reader: RecordReader) -> 
 
 
 def changed_ids(new: Records, old: Records) -> set[str]:
-    """Of complete new records, the ids of those that differ from the stored ones."""
+    """The ids of those complete new records that differ from the stored ones."""
     ours = new.take(_places(new, old).tolist())
     rows = (
         zip(own.ids or [], *(own.cells[name] for name in old.cells), strict=True)

@@ -21,6 +21,8 @@ _REPEATED = "a duplicate id replaces the earlier row that has it"
 
 @dataclass
 class UpsertCounts:
+    """How many records an upsert added and replaced."""
+
     added: int = 0
     replaced: int = 0
     changed: set[str] = field(default_factory=set)

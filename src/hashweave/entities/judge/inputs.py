@@ -41,7 +41,10 @@ class Verdicts(NamedTuple):
 
 @dataclass(frozen=True)
 class Inputs:
-    """For the first round. A pair of a row with itself stands for that row's identical copies."""
+    """The features that the first round reads.
+
+    For the first round. A pair of a row with itself stands for that row's identical copies.
+    """
 
     profile: TableStatistics
     pairs: Comparisons
@@ -92,7 +95,7 @@ class Inputs:
 
     @cached_property
     def likeness(self) -> Array:
-        """Of each pair as a whole, from 0 to 1. A missing value counts a little against it."""
+        """How alike each pair is, from 0 to 1. A missing value counts a little against it."""
         terms, weights = self.pairs.terms, self.profile.weights / 255
         by_source = np.maximum(terms[:, :, Term.GRAM_COSINE], terms[:, :, Term.NEARNESS])
         total = by_source @ weights + terms[:, :, Term.LIKENESS] @ weights
@@ -113,7 +116,7 @@ class Inputs:
 
 @dataclass(frozen=True)
 class Context(Inputs):
-    """For a later round, given the verdicts of the one before."""
+    """The features that a later round reads, given the verdicts of the one before."""
 
     before: Verdicts
     is_adapted: bool

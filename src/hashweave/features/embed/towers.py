@@ -15,7 +15,10 @@ _TEXTS_AT_ONCE = 32
 
 
 def for_pictures(folder: Path, *, is_strict: bool) -> Callable[[Sequence[Any]], Array]:
-    """Unless `is_strict`, a map of the picture passes for a vector, as it did in release 0.1."""
+    """The model in this folder, as a function from pictures to vectors.
+
+    Unless `is_strict`, a map of the picture passes for a vector, as it did in release 0.1.
+    """
     torch, transformers = import_extra("torch", "embed"), import_extra("transformers", "embed")
     if not any(folder.glob("*processor_config.json")):
         raise ValueError("it does not say how to prepare a picture")

@@ -38,7 +38,7 @@ _is_for_a_stranger = ContextVar("is_for_a_stranger", default=False)
 
 @contextmanager
 def without_files() -> Iterator[None]:
-    """For work on behalf of someone who may not read this machine's files."""
+    """Refuse paths within the block, for a user who may not read this machine's files."""
     before = _is_for_a_stranger.set(True)
     try:
         yield

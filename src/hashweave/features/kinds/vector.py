@@ -43,7 +43,7 @@ class Vector(Featuriser, kind="vector", version=2):
 
 @dataclass(frozen=True, eq=False)
 class CentredVector(Featuriser, kind="centred vector"):
-    """For measurements, which all lie in one direction from zero."""
+    """A vector less its column's mean, for measurements that lie in one direction from zero."""
 
     inferred_for = "only on request, for measurements that all lie on one side of zero"
     alike_by = "their cosine, after centring"

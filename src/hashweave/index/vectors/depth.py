@@ -35,7 +35,10 @@ class Depth(NamedTuple):
     def measure(
         cls, segments: VectorSegments, queries: Floats, rows: NDArray[np.int64], merits: Merits
     ) -> Self:
-        """`queries` are the vectors of `rows`: up to N_TRIALS, in random order."""
+        """The efforts that reach the recall, found by searching for some of the index's own rows.
+
+        `queries` are the vectors of `rows`: up to N_TRIALS, in random order.
+        """
 
         def cheapest(k: int, count: int) -> Effort:
             if len(segments) <= 9 * k:
@@ -45,7 +48,7 @@ class Depth(NamedTuple):
         return cls(cheapest(10, N_TRIALS), cheapest(100, N_TRIALS // 4))
 
     def effort(self, k: int, candidates: int | None = None) -> Effort:
-        """For any `k`, by a power law through the two.
+        """The effort for any `k`, by a power law through the two that were measured.
 
         A number of `candidates` is taken in full, and a greater one reads more partitions too.
         """

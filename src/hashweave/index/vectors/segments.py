@@ -29,7 +29,7 @@ class Effort(NamedTuple):
 
 
 class Shortlists(NamedTuple):
-    """A line for each query, likeliest first. A short line ends in rows of -1."""
+    """The candidate rows of each query, likeliest first. A short line ends in rows of -1."""
 
     rows: NDArray[np.int64]
     lags: Floats
@@ -65,7 +65,7 @@ class VectorSegments:
         return sum(part.columns.nbytes for part in self._parts)
 
     def extended(self, codes: np.ndarray) -> Self:
-        """With more rows. Each segment is kept over four times the next, so that they are few."""
+        """A copy with more rows. Each segment is over four times the next, so that they are few."""
         parts, pieces = list(self._parts), [codes]
         while parts and parts[-1].n_rows <= 4 * sum(map(len, pieces)):
             pieces.insert(0, _unpack(self.quantiser, parts.pop()))

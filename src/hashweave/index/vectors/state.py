@@ -55,7 +55,7 @@ class IndexState:
         return None if self.matrices is None else self._reader(self.matrices)
 
     def extended(self, vectors: Floats) -> Self:
-        """With more rows. Given its vectors, an index that has outgrown its fit relearns."""
+        """A copy with more rows. Given its vectors, an index that has outgrown its fit relearns."""
         n_rows = self.size.rows + len(vectors)
         if n_rows > _native.MAX_ROWS:
             raise InputError(f"An index holds at most {_native.MAX_ROWS:,} rows.")

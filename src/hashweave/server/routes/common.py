@@ -27,7 +27,7 @@ def router(*, allowed: bool = True) -> APIRouter:
 
 
 def example(answer: dict[str, Any]) -> dict[int | str, dict[str, Any]]:
-    """For a route whose answer has no model to carry one."""
+    """The OpenAPI example for a route whose answer has no model to carry one."""
     return {200: {"content": {"application/json": {"example": answer}}}}
 
 

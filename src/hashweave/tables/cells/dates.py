@@ -48,7 +48,7 @@ _LAST_YEAR = 2039
 
 
 class Day(NamedTuple):
-    """A month or a day that is not known is 0. A year of two digits is below 100."""
+    """A date. A month or a day that is not known is 0, and a year of two digits is below 100."""
 
     year: int
     month: int

@@ -9,6 +9,8 @@ import polars as pl
 
 from hashweave.errors import InputError
 
+EXACT_IN_FLOAT = 2**53
+
 __all__ = ["NumberStyle", "infer_number_style", "written_out"]
 
 _NEEDED_SHARE = 0.9

@@ -31,7 +31,7 @@ class FreeText(str):
 
 @dataclass(frozen=True)
 class Placeholders:
-    """One column's."""
+    """The texts that one column writes where it has no value."""
 
     kept: Sequence[str] = ()
     """Spellings of the usual ones that are values here, as NA is among the codes of countries."""

@@ -15,7 +15,7 @@ _NO_FIGURE = re.compile(r"(?i)\W*|n/?a|nan|null|none|unknown|[a-z]")
 
 
 def whole_header(table: Table, rows: Sequence[Row], header: int) -> tuple[int, list[str]]:
-    """From one row of a header: the index of its last row, and each column's whole name."""
+    """The index of the header's last row and each column's whole name, given one of its rows."""
     width = len(rows[header])
     rows = [[*map(str.strip, row[:width]), *[""] * (width - len(row))] for row in rows]
     first = last = header

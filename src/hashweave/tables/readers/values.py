@@ -8,11 +8,12 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from hashweave.tables.cells.numbers import EXACT_IN_FLOAT
+
 _NONE = type(None)
 _PLAIN = {_NONE, bool, int, float, str}
 _SEQUENCES = (list, tuple, set, frozenset, np.ndarray)
 _MISSING_TYPES = {"NAType", "NaTType"}
-EXACT_IN_FLOAT = 2**53
 
 
 class _WideInteger:

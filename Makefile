@@ -15,7 +15,7 @@ QUICK := $(addprefix tests/,test_views.py encoder tables/cells tables/test_value
 	hashers/single/test_definitions.py entities/test_cluster.py entities/test_dedupe.py \
 	entities/test_link.py collection/candidates collection/test_format.py \
 	collection/test_versions.py collection/search/test_questions.py \
-	collection/shards/test_folder.py collection/storage/test_filters.py \
+	collection/shards/test_folder.py collection/storage/test_filters.py filters \
 	collection/write/test_build.py collection/write/test_update.py cli/commands)
 
 .PHONY: demo quick test lint format dev clean

@@ -72,10 +72,6 @@ class Metric:
     neighbors: int = 0
 
     @property
-    def needs_codes(self) -> bool:
-        return self.form not in _BY_RANK
-
-    @property
     def higher_is_better(self) -> bool:
         return self.form != "empty@rR"
 

@@ -202,3 +202,11 @@ def test_pictures_are_found_beside_the_files_that_name_them(tmp_path, target):
     export(many, tmp_path / "codes", to="npy")
     code = QueryEncoder(tmp_path / "codes.model").encode({"file": picture.read_bytes()})
     assert np.bitwise_count(code ^ np.load(tmp_path / "codes")[-1]).sum() == hits["distance"][0]
+
+
+def test_progress_names_the_stages_in_order(tmp_path):
+    (tmp_path / "a.csv").write_text("id,name\n" + "".join(f"p{n},lamp {n}x\n" for n in range(30)))
+    told = []
+    Collection.build(tmp_path / "s", [tmp_path / "a.csv"], progress=lambda *now: told.append(now))
+    stages = list(dict.fromkeys(stage for stage, _, _ in told))
+    assert stages == ["Reading", "Checking ids", "Sampling", "Fitting", "Encoding"]

@@ -162,16 +162,6 @@ def _pieces(target: Searchable, rows: Array, queries: Queries | None = None) -> 
             start += records.size
 
 
-def cosines_with(target: Searchable, queries: Queries, owners: Array, rows: Array) -> Array:
-    """The cosine of each pair of a query and a row."""
-    found = np.empty(len(rows))
-    for piece in _pieces(target, rows):
-        records = target.model.featurised(piece.records)
-        products, lengths = queries.features.compare(records, owners[piece.pairs], piece.places)
-        found[piece.pairs] = products / lengths
-    return found
-
-
 def shares(
     target: Searchable, queries: Queries, owners: Array, rows: Array, words: Array | None
 ) -> dict[str, Array]:

@@ -66,10 +66,10 @@ def count_files(
     tasks = [(file, reading, id_column, path) for file, path in zip(files, hashes, strict=True)]
     found: dict[int, FileCounts] = {}
     done = 0
-    progress("ReadOptions", 0, None)
+    progress("Reading", 0, None)
     for place, counted in runner.run(_count, tasks):
         found[place], done = counted, done + counted.rows
-        progress("ReadOptions", done, None)
+        progress("Reading", done, None)
     if id_column is not None:
         progress("Checking ids", 0, None)
         held = [place for place in sorted(found) if found[place].rows]

@@ -56,9 +56,9 @@ def replacing(path: PathLike, *, like: Path | None = None) -> Iterator[Path]:
     It gets the mode and the owners of the file that it replaces, or else of the one it is `like`.
     A symbolic link stays, and the file behind it is replaced.
     """
-    target = (
-        Path(path).resolve() if Path(path).is_symlink() and Path(path).is_file() else Path(path)
-    )
+    target = Path(path)
+    if target.is_symlink() and target.is_file():
+        target = target.resolve()
     model = like if like and not target.exists() else target
     with _scratch(target) as scratch, writing(target):
         _make_private(scratch, model)

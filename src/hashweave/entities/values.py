@@ -1,7 +1,7 @@
 """Equal values, however they are spelt."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 import polars as pl
@@ -21,8 +21,7 @@ _PUNCTUATION = re.compile(r"(?<=[^\W\d])([.,'’ ]+|-(?=[^\W\d]))")
 
 def by_label(column: pl.Series) -> Array:
     """A number for each value, whatever its case and accents, and -1 for a missing one."""
-    texts, distinct = _texts(column)
-    return _numbered([(texts, dict(zip(distinct, map(as_label, distinct.values()), strict=True)))])
+    return _numbered([_texts(column)], lambda texts: map(as_label, texts))
 
 
 def by_value(columns: Sequence[pl.Series], kind: str | None) -> Array:
@@ -33,13 +32,7 @@ def by_value(columns: Sequence[pl.Series], kind: str | None) -> Array:
     read = list(map(_texts, columns))
     is_code = kind == Code.kind or looks_like_code(columns[0].name)
     code = Code().fit([text for _, own in read for text in own.values()], "") if is_code else None
-    spellings = (_spellings(list(own.values()), code) for _, own in read)
-    return _numbered(
-        [
-            (texts, dict(zip(distinct, spelt, strict=True)))
-            for (texts, distinct), spelt in zip(read, spellings, strict=True)
-        ]
-    )
+    return _numbered(read, lambda texts: _spellings(texts, code))
 
 
 def _texts(column: pl.Series) -> tuple[list[str], dict[str, str]]:
@@ -68,7 +61,12 @@ def _spellings(texts: list[str], code: Code | None) -> list[str]:
     return [own or label for own, label in zip(found, labels, strict=True)]
 
 
-def _numbered(columns: Sequence[tuple[list[str], dict[str, str]]]) -> Array:
-    numbers = {"": -1}
-    spelt = (spellings[text] for texts, spellings in columns for text in texts)
-    return np.array([numbers.setdefault(one, len(numbers) - 1) for one in spelt], np.int64)
+def _numbered(
+    columns: Sequence[tuple[list[str], dict[str, str]]], spell: Callable[[list[str]], Iterable[str]]
+) -> Array:
+    """One number for the cells that `spell` spells alike, given each column's distinct texts."""
+    numbers, found = {"": -1}, list[int]()
+    for cells, texts in columns:
+        spellings = dict(zip(texts, spell(list(texts.values())), strict=True))
+        found += (numbers.setdefault(spellings[cell], len(numbers) - 1) for cell in cells)
+    return np.array(found, np.int64)

@@ -18,6 +18,7 @@ from hashweave.tables.schema import Column, Schema
 
 _GUESSING_ROWS = 5000
 _BINARY = ("vector", "sparse")
+FEWEST_TO_LEARN = 20
 
 
 def choose_sources(
@@ -108,9 +109,6 @@ def _profile(
 
 def has_pictures_and_words(sources: Sequence[Source]) -> bool:
     return {"text", "image"} <= {source.featuriser.medium for source in sources}
-
-
-FEWEST_TO_LEARN = 20
 
 
 def settle_sources(

@@ -22,6 +22,7 @@ _STORED = (
     "goal", "bits", "method", "sources", "ignore", "kinds", "weights", "labels", "seed", "embed",
     "pins", "infers_goal",
 )  # fmt: skip
+_SAMPLE_CELLS = 3_000_000
 
 
 @dataclass(frozen=True)
@@ -169,8 +170,6 @@ _CHECKS: dict[str, Any] = {
     "labels": str,
     "seed": lambda value: check_integer("seed", value, 0, 2**63 - 1),
 }
-
-_SAMPLE_CELLS = 3_000_000
 
 
 def sample_size(settings: Settings, n_columns: int) -> int:

@@ -13,7 +13,7 @@ from typing import Any, NoReturn
 
 from hashweave.errors import InputError, shown
 from hashweave.filters.functions import CALLBACK
-from hashweave.filters.terms import Expression, Precedence, text_literal
+from hashweave.filters.terms import Expr, Precedence, text_literal
 from hashweave.filters.tokens import quoted
 from hashweave.filters.values import (
     CURRENCIES,
@@ -49,7 +49,7 @@ class CellReaders:
 
         return self._call(refuse, sql)
 
-    def cased(self, term: Expression, function: str = "") -> str:
+    def cased(self, term: Expr, function: str = "") -> str:
         """`lower` or `upper` for any script. With neither, text for LIKE or NOCASE to compare."""
         change, x = _CASES[function], term.operand
         if term.type == "text" and term.literal is not None:
@@ -60,7 +60,7 @@ class CellReaders:
         plain = f"{function}({x})" if function else x
         return f"CASE WHEN length({x}) < length(CAST({x} AS BLOB)) THEN {call} ELSE {plain} END"
 
-    def truth(self, term: Expression) -> str:
+    def truth(self, term: Expr) -> str:
         """1 or 0 for text such as yes and no."""
         x = f"lower(trim({term.sql}))"
         cases = [
@@ -81,7 +81,7 @@ class CellReaders:
 
         return f"CASE {' '.join(cases)} ELSE {self._call(read, term.sql)} END"
 
-    def number(self, term: Expression, otherwise: str = "NULL") -> str:
+    def number(self, term: Expr, otherwise: str = "NULL") -> str:
         """The number in a text such as 9 or $1,200, where SQLite would put 9 after 10."""
         x = term.operand
 
@@ -100,7 +100,7 @@ class CellReaders:
             f"CASE WHEN {number} = {x} THEN {number} WHEN {marked} THEN {rest} ELSE {otherwise} END"
         )
 
-    def numeral(self, term: Expression, wanted: set[str]) -> str:
+    def numeral(self, term: Expr, wanted: set[str]) -> str:
         """Text to be held against plain numerals, in which $200 and 200.00 are 200."""
         x = term.operand
 
@@ -124,7 +124,7 @@ class CellReaders:
             doubtful += f" OR {x} COLLATE NOCASE IN ('yes', 'no', 'true', 'false')"
         return f"CASE WHEN {doubtful} THEN {self._call(read, x)} ELSE {x} END"
 
-    def iso(self, term: Expression) -> str:
+    def iso(self, term: Expr) -> str:
         """Text with any date in it put year first, as SQLite's functions and orderings need it."""
         x = term.operand
 
@@ -139,7 +139,7 @@ class CellReaders:
         doubtful = f"{x} NOT LIKE {_ISO} AND {x} GLOB '*[0-9]*[-/. ][0-9]*'"
         return f"CASE WHEN {doubtful} THEN {self._call(read, x)} ELSE {x} END"
 
-    def no_date(self, term: Expression, value: Expression) -> str:
+    def no_date(self, term: Expr, value: Expr) -> str:
         """Text that is held against something like 'today', which no date is sorted by."""
         x = term.operand
         refusal = self.refusal(
@@ -151,9 +151,7 @@ class CellReaders:
         )
         return f"CASE WHEN {x} LIKE {_ISO} THEN {refusal} ELSE {x} END"
 
-    def dates(
-        self, term: Expression, operator: str, literals: list[Expression]
-    ) -> tuple[str, list[Expression]]:
+    def dates(self, term: Expr, operator: str, literals: list[Expr]) -> tuple[str, list[Expr]]:
         """Both sides of a comparison with dates, as text that sorts as time does."""
         is_ordering = operator[0] in "<>"
         texts = {str(literal.literal): literal for literal in literals}
@@ -208,10 +206,10 @@ class CellReaders:
         spellings = [spelled(clear[t], in_utc=in_utc) if t in clear else t for t in texts]
         return sql, [text_literal(spelling) for spelling in spellings]
 
-    def condition(self, term: Expression) -> Expression:
+    def condition(self, term: Expr) -> Expr:
         """The term where a condition is wanted."""
         if term.type == "text" and term.literal is None:
-            return Expression(self.truth(term), "boolean", Precedence.ATOM, term.written)
+            return Expr(self.truth(term), "boolean", Precedence.ATOM, term.written)
         if term.literal not in (None, "0", "1") or term.type in ("row", "list", "vector", "sparse"):
             raise InputError(
                 f"In the filter, {term.said} is a value and not a condition. Write, for example: "
@@ -220,7 +218,7 @@ class CellReaders:
         return term
 
 
-def unclear_date(literal: Expression) -> InputError:
+def unclear_date(literal: Expr) -> InputError:
     found = _moments(str(literal.literal)) or []
     spellings = [quoted(spelled(moment).removesuffix(" 00:00:00")) for moment in found]
     problem = "can be read in two ways" if found else "is not clear"
@@ -230,11 +228,11 @@ def unclear_date(literal: Expression) -> InputError:
     )
 
 
-def _holds(term: Expression, cell: Any) -> str:
+def _holds(term: Expr, cell: Any) -> str:
     return f"In the filter, {term.said} holds {shown(cell)}"
 
 
-def _is_a_date(term: Expression, cell: Any) -> InputError:
+def _is_a_date(term: Expr, cell: Any) -> InputError:
     return InputError(
         f"{_holds(term, cell)}, which is a date and not a number. Write, for example: "
         f"{term.said} >= '2024-01-31', strftime('%Y', {term.said}) = 2024, or "
@@ -242,7 +240,7 @@ def _is_a_date(term: Expression, cell: Any) -> InputError:
     )
 
 
-def _is_no_clear_date(term: Expression, cell: Any) -> InputError:
+def _is_no_clear_date(term: Expr, cell: Any) -> InputError:
     return InputError(
         f"{_holds(term, cell)}, which cannot be read as one date. Store dates as 2024-01-31, or "
         f"test the text, as in {term.said} like '%2024%'."

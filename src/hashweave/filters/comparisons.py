@@ -7,7 +7,7 @@ from dataclasses import replace
 from hashweave.errors import InputError, shown
 from hashweave.filters.cells import CellReaders, unclear_date
 from hashweave.filters.terms import (
-    Expression,
+    Expr,
     Precedence,
     as_date,
     as_number,
@@ -20,8 +20,8 @@ from hashweave.filters.tokens import quoted
 from hashweave.filters.values import ISO_DAY, TRUTHS, amount, folded, moments
 from hashweave.tables.cells.text import MISSING
 
-Sides = tuple[str, list[Expression]]
-Reading = Callable[[CellReaders, Expression, str, list[Expression]], Sides]
+Sides = tuple[str, list[Expr]]
+Reading = Callable[[CellReaders, Expr, str, list[Expr]], Sides]
 """Takes the subject, the operator and the values to hold it against, of which IN has several."""
 
 _MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
@@ -29,26 +29,26 @@ _DATED = re.compile(r"(?i)now|today|yesterday|tomorrow|(19|20)\d{6}|\w{1,9}[-/. 
 _DASHED = re.compile(r"[0-9]+(?:[-/][0-9]+)+")
 
 
-def boolean(sql: str, level: Precedence = Precedence.COMPARISON) -> Expression:
-    return Expression(sql, "boolean", level)
+def boolean(sql: str, level: Precedence = Precedence.COMPARISON) -> Expr:
+    return Expr(sql, "boolean", level)
 
 
-def joined(word: str, terms: list[Expression]) -> Expression:
+def joined(word: str, terms: list[Expr]) -> Expr:
     level = Precedence[word]
     return boolean(f" {word} ".join(t.at(level) for t in terms), level) if terms[1:] else terms[0]
 
 
-def negated(term: Expression) -> Expression:
+def negated(term: Expr) -> Expr:
     return boolean(f"NOT {term.at(Precedence.NOT)}", Precedence.NOT)
 
 
-def unless(cells: CellReaders, doubt: str, message: str, test: Expression) -> Expression:
+def unless(cells: CellReaders, doubt: str, message: str, test: Expr) -> Expr:
     """The test, but that a record for which `doubt` holds stops the filter."""
     refusal = cells.refusal("NULL", lambda _: message)
     return boolean(f"CASE WHEN {doubt} THEN {refusal} ELSE {test.sql} END", Precedence.ATOM)
 
 
-def compare(cells: CellReaders, left: Expression, operator: str, right: Expression) -> Expression:
+def compare(cells: CellReaders, left: Expr, operator: str, right: Expr) -> Expr:
     if "row" in (left.type, right.type):
         return _rows(cells, left, operator, right)
     if _rank(left) < _rank(right):
@@ -62,8 +62,8 @@ def compare(cells: CellReaders, left: Expression, operator: str, right: Expressi
     return boolean(f"{sql} {operator.upper()} {value.operand}")
 
 
-def among(cells: CellReaders, subject: Expression, values: list[Expression]) -> Expression:
-    groups: dict[Reading | None, list[Expression]] = {}
+def among(cells: CellReaders, subject: Expr, values: list[Expr]) -> Expr:
+    groups: dict[Reading | None, list[Expr]] = {}
     for value in values:
         value = _clarified(subject, value)
         is_alone = value.type in ("null", "row") or _rank(subject) < _rank(value)
@@ -78,9 +78,7 @@ def among(cells: CellReaders, subject: Expression, values: list[Expression]) -> 
     return joined("OR", tests) if tests else boolean("0")
 
 
-def like(
-    cells: CellReaders, subject: Expression, pattern: Expression, escape: Expression | None
-) -> Expression:
+def like(cells: CellReaders, subject: Expr, pattern: Expr, escape: Expr | None) -> Expr:
     if subject.type == "boolean" and (pattern.literal or "").lower() in TRUTHS:
         return compare(cells, subject, "=", pattern)
     subject, pattern = as_text(subject), as_text(pattern)
@@ -106,7 +104,7 @@ def like(
     return test
 
 
-def _rank(term: Expression) -> int:
+def _rank(term: Expr) -> int:
     """The higher side is the subject: what is read as the other side's kind, or gives the kind."""
     if term.type == "null":
         return 0
@@ -119,7 +117,7 @@ def _rank(term: Expression) -> int:
     )
 
 
-def _rows(cells: CellReaders, left: Expression, operator: str, right: Expression) -> Expression:
+def _rows(cells: CellReaders, left: Expr, operator: str, right: Expr) -> Expr:
     if left.type != right.type or len(left.parts) != len(right.parts):
         one, several = (left, right) if right.type == "row" else (right, left)
         word = "not in" if operator in ("!=", "is not") else "in"
@@ -130,7 +128,7 @@ def _rows(cells: CellReaders, left: Expression, operator: str, right: Expression
     return joined("AND" if operator in ("=", "is") else "OR", tests)
 
 
-def _clarified(subject: Expression, value: Expression) -> Expression:
+def _clarified(subject: Expr, value: Expr) -> Expr:
     """The value, where it has no quotes and the subject tells whether it is text or a number."""
     is_text = subject.type == "text" or subject.is_code
     if value.type == "amount":
@@ -156,7 +154,7 @@ def _clarified(subject: Expression, value: Expression) -> Expression:
     return value
 
 
-def _reading(subject: Expression, operator: str, value: Expression) -> Reading:
+def _reading(subject: Expr, operator: str, value: Expr) -> Reading:
     is_ordering, text = operator in _MIRRORED, value.literal
     if value.type == "null":
         return _plain
@@ -197,7 +195,7 @@ def _reading(subject: Expression, operator: str, value: Expression) -> Reading:
     return _plain if is_word and subject.is_stored and not is_ordering else _numbers
 
 
-def _reading_of_text(subject: Expression, is_ordering: bool, value: Expression) -> Reading:
+def _reading_of_text(subject: Expr, is_ordering: bool, value: Expr) -> Reading:
     text = value.literal
     if value.type == "boolean":
         return _text_as_truth
@@ -236,35 +234,27 @@ def _reading_of_text(subject: Expression, is_ordering: bool, value: Expression) 
 
 
 def _sides(
-    cells: CellReaders, read: Reading, subject: Expression, operator: str, values: list[Expression]
+    cells: CellReaders, read: Reading, subject: Expr, operator: str, values: list[Expr]
 ) -> Sides:
     if not (subject.nocase or any(value.nocase for value in values)):
         return read(cells, subject, operator, values)
     sql, values = read(cells, subject, operator, values)
     is_ascii = all(v.literal is not None and v.literal.isascii() for v in values)
     if not is_ascii and (read is _as_typed or not subject.is_numeric):
-        sql = cells.cased(Expression(sql, "text"))
-        values = [
-            Expression(cells.cased(v), "text") if v.type in ("text", "any") else v for v in values
-        ]
+        sql = cells.cased(Expr(sql, "text"))
+        values = [Expr(cells.cased(v), "text") if v.type in ("text", "any") else v for v in values]
     return f"({sql}) COLLATE NOCASE", values
 
 
-def _plain(
-    cells: CellReaders, subject: Expression, operator: str, values: list[Expression]
-) -> Sides:
+def _plain(cells: CellReaders, subject: Expr, operator: str, values: list[Expr]) -> Sides:
     return subject.operand, values
 
 
-def _numbers(
-    cells: CellReaders, subject: Expression, operator: str, values: list[Expression]
-) -> Sides:
+def _numbers(cells: CellReaders, subject: Expr, operator: str, values: list[Expr]) -> Sides:
     return subject.operand, [as_number(value, subject.style) for value in values]
 
 
-def _truths(
-    cells: CellReaders, subject: Expression, operator: str, values: list[Expression]
-) -> Sides:
+def _truths(cells: CellReaders, subject: Expr, operator: str, values: list[Expr]) -> Sides:
     words = [str(value.literal).strip().lower() for value in values]
     # A record keeps a `y` or an `off` as text.
     kept = [
@@ -277,15 +267,11 @@ def _truths(
     return sql, [number_literal(str(TRUTHS[word])) for word in words]
 
 
-def _as_typed(
-    cells: CellReaders, subject: Expression, operator: str, values: list[Expression]
-) -> Sides:
+def _as_typed(cells: CellReaders, subject: Expr, operator: str, values: list[Expr]) -> Sides:
     return as_text(subject).operand, [text_literal(str(value.literal)) for value in values]
 
 
-def _as_spelled(
-    cells: CellReaders, subject: Expression, operator: str, values: list[Expression]
-) -> Sides:
+def _as_spelled(cells: CellReaders, subject: Expr, operator: str, values: list[Expr]) -> Sides:
     """As typed, unless a record spells the same number otherwise: is 1.1 the 1.10 asked for?"""
     x, texts = _as_typed(cells, subject, operator, values)
     number = subject.operand if subject.as_typed else cells.number(subject)
@@ -303,58 +289,46 @@ def _as_spelled(
 
 
 def _typed_or_numbers(
-    cells: CellReaders, subject: Expression, operator: str, values: list[Expression]
+    cells: CellReaders, subject: Expr, operator: str, values: list[Expr]
 ) -> Sides:
     """By number, though a text such as 'call us' is still unequal, and not missing."""
     _, numbers = _numbers(cells, subject, operator, values)
     return f"coalesce({subject.sql}, {subject.as_typed})", numbers
 
 
-def _numerals(
-    cells: CellReaders, subject: Expression, operator: str, values: list[Expression]
-) -> Sides:
+def _numerals(cells: CellReaders, subject: Expr, operator: str, values: list[Expr]) -> Sides:
     wanted = [str(value.literal) for value in values]
     return cells.numeral(subject, set(wanted)), [text_literal(text) for text in wanted]
 
 
-def _text_as_number(
-    cells: CellReaders, subject: Expression, operator: str, values: list[Expression]
-) -> Sides:
+def _text_as_number(cells: CellReaders, subject: Expr, operator: str, values: list[Expr]) -> Sides:
     return cells.number(subject), values
 
 
 def _text_as_any_number(
-    cells: CellReaders, subject: Expression, operator: str, values: list[Expression]
+    cells: CellReaders, subject: Expr, operator: str, values: list[Expr]
 ) -> Sides:
     return cells.number(subject, otherwise=subject.operand), values
 
 
-def _text_as_truth(
-    cells: CellReaders, subject: Expression, operator: str, values: list[Expression]
-) -> Sides:
+def _text_as_truth(cells: CellReaders, subject: Expr, operator: str, values: list[Expr]) -> Sides:
     return cells.truth(subject), values
 
 
-def _texts_as_dates(
-    cells: CellReaders, subject: Expression, operator: str, values: list[Expression]
-) -> Sides:
-    def side(term: Expression) -> str:
+def _texts_as_dates(cells: CellReaders, subject: Expr, operator: str, values: list[Expr]) -> Sides:
+    def side(term: Expr) -> str:
         sql = cells.iso(as_date(term)) if term.is_stored else term.operand
         return f"replace({sql}, 'T', ' ')" if term.is_stored and has_time else sql
 
     has_time = any(term.origin == "datetime" for term in (subject, *values))
-    return side(subject), [Expression(side(value), "text") for value in values]
+    return side(subject), [Expr(side(value), "text") for value in values]
 
 
-def _no_dates(
-    cells: CellReaders, subject: Expression, operator: str, values: list[Expression]
-) -> Sides:
+def _no_dates(cells: CellReaders, subject: Expr, operator: str, values: list[Expr]) -> Sides:
     return cells.no_date(as_date(subject), values[0]), values
 
 
-def _dates(
-    cells: CellReaders, subject: Expression, operator: str, values: list[Expression]
-) -> Sides:
+def _dates(cells: CellReaders, subject: Expr, operator: str, values: list[Expr]) -> Sides:
     found = [moments(str(value.literal)) or [] for value in values]
     is_clear = all(len(one) == 1 for one in found)
     if subject.origin == "date" and is_clear:

@@ -25,7 +25,7 @@ class Precedence(IntEnum):
 
 
 @dataclass(slots=True)
-class Expression:
+class Expr:
     sql: str
     type: str
     """A column's type, numeric (whole or not), amount (such as `$1,200`), null, row or any."""
@@ -43,7 +43,7 @@ class Expression:
     """The SQL for its text with the year first, if it is a column that is read as dates."""
     is_code: bool = False
     nocase: bool = False
-    parts: tuple["Expression", ...] = ()
+    parts: tuple["Expr", ...] = ()
     """A row's items. With no brackets round it, what a comparison, `&`, `|` or `||` joins."""
 
     def at(self, level: int) -> str:
@@ -68,16 +68,16 @@ class Expression:
         return self.written if len(self.written) <= 80 else self.written[:80] + "..."
 
 
-def text_literal(text: str, written: str = "") -> Expression:
-    return Expression(quoted(text), "text", written=written, literal=text)
+def text_literal(text: str, written: str = "") -> Expr:
+    return Expr(quoted(text), "text", written=written, literal=text)
 
 
-def number_literal(numeral: str, written: str = "") -> Expression:
+def number_literal(numeral: str, written: str = "") -> Expr:
     type = "integer" if numeral.lstrip("-+").isdigit() else "number"
-    return Expression(numeral, type, written=written, literal=numeral)
+    return Expr(numeral, type, written=written, literal=numeral)
 
 
-def as_text(term: Expression) -> Expression:
+def as_text(term: Expr) -> Expr:
     """The term where text is wanted: `02134` keeps its zero, in the filter and in a column."""
     if term.as_typed:
         return replace(term, sql=term.as_typed, type="text", as_typed=None, style=None)
@@ -86,14 +86,14 @@ def as_text(term: Expression) -> Expression:
     return term
 
 
-def as_date(term: Expression) -> Expression:
+def as_date(term: Expr) -> Expr:
     """The term where a date is wanted: 01/02/2024 is the day that its column made of it."""
     if term.as_date is None:
         return term
-    return Expression(term.as_date, "text", written=term.written, origin=term.origin)
+    return Expr(term.as_date, "text", written=term.written, origin=term.origin)
 
 
-def as_number(term: Expression, style: NumberStyle | None = None) -> Expression:
+def as_number(term: Expr, style: NumberStyle | None = None) -> Expr:
     """A literal such as `$1,200` or `'200'` as a number. Any other term is left as it is."""
     if term.literal is None or term.type not in ("text", "amount"):
         return term
@@ -117,5 +117,5 @@ def as_number(term: Expression, style: NumberStyle | None = None) -> Expression:
     )
 
 
-def has_zero_first(term: Expression) -> bool:
+def has_zero_first(term: Expr) -> bool:
     return bool(re.match("0[0-9]", term.literal or ""))

@@ -21,7 +21,7 @@ from hashweave.filters.comparisons import (
 from hashweave.filters.functions import CLOCK_FUNCTIONS, FUNCTIONS
 from hashweave.filters.grammar import advice, parse
 from hashweave.filters.terms import (
-    Expression,
+    Expr,
     Precedence,
     as_date,
     as_number,
@@ -71,12 +71,12 @@ def translate(source: str, schema: Schema) -> "Translation":
 class Translation:
     def __init__(self, source: str, schema: Schema) -> None:
         self._source, self._schema, self._cells = source, schema, CellReaders()
-        self._division: tuple[Expression, Expression] | None = None
+        self._division: tuple[Expr, Expr] | None = None
         self.is_repeatable = True
         self.readers = self._cells.readers
         self.sql = self._settled(self._cells.condition(self._fold(parse(source, schema))).sql)
 
-    def _fold(self, tree: Tree[Token]) -> Expression:
+    def _fold(self, tree: Tree[Token]) -> Expr:
         """Translate from the leaves up, with no recursion."""
         nodes: list[Any] = [tree]
         order = []
@@ -98,9 +98,7 @@ class Translation:
             term = getattr(self, f"_{node.data}")(*values)
             term.written = self._source[starts[0] : stops[-1]]
             if term.type != "boolean":
-                term.nocase |= any(
-                    isinstance(value, Expression) and value.nocase for value in values
-                )
+                term.nocase |= any(isinstance(value, Expr) and value.nocase for value in values)
             parts.append(_Part(term, starts[0], stops[-1], max(depths) + 1))
             if max(depths) > MAX_DEPTH or len(term.sql) > _MAX_SQL_LENGTH:
                 raise too_deep()
@@ -121,16 +119,14 @@ class Translation:
         whole, exact = (f"(({sql.replace(_EXACTLY, way)}) IS TRUE)" for way in ("", " * 1.0"))
         return f"CASE {whole} + {exact} WHEN 2 THEN 1 WHEN 1 THEN {refusal} END"
 
-    def _literal(self, token: Token) -> Expression:
+    def _literal(self, token: Token) -> Expr:
         kind, text = token.type.removesuffix("_ITEM"), token.value
         if kind == "CONSTANT":
-            return Expression(
-                text.upper(), "null" if text == "null" else "boolean", origin="constant"
-            )
+            return Expr(text.upper(), "null" if text == "null" else "boolean", origin="constant")
         if kind == "NUMBER":
             return number_literal(text)
         if kind == "AMOUNT":
-            return Expression(amount(text) or quoted(text), "amount", literal=text)
+            return Expr(amount(text) or quoted(text), "amount", literal=text)
         term = text_literal(text, text)
         if kind == "DATE":
             term.origin = "bare"
@@ -138,39 +134,37 @@ class Translation:
                 raise unclear_date(term)
         return term
 
-    def _column(self, token: Token) -> Expression:
+    def _column(self, token: Token) -> Expr:
         column = self._schema.by_name.get(token.value)
         if column is None:
-            return Expression("id", "text", origin="id")
+            return Expr("id", "text", origin="id")
         text = column.given
         if column.style:
             text = f"CAST(coalesce({column.given}, {column.parsed}) AS TEXT)"
         dated = f"coalesce({column.dated}, {text})" if column.dates else None
         if not column.style:
             origin = "id" if column.name == self._schema.id_column else "column"
-            return Expression(text, column.type, origin=origin, as_date=dated)
-        term = Expression(
-            column.parsed, column.type, origin="column", style=column.style, as_date=dated
-        )
+            return Expr(text, column.type, origin=origin, as_date=dated)
+        term = Expr(column.parsed, column.type, origin="column", style=column.style, as_date=dated)
         if column.type == "text":
             term.type = "number" if column.style.currency else "numeric"
             term.is_code = looks_like_code(column.name)
             term.as_typed = text
         return term
 
-    def _brackets(self, *parts: Any) -> Expression:
+    def _brackets(self, *parts: Any) -> Expr:
         items = parts[1:-1:2]
         if len(items) == 1:
             (item,) = items
             origin = "" if item.origin in _JOINERS else item.origin
             return replace(item, parts=(), origin=origin)
         items = tuple(map(_value, items))
-        return Expression(f"({', '.join(item.sql for item in items)})", "row", parts=items)
+        return Expr(f"({', '.join(item.sql for item in items)})", "row", parts=items)
 
-    def _both(self, *parts: Any) -> Expression:
+    def _both(self, *parts: Any) -> Expr:
         return joined("AND", [self._cells.condition(term) for term in parts[::2]])
 
-    def _either(self, *parts: Any) -> Expression:
+    def _either(self, *parts: Any) -> Expr:
         terms = parts[::2]
         for before, term in pairwise(terms):
             if term.literal is None or not _is_comparison(before):
@@ -186,10 +180,10 @@ class Translation:
                 raise InputError(f"Each side of `or` is a whole condition. Write {meant}.")
         return joined("OR", [self._cells.condition(term) for term in terms])
 
-    def _negation(self, _: Token, term: Expression) -> Expression:
+    def _negation(self, _: Token, term: Expr) -> Expr:
         return negated(self._cells.condition(term))
 
-    def _comparison(self, left: Expression, token: Token, right: Expression) -> Expression:
+    def _comparison(self, left: Expr, token: Token, right: Expr) -> Expr:
         operator = token.value
         term = self._chain(left, operator, right) or compare(self._cells, left, operator, right)
         _check_bits(left, operator, right)
@@ -206,7 +200,7 @@ class Translation:
             term = unless(self._cells, doubt, message, term)
         return replace(term, origin=operator, parts=(left, right))
 
-    def _chain(self, left: Expression, operator: str, right: Expression) -> Expression | None:
+    def _chain(self, left: Expr, operator: str, right: Expr) -> Expr | None:
         """`a < b < c` as in Python. `a < b = true` compares a comparison, as in SQL."""
         inner, outer = (left, right) if _is_comparison(left) else (right, left)
         if not _is_comparison(inner):
@@ -229,26 +223,22 @@ class Translation:
             f"The filter chains two comparisons. Write {a} {operator} {b}, or use brackets."
         )
 
-    def _between(
-        self, subject: Expression, token: Token, low: Expression, _: Token, high: Expression
-    ) -> Expression:
+    def _between(self, subject: Expr, token: Token, low: Expr, _: Token, high: Expr) -> Expr:
         subject = replace(subject, nocase=subject.nocase or low.nocase or high.nocase)
         bounds = [compare(self._cells, subject, *bound) for bound in ((">=", low), ("<=", high))]
         return _unless_not(token, joined("AND", bounds))
 
-    def _among(self, subject: Expression, token: Token, *rest: Any) -> Expression:
+    def _among(self, subject: Expr, token: Token, *rest: Any) -> Expr:
         if rest[-1].type == "WORD":
             subject = self._collated(subject, *rest[-2:])
-        values = [part for part in rest if isinstance(part, Expression)]
+        values = [part for part in rest if isinstance(part, Expr)]
         return _unless_not(token, among(self._cells, subject, values))
 
-    def _missing(self, subject: Expression, token: Token) -> Expression:
+    def _missing(self, subject: Expr, token: Token) -> Expr:
         operator = "is" if token.value == "isnull" else "is not"
-        return compare(self._cells, subject, operator, Expression("NULL", "null"))
+        return compare(self._cells, subject, operator, Expr("NULL", "null"))
 
-    def _match(
-        self, subject: Expression, token: Token, pattern: Expression, *escape: Any
-    ) -> Expression:
+    def _match(self, subject: Expr, token: Token, pattern: Expr, *escape: Any) -> Expr:
         if token.value.endswith("like"):
             term = like(self._cells, subject, pattern, _value(escape[-1]) if escape else None)
         elif escape:
@@ -260,12 +250,12 @@ class Translation:
             term = boolean(" GLOB ".join(sqls))
         return replace(_unless_not(token, term), origin=token.value, parts=(subject, pattern))
 
-    def _collated(self, term: Expression, _: Token, name: Token) -> Expression:
+    def _collated(self, term: Expr, _: Token, name: Token) -> Expr:
         if name.value != "nocase":
             raise unknown_name("collation in the filter", name.value, ["nocase"])
         return replace(term, nocase=True)
 
-    def _signed(self, token: Token, term: Expression) -> Expression:
+    def _signed(self, token: Token, term: Expr) -> Expr:
         sign = token.value
         if sign == "~" and term.type == "boolean":
             return negated(term)
@@ -279,9 +269,9 @@ class Translation:
             return replace(term)
         term = self._number(term)
         type = term.type if term.is_numeric else "numeric"
-        return Expression(f"{sign} {term.at(Precedence.ATOM)}", type, style=term.style)
+        return Expr(f"{sign} {term.at(Precedence.ATOM)}", type, style=term.style)
 
-    def _bits(self, left: Expression, token: Token, right: Expression) -> Expression:
+    def _bits(self, left: Expr, token: Token, right: Expr) -> Expr:
         sign = token.value
         if left.type == right.type == "boolean":
             return joined(_JOINERS[sign].upper(), [left, right])
@@ -289,26 +279,26 @@ class Translation:
             raise _joins_values(sign)
         a, b = self._number(left), self._number(right)
         sql = f"{a.at(Precedence.BITS)} {sign} {b.at(Precedence.SUM)}"
-        return Expression(
+        return Expr(
             sql, "integer", Precedence.BITS, origin=sign, parts=_joined_by(sign, left, right)
         )
 
-    def _concat(self, left: Expression, token: Token, right: Expression) -> Expression:
+    def _concat(self, left: Expr, token: Token, right: Expr) -> Expr:
         conditions = [side for side in (left, right) if side.type == "boolean"]
         if conditions[1:] or not all(side.is_stored for side in conditions):
             raise _joins_values("||")
         sql = f"{as_text(left).at(Precedence.CONCAT)} || {as_text(right).at(Precedence.ATOM)}"
-        return Expression(
+        return Expr(
             sql, "text", Precedence.CONCAT, origin="||", parts=_joined_by("||", left, right)
         )
 
-    def _number(self, term: Expression) -> Expression:
+    def _number(self, term: Expr) -> Expr:
         if term.type == "text" and term.literal is None:
             number = self._cells.number(term, otherwise=term.operand)
-            return Expression(number, "numeric", written=term.written)
+            return Expr(number, "numeric", written=term.written)
         return _value(as_number(term))
 
-    def _arithmetic(self, left: Expression, token: Token, right: Expression) -> Expression:
+    def _arithmetic(self, left: Expr, token: Token, right: Expr) -> Expr:
         sign, style = token.value, left.style or right.style
         a, b = (self._number(as_number(term, style)) for term in (left, right))
         level = Precedence.SUM if sign in "+-" else Precedence.PRODUCT
@@ -322,24 +312,20 @@ class Translation:
             x, type, self._division = x + _EXACTLY, "numeric", (left, right)
         if sign == "%" and type != "integer":
             # SQLite's own remainder drops the fractions first.
-            return Expression(
-                f"{x} - {y} * CAST({x} / {y} AS INT)", type, Precedence.SUM, style=style
-            )
-        return Expression(
-            f"{x} {sign} {y}", type, level, origin="constant" * is_constant, style=style
-        )
+            return Expr(f"{x} - {y} * CAST({x} / {y} AS INT)", type, Precedence.SUM, style=style)
+        return Expr(f"{x} {sign} {y}", type, level, origin="constant" * is_constant, style=style)
 
-    def _cast(self, *parts: Any) -> Expression:
+    def _cast(self, *parts: Any) -> Expr:
         term, name = parts[2], parts[4].value
         if name not in _CASTS:
             error = unknown_name("type in the filter", name, _CASTS)
             raise InputError(f"{error} For a date, write date({term.said}).")
         term = as_text(term) if name == "text" and term.as_typed else _value(term)
-        return Expression(f"CAST({term.sql} AS {name.upper()})", _CASTS[name], origin="cast")
+        return Expr(f"CAST({term.sql} AS {name.upper()})", _CASTS[name], origin="cast")
 
-    def _case(self, *parts: Any) -> Expression:
-        subject = parts[1] if isinstance(parts[1], Expression) else None
-        steps = [(w.type, term) for w, term in pairwise(parts) if isinstance(term, Expression)]
+    def _case(self, *parts: Any) -> Expr:
+        subject = parts[1] if isinstance(parts[1], Expr) else None
+        steps = [(w.type, term) for w, term in pairwise(parts) if isinstance(term, Expr)]
         sql, results = "CASE", []
         for word, term in steps:
             if word == "WHEN":
@@ -348,10 +334,10 @@ class Translation:
             elif word != "CASE":
                 results.append(_value(term))
                 sql += f" {word} {results[-1].sql}"
-        return Expression(f"{sql} END", _common_type(results))
+        return Expr(f"{sql} END", _common_type(results))
 
-    def _call(self, token: Token, *parts: Any) -> Expression:
-        name, terms = token.value, [part for part in parts if isinstance(part, Expression)]
+    def _call(self, token: Token, *parts: Any) -> Expr:
+        name, terms = token.value, [part for part in parts if isinstance(part, Expr)]
         if name not in FUNCTIONS:
             error = unknown_name("function in the filter", name, sorted(FUNCTIONS))
             raise InputError(f"{error}{advice(name)}")
@@ -363,7 +349,7 @@ class Translation:
         if name in ("like", "glob"):
             return replace(self._match(terms[1], token, terms[0], *terms[2:]), parts=())
         if name in ("lower", "upper"):
-            return Expression(self._cells.cased(as_text(terms[0]), name), "text")
+            return Expr(self._cells.cased(as_text(terms[0]), name), "text")
         self.is_repeatable &= name not in CLOCK_FUNCTIONS
         if not function.gives and any(term.type == "text" for term in terms):
             terms = [as_text(term) if term.is_code else term for term in terms]
@@ -371,17 +357,17 @@ class Translation:
         terms = [self._argument(term, kind) for term, kind in zip(terms, takes, strict=False)]
         sqls = [f"({term.sql}) COLLATE NOCASE" if term.nocase else term.sql for term in terms]
         type = function.gives or _common_type(terms[name == "iif" :])
-        return Expression(
+        return Expr(
             f"{name}({', '.join(sqls)})", type, origin=name, style=terms[0].style if terms else None
         )
 
-    def _argument(self, term: Expression, kind: str) -> Expression:
+    def _argument(self, term: Expr, kind: str) -> Expr:
         if kind == "c":
             return self._cells.condition(term)
         if kind == "n":
             return self._number(term)
         if kind == "d" and (term.as_date or (term.type == "text" and term.literal is None)):
-            return Expression(self._cells.iso(as_date(term)), "text") if term.is_stored else term
+            return Expr(self._cells.iso(as_date(term)), "text") if term.is_stored else term
         text = term.literal or ""
         if kind == "d" and not ISO_DAY.match(text) and (found := moments(text)) is not None:
             if len(found) != 1:
@@ -390,21 +376,21 @@ class Translation:
         return _value(as_text(term) if kind == "t" else term)
 
 
-def _value(term: Expression) -> Expression:
+def _value(term: Expr) -> Expr:
     """The term where one value of any type is wanted."""
     return as_number(term) if term.type == "amount" else term
 
 
-def _is_comparison(term: Expression) -> bool:
+def _is_comparison(term: Expr) -> bool:
     """Whether it is one with two sides and no brackets round it."""
     return term.type == "boolean" and bool(term.parts)
 
 
-def _joined_by(sign: str, left: Expression, right: Expression) -> tuple[Expression, ...]:
+def _joined_by(sign: str, left: Expr, right: Expr) -> tuple[Expr, ...]:
     return (*left.parts, right) if left.origin == sign else (left, right)
 
 
-def _check_bits(left: Expression, operator: str, right: Expression) -> None:
+def _check_bits(left: Expr, operator: str, right: Expr) -> None:
     """In `price > 100 & sold` and `sold & price > 100`, `sold` may be a column of 0 and 1."""
     for side, other in ((left, right), (right, left)):
         if side.origin not in ("&", "|"):
@@ -432,16 +418,16 @@ def _joins_values(sign: str) -> InputError:
     )
 
 
-def _unless_not(token: Token, term: Expression) -> Expression:
+def _unless_not(token: Token, term: Expr) -> Expr:
     return negated(term) if token.value.startswith("not ") else term
 
 
-def _number_type(terms: list[Expression]) -> str:
+def _number_type(terms: list[Expr]) -> str:
     types = {term.type for term in terms} - {"boolean", "null"}
     return "number" if "number" in types else "integer" if types <= {"integer"} else "numeric"
 
 
-def _common_type(terms: list[Expression]) -> str:
+def _common_type(terms: list[Expr]) -> str:
     types = {term.type for term in terms} - {"null"}
     if len(types) == 1:
         return types.pop()

@@ -11,6 +11,7 @@ from hashweave.tables.cells.text import as_text
 from hashweave.tables.readers import MAX_CELL_LENGTH, Table, detect_encoding, open_table
 
 FOLDER_COLUMN = "image"
+SUFFIXES = (".png", ".jpg", ".jpeg", ".jfif", ".webp", ".gif", ".bmp", ".tif", ".tiff", ".avif")
 
 
 def is_image_folder(records: Any) -> bool:
@@ -66,9 +67,6 @@ def _caption(file: Path, guesses: set[str]) -> str | None:
     if not (content.isascii() or encoding.startswith("utf")):
         guesses.add(encoding)
     return content.decode(encoding, "replace").strip()
-
-
-SUFFIXES = (".png", ".jpg", ".jpeg", ".jfif", ".webp", ".gif", ".bmp", ".tif", ".tiff", ".avif")
 
 
 def names_an_image(text: str) -> bool:

@@ -10,6 +10,17 @@ from hashweave.tables.readers.table import Table
 
 Alignment = dict[str, list[str]]
 """For each column of one table, those of the other that hold the same: none, one, or its parts."""
+_KEY_WORDS = {"id", "uuid", "guid", "key", "idx", "rowid", "nbr", "pk"}
+_CODE_WORDS = re.compile(
+    r"(tele|cell|mobile)?phone|tel|fax|mobil|mobile|cell|cellular|handy|gsm|msisdn|portable|movil"
+    r"|tele(fo+n|phone)(o|e|u|nummer|numara[a-z]*)?|celular|cellulare"
+    r"|isbn|issn|ean|upc|gtin|barcode|sku|ssn|nino|iban|imei|vin|serial|mpn"
+    r"|zip|zipcode|postcode|postal|code|pincode|plz|postleitzahl|cep|cp|postnummer|postnr|pocztowy"
+)
+LATITUDE = re.compile(r"lat|latitud[a-z]*|breite|breitengrad|breedte[a-z]*|shirota|enlem|纬度|緯度")
+LONGITUDE = re.compile(
+    r"lon|long|lng|longitud[a-z]*|lae?nge|lae?ngengrad|lengte[a-z]*|dolgota|boylam|经度|経度"
+)
 
 
 def column_names(value: Any) -> list[str]:
@@ -43,15 +54,6 @@ def described(alignment: Alignment, *, with_equal: bool = True) -> str:
     )
 
 
-_KEY_WORDS = {"id", "uuid", "guid", "key", "idx", "rowid", "nbr", "pk"}
-_CODE_WORDS = re.compile(
-    r"(tele|cell|mobile)?phone|tel|fax|mobil|mobile|cell|cellular|handy|gsm|msisdn|portable|movil"
-    r"|tele(fo+n|phone)(o|e|u|nummer|numara[a-z]*)?|celular|cellulare"
-    r"|isbn|issn|ean|upc|gtin|barcode|sku|ssn|nino|iban|imei|vin|serial|mpn"
-    r"|zip|zipcode|postcode|postal|code|pincode|plz|postleitzahl|cep|cp|postnummer|postnr|pocztowy"
-)
-
-
 def name_words(name: str) -> list[str]:
     """The words of a name such as `patient_nbr` or `productID`."""
     return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
@@ -76,9 +78,3 @@ def looks_like_key(name: str) -> bool:
     """Whether a column is named like an id, or like the row numbers that pandas writes."""
     words = name_words(name)
     return bool(words) and (words[-1] in _KEY_WORDS or words[0] == "unnamed" or words == ["index"])
-
-
-LATITUDE = re.compile(r"lat|latitud[a-z]*|breite|breitengrad|breedte[a-z]*|shirota|enlem|纬度|緯度")
-LONGITUDE = re.compile(
-    r"lon|long|lng|longitud[a-z]*|lae?nge|lae?ngengrad|lengte[a-z]*|dolgota|boylam|经度|経度"
-)

@@ -22,6 +22,7 @@ _STORED_COLUMN = ("name", "number", "type", "style", "width", "shown")
 _STORED_STYLE = ("decimal", "currency", "unit", "ambiguous", "points_group")
 _STORED_DATES = ("order", "first_year")
 _DTYPES = {"text": pl.String, "integer": pl.Int64, "number": pl.Float64, "boolean": pl.Boolean}
+SPARSE_ENTRY = np.dtype([("column", "<u4"), ("value", "<f4")])
 
 
 @dataclass(frozen=True)
@@ -224,6 +225,3 @@ def widest(schemas: Iterable[Schema]) -> Schema:
 
 def stored_names(columns: Iterable[Column]) -> list[str]:
     return list(dict.fromkeys(name for column in columns for name in column.stored))
-
-
-SPARSE_ENTRY = np.dtype([("column", "<u4"), ("value", "<f4")])

@@ -166,14 +166,8 @@ class Model:
         progress: Progress = no_progress,
     ) -> Records:
         """The same records, with the work of the costly sources done."""
-        extract(
-            self.features.sources,
-            self.schema,
-            records,
-            warning_in(remarks, records),
-            done,
-            progress,
-        )
+        report = warning_in(remarks, records)
+        extract(self.features.sources, self.schema, records, report, done, progress)
         return records
 
     def encode(self, records: Records) -> Coded:

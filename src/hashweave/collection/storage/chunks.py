@@ -34,16 +34,14 @@ class Chunks:
     ) -> None:
         """Put each block that has some of these rows through `change`, with their places in it."""
         for first, places in by_block(self._run, table, rows):
-            stored = self._run(f"SELECT * FROM {table} WHERE first_row = ?", [first]).fetchone()
-            block = change(self._checked(table, *stored), places)
+            block = change(self._block(table, first), places)
             query = f"UPDATE {table} SET crc32 = ?, content = ? WHERE first_row = ?"
             self._run(query, [crc32(first, block), block, first])
 
     def scan(self, table: str) -> Iterator[bytes]:
         if self._run("SELECT 1 FROM sqlite_master WHERE name = ?", [table]).fetchall():
             for (first,) in self._run(f"SELECT first_row FROM {table}").fetchall():
-                stored = self._run(f"SELECT * FROM {table} WHERE first_row = ?", [first]).fetchone()
-                yield self._checked(table, *stored)
+                yield self._block(table, first)
 
     def drop(self) -> None:
         for table in tables.CHUNKS:
@@ -54,6 +52,10 @@ class Chunks:
         query = f"SELECT * FROM {{table}} WHERE first_row >= {_FROM} ORDER BY first_row"
         blocks = self._run(query.format(table=table), [start]).fetchall() if start < stop else []
         return [self._checked(table, *one) for one in blocks], start - blocks[0][0] if blocks else 0
+
+    def _block(self, table: str, first: int) -> bytes:
+        stored = self._run(f"SELECT * FROM {table} WHERE first_row = ?", [first]).fetchone()
+        return self._checked(table, *stored)
 
     def _checked(self, table: str, first: int, checksum: int, content: bytes) -> bytes:
         if not isinstance(content, bytes) or crc32(first, content) != checksum:

@@ -43,7 +43,7 @@ class Verdicts(NamedTuple):
 class Inputs:
     """The features that the first round reads.
 
-    For the first round. A pair of a row with itself stands for that row's identical copies.
+    A pair of a row with itself stands for that row's identical copies.
     """
 
     profile: TableStatistics

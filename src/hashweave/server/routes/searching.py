@@ -32,17 +32,17 @@ def _result(reply: Reply) -> dict[str, Any]:
 
 
 def search_routes(collection: Collection) -> APIRouter:
-    router, turns = common.router(), SearchBatcher(collection)
+    router, batcher = common.router(), SearchBatcher(collection)
 
     @router.post("/search", response_model=Hits)
     async def search(body: Search) -> Response:
         """The records closest to free text, to values for some columns, or to a vector."""
-        return _hits(await turns.search(with_text(body.query, body.text), body.request()))
+        return _hits(await batcher.search(with_text(body.query, body.text), body.request()))
 
     @router.post("/search/batch", response_model=BatchResults)
     async def search_batch(body: SearchBatch) -> Response:
         """Many searches with the same options, from one state of the collection."""
-        found = await turns.alone(lambda: turns.replies(body.queries, body.request()))
+        found = await batcher.alone(lambda: batcher.replies(body.queries, body.request()))
         return answer({"results": list(map(_result, found))})
 
     @router.post("/similar", response_model=Hits)
@@ -53,7 +53,7 @@ def search_routes(collection: Collection) -> APIRouter:
             common.check_id(collection, body.id)
             return search_like(collection, body.id, body.request())
 
-        return _hits(await turns.alone(find))
+        return _hits(await batcher.alone(find))
 
     @router.post("/search/image", response_model=Hits)
     async def search_by_image(
@@ -79,8 +79,8 @@ def search_routes(collection: Collection) -> APIRouter:
         def find() -> Reply:
             column = image_column(collection.info(), body.column)
             query = with_text(body.query | {column: image.file.read()}, body.text)
-            return turns.replies([query], body.request())[0]
+            return batcher.replies([query], body.request())[0]
 
-        return _hits(await turns.alone(find))
+        return _hits(await batcher.alone(find))
 
     return router

@@ -36,7 +36,7 @@ def whole_header(table: Table, rows: Sequence[Row], header: int) -> tuple[int, l
 
 def _count_descriptions(rows: Sequence[Row]) -> int:
     """How many first rows have only words, such as units, above columns that have only figures."""
-    body = [list(filter(None, own)) for own in zip(*rows[_MOST_TIERS:][:SAMPLE_ROWS], strict=True)]
+    body = _filled_cells(rows[_MOST_TIERS:][:SAMPLE_ROWS])
     figures = [
         p for p, own in enumerate(body) if len(own) >= _ENOUGH_ROWS and all(map(_is_figure, own))
     ]
@@ -68,7 +68,7 @@ def _open_places(names: Row) -> list[int]:
 def _continues(above: Sequence[Row], row: Row, below: Sequence[Row]) -> bool:
     """Whether a row is a further tier. A first record that is taken for one would be lost."""
     names, filled = _joined(above), {place for place, cell in enumerate(row) if cell}
-    body = [list(filter(None, own)) for own in zip(*below[len(below) // 2 :], strict=True)]
+    body = _filled_cells(below[len(below) // 2 :])
     # The column that names the rows has one heading, which other tiers repeat or leave empty.
     stub = next((place for place, own in enumerate(body) if 4 * len(own) >= len(below)), 0)
     figures = {place for place, own in enumerate(body) if own and all(map(_is_figure, own))}
@@ -97,6 +97,11 @@ def _spans(tiers: Sequence[Row]) -> bool:
     return (
         repeats > 0 and sum(map(bool, tiers[0])) > 1 and len(_open_places(_joined(tiers))) < repeats
     )
+
+
+def _filled_cells(rows: Sequence[Row]) -> list[list[str]]:
+    """Each column's cells that are not empty."""
+    return [list(filter(None, column)) for column in zip(*rows, strict=True)]
 
 
 def _is_figure(cell: str) -> bool:

@@ -20,9 +20,9 @@ time.sleep(0.1)  # A file that has just been written is read with locks, and non
 shop = Collection.open(path)
 exec(before)
 if os.fork() == 0:
-    signal.alarm(30)
     answers = []
     for call in calls:
+        signal.alarm(60)
         try:
             answers.append(eval(call))
         except HashweaveError as error:
@@ -94,7 +94,9 @@ def test_dedupe_and_link_work_in_a_child_of_a_parent_that_has_used_polars(tmp_pa
     )
     calls = {
         "shop.dedupe(progress=lambda *given: None).records.height": 40,
-        "hw.dedupe(twice).merged.height": 40,
+        "(both := hw.dedupe(twice)).merged.height": 40,
+        "[both.records.height, both.pairs.height, both.borderline(3).height]": [80, 40, 3],
+        "both.candidates().height >= 40 and '<table' in both._repr_html_()": True,
         "hw.link(twice[:5], twice[:40]).records['right_id'].to_list()": [1, 2, 3, 4, 5],
         "found.answer([dict(left_id='p1', right_id='p2', same=True)]).summary['answers']": 1,
         "hw.dedupe(twice, min_probability=2)": (

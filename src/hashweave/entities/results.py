@@ -55,6 +55,7 @@ class Decided:
         return self._left.listing.ids.alias("id")
 
     @cached_property
+    @surviving_forks
     def pairs(self) -> pl.DataFrame:
         """The accepted pairs: `left_id`, `right_id`, `probability` and each `evidence.COL`.
 
@@ -62,11 +63,13 @@ class Decided:
         """
         return self._pairs_at(self._outcome.accepted.nonzero()[0])
 
+    @surviving_forks
     def candidates(self) -> pl.DataFrame:
         """Every pair that was not ruled out at once, with `accepted`. It may be large."""
         places = np.arange(len(self._outcome.log_odds))
         return self._pairs_at(places, with_accepted=True)
 
+    @surviving_forks
     def borderline(self, count: int = 10) -> pl.DataFrame:
         """The pairs that are closest to the cut, with both records."""
         gaps = np.abs(self._outcome.log_odds - logit(self._options.min_probability))
@@ -119,6 +122,7 @@ class Decided:
         doubts = " There are doubts: see .warning." if self.summary["doubts"] else ""
         return f"<{type(self).__name__}: {self._headlines()[0]}{doubts}>"
 
+    @surviving_forks
     def _repr_html_(self) -> str:
         caption, frame = self._preview()
         return as_html([*self._lines(), *[caption] * bool(frame.height)], frame)
@@ -210,21 +214,19 @@ class Clusters(Decided):
     _looser: LooserGrouping | None
 
     @cached_property
+    @surviving_forks
     def records(self) -> pl.DataFrame:
         """Every row in its order, with `cluster`, and the `probability` that it belongs there."""
         ours = [pl.Series("cluster", self._clusters), probabilities(self._certainty)]
         return _beside(self._left.listing.frame, ours)
 
     @cached_property
+    @surviving_forks
     def merged(self) -> pl.DataFrame:
         """One record for each cluster, with its `size`: in each column the commonest value.
 
         Of equally common ones it is the longest, and the id is that of the cluster's first row.
         """
-        return self._merged()
-
-    @surviving_forks
-    def _merged(self) -> pl.DataFrame:
         listing, columns = self._left.listing, []
         names, firsts, sizes = np.unique(self._clusters, return_index=True, return_counts=True)
         order = firsts.argsort()
@@ -293,6 +295,7 @@ class Links(Decided):
     """For each left column, the right ones that it was compared with."""
 
     @cached_property
+    @surviving_forks
     def records(self) -> pl.DataFrame:
         """Every left row in its order, with a partner's `right_id`, `probability`, `right.COL`."""
         places, frame = (

@@ -2,11 +2,12 @@
 
 import io
 import pickle
+import pkgutil
 import subprocess
 import sys
 from collections.abc import Callable
 from contextlib import suppress
-from functools import reduce, wraps
+from functools import cached_property, reduce, wraps
 from pathlib import Path
 from typing import Any, ParamSpec, TypeVar
 
@@ -42,8 +43,9 @@ def surviving_forks(function: Callable[_Given, _Result]) -> Callable[_Given, _Re
             check_threads()
             return function(*arguments, **options)
         options.pop("progress", None)
+        name = f"{function.__module__}:{function.__qualname__}"
         try:
-            _Pickler(sent := io.BytesIO()).dump((call, arguments, options, spelling.get()))
+            _Pickler(sent := io.BytesIO()).dump((name, arguments, options, spelling.get()))
         except (pickle.PicklingError, AttributeError, TypeError) as error:
             raise HashweaveError(
                 f"In a forked process, the arguments must pickle ({error}). {forks.REMEDY}"
@@ -76,7 +78,10 @@ def _serve() -> None:
     result = failure = None
     with gathered() as notes:
         try:
-            function, arguments, options, way = pickle.load(sys.stdin.buffer)
+            name, arguments, options, way = pickle.load(sys.stdin.buffer)
+            function = pkgutil.resolve_name(name)
+            if isinstance(function, cached_property):
+                function = function.func
             with spelled(way):
                 result = function(*arguments, **options)
         except Exception as error:

@@ -14,7 +14,7 @@ from resumable import finish, print_table
 
 from hashweave.evaluation import read_dataset
 from hashweave.evaluation.comparison import Experiment
-from hashweave.evaluation.grids import paper_grid
+from hashweave.evaluation.methods import paper_grid
 from hashweave.evaluation.protocol import Protocol
 
 METRIC = "precision@100"

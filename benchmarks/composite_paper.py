@@ -24,7 +24,7 @@ from sklearn.preprocessing import normalize
 from hashweave.evaluation import Comparison, Dataset, page, read_dataset
 from hashweave.evaluation.comparison import Experiment
 from hashweave.evaluation.descriptions import describe
-from hashweave.evaluation.grids import paper_grid
+from hashweave.evaluation.methods import paper_grid
 from hashweave.evaluation.plots import Plotter, Series
 from hashweave.evaluation.protocol import Protocol
 from hashweave.evaluation.report import against_bits, precision_recall

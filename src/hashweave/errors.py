@@ -1,7 +1,7 @@
 """The errors that a user can cause, and the wording that they share."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from difflib import get_close_matches
@@ -94,6 +94,24 @@ def shown(value: object) -> str:
     """Quote a user's value for a message."""
     text = str(value)
     return repr(text if len(text) <= 60 else text[:60] + "...")
+
+
+def counted(count: int, noun: str) -> str:
+    """Such as "1 row" or "1,200 rows"."""
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def first_few(items: Sequence[object], most: int, total: int | None = None) -> str:
+    """Such as "a, b and 7 more". `total` is for a list that is cut short already."""
+    more = (total or len(items)) - most
+    return ", ".join(map(str, items[:most])) + (f" and {more:,} more" if more > 0 else "")
+
+
+def already_exists(path: object, detail: str = "") -> FileError:
+    return FileError(
+        f"{path} already exists{detail}. Replace it with {option('force', True)}, "
+        "or choose another name."
+    )
 
 
 def unknown_name(kind: str, name: object, known: Iterable[str]) -> InputError:

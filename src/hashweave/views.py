@@ -10,6 +10,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 
+from hashweave._system.batches import (
+    CACHE_ROWS,
+    spans,
+)
 from hashweave.errors import InputError, unknown_name
 
 __all__: list[str] = []
@@ -290,6 +294,6 @@ def _non_finite_rows(matrix: Matrix) -> Mask:
         entries = np.flatnonzero(~np.isfinite(matrix.data))
         bad[np.searchsorted(matrix.indptr, entries, side="right") - 1] = True
         return bad
-    for start in range(0, len(bad), 4096):
-        bad[start : start + 4096] = ~np.isfinite(matrix[start : start + 4096]).all(axis=1)
+    for span in spans(len(bad), CACHE_ROWS):
+        bad[span] = ~np.isfinite(matrix[span]).all(axis=1)
     return bad

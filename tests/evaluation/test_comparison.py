@@ -11,8 +11,7 @@ import hashweave as hw
 from hashweave import HashweaveError
 from hashweave.codes import pack
 from hashweave.evaluation import Dataset, compare, relevance, scoring
-from hashweave.evaluation.grids import paper_grid
-from hashweave.evaluation.methods import parse_methods
+from hashweave.evaluation.methods import paper_grid, parse_methods
 
 
 @pytest.fixture(scope="module")

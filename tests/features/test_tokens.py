@@ -5,10 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hashweave.features import tokens
-from hashweave.features.kinds.first_versions import FirstShortText
 from hashweave.features.kinds.long_text import LongText
-from hashweave.features.text.first_rules import as_label, code_points
+from hashweave.features.kinds.version_1 import FirstShortText, cutting
+from hashweave.features.kinds.version_1.cleaning import as_label, code_points
 from hashweave.tables.cells.text import as_text
 
 WORD = 2**32
@@ -87,4 +86,4 @@ def test_long_batches_count_alike(n_rows):
 
 def test_unspaced_scripts_give_characters_and_pairs():
     points = code_points(["東京都 abc"])
-    assert sum(len(part.hashes) for part in tokens.words(points, tokens.row_numbers(points))) == 6
+    assert sum(len(part.hashes) for part in cutting.words(points, cutting.row_numbers(points))) == 6

@@ -7,6 +7,7 @@ import pytest
 
 import hashweave
 from hashweave import Collection, HashweaveError
+from hashweave._system.batches import spans
 from hashweave.interop import QueryEncoder, export
 from tests.faults import is_killed_at_rename
 from tests.products import contents, products
@@ -40,7 +41,7 @@ def test_faiss_gives_our_distances(shop, queries, our_distances, cli, tmp_path):
 
 @pytest.mark.parametrize("to", ["npy", "parquet"])
 def test_arrays_give_our_distances(shop, queries, our_distances, tmp_path, monkeypatch, to):
-    monkeypatch.setattr("hashweave.collection.backend._BATCH_ROWS", 33)
+    monkeypatch.setattr("hashweave.collection.backend.spans", lambda count: spans(count, 33))
     target = tmp_path / "codes [1]"
     assert export(shop, target, to=to)["records"] == 400
     ids = ids_beside(target)

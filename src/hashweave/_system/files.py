@@ -11,7 +11,7 @@ from contextvars import ContextVar
 from pathlib import Path
 
 from hashweave._system import system
-from hashweave.errors import FileError, option
+from hashweave.errors import FileError, already_exists
 
 PathLike = str | os.PathLike[str]
 
@@ -43,10 +43,7 @@ def check_replaceable(path: PathLike, start: bytes | None, force: bool) -> None:
     """Refuse a file that holds anything but an earlier output, which `starts_like` that."""
     is_free = not Path(path).is_file() or not Path(path).stat().st_size
     if not (force or is_free or (start and starts_like(path, start))):
-        raise FileError(
-            f"{path} already exists, and is no earlier output of this kind. Replace it with "
-            f"{option('force', True)}, or choose another name."
-        )
+        raise already_exists(path, ", and is no earlier output of this kind")
 
 
 @contextmanager

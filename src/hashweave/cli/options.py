@@ -10,7 +10,7 @@ import typer
 from typer.core import TyperCommand
 
 from hashweave.cli.output import Format, Report, note, print_frame, progress, say
-from hashweave.errors import InputError
+from hashweave.errors import InputError, counted
 
 
 def _option(name: str, metavar: str | None, help: str, panel: str | None = None) -> Any:
@@ -192,7 +192,7 @@ def print_info(path: Path, info: dict[str, Any], format: Format = Format.table) 
     if format is Format.table:
         ids = "the row number" if info["id_column"] is None else f"column {info['id_column']!r}"
         count = len(info.get("shards", []))
-        shards = f" in {count:,} shard{'s' * (count > 1)}" if count else ""
+        shards = f" in {counted(count, 'shard')}" if count else ""
         say(f"{path}: {info['records']:,} records{shards}, with ids from {ids}")
         say(f"Goal {info['goal']}: {info['bits']}-bit codes by {info['method']}")
         for model in info["models"]:

@@ -16,6 +16,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from hashweave._system import system
+from hashweave._system.batches import (
+    BATCH_ROWS,
+)
 from hashweave._system.files import writing
 from hashweave.cli.layout import Layout, cell_text
 from hashweave.errors import visible
@@ -23,7 +26,6 @@ from hashweave.errors import visible
 if TYPE_CHECKING:
     import polars as pl
 
-_SLICE_ROWS = 10_000
 _LAYOUT_ROWS = 1_000
 _LOG_SECONDS = 10.0
 _FORMULA = r"^(?:[\t\r\n]|\s*[-+=@＝＋－＠])"
@@ -106,7 +108,7 @@ def drop_unwritten() -> None:
 def _slices(frames: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
     for frame in frames:
         if frame.width:
-            yield from frame.iter_slices(_SLICE_ROWS) if frame.height else [frame]
+            yield from frame.iter_slices(BATCH_ROWS) if frame.height else [frame]
 
 
 def _as_csv(frames: Iterator[pl.DataFrame], raw: bool) -> Iterator[str]:

@@ -7,6 +7,9 @@ from typing import Any, Protocol, TypeVar
 
 import numpy as np
 
+from hashweave._system.batches import (
+    spans,
+)
 from hashweave._system.reports import Progress, warn
 from hashweave.codes import Codes
 from hashweave.collection.model.file import model_bytes
@@ -15,8 +18,6 @@ from hashweave.collection.storage.snapshot import Snapshot
 from hashweave.collection.write.update import UpsertCounts
 from hashweave.entities.state import DedupeState
 from hashweave.tables.opening import ReadOptions
-
-_BATCH_ROWS = 200_000
 
 Result = TypeVar("Result")
 Coded = tuple[Sequence[str], Codes]
@@ -95,8 +96,7 @@ class CodedRecords:
         for opened in self._files:
             with opened() as snapshot:
                 rows, codes = np.flatnonzero(snapshot.store.live()), snapshot.read_codes(0)
-            for start in range(0, len(rows), _BATCH_ROWS):
-                some = rows[start : start + _BATCH_ROWS]
+            for some in (rows[span] for span in spans(len(rows)) if len(rows)):
                 with opened() as snapshot:
                     ids = snapshot.store.fetch(some.tolist(), []).ids
                 yield ids or [], codes[some]

@@ -7,6 +7,9 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from hashweave._system.batches import (
+    spans,
+)
 from hashweave._system.formats import DamagedError
 from hashweave._system.reports import Progress, warn
 from hashweave.collection.backend import Backend, Version
@@ -19,7 +22,6 @@ from hashweave.entities.dedupe import Answering, Deduplication, no_clusters
 from hashweave.entities.inputs import SAMPLED_ROWS, TypedTable, dataset_of
 from hashweave.entities.listing import Listing
 from hashweave.entities.options import DecisionOptions
-from hashweave.entities.pairs import spans
 from hashweave.entities.results import Clusters
 from hashweave.entities.state import DedupeState
 from hashweave.errors import FileError, option

@@ -32,7 +32,7 @@ from hashweave.tables.attachments import attach
 from hashweave.tables.column_types import check_table
 from hashweave.tables.ids import choose_id
 from hashweave.tables.names import find_column
-from hashweave.tables.remarks import counted
+from hashweave.tables.remarks import reported_batches
 from hashweave.tables.sample import draw_sample
 
 _OUTGROWN = 4
@@ -61,7 +61,7 @@ def build_single(
     table = attach(own, id_column, job.links, job.views)
     settings.check_columns(table.columns)
     size = sample_size(settings, len(table.columns))
-    sample = draw_sample(counted(table, "Reading", progress), size, settings.seed)
+    sample = draw_sample(reported_batches(table, "Reading", progress), size, settings.seed)
     progress("Fitting", 0, None)
     attached, extracted = table.columns[len(own.columns) :], dict[Any, Any]()
     model = fit_on_sample(

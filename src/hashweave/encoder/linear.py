@@ -2,11 +2,13 @@
 
 import numpy as np
 
+from hashweave._system.batches import (
+    CACHE_BYTES,
+    batch_size,
+)
 from hashweave.codes import Codes
 from hashweave.encoder.steps.common import Linear
 from hashweave.views import Array
-
-_CHUNK_BYTES = 2**21
 
 
 def encode_linear(step: Linear, data: Array, tolerance: float) -> tuple[Codes, Array]:
@@ -26,7 +28,7 @@ def encode_linear(step: Linear, data: Array, tolerance: float) -> tuple[Codes, A
 
     codes = np.empty((n_rows, (len(offset) + 7) // 8), dtype=np.uint8)
     squares, nearest = np.empty(n_rows, dtype), np.empty(n_rows, dtype)
-    size = max(256, _CHUNK_BYTES // (dtype.itemsize * max(weights.shape)))
+    size = max(256, batch_size(dtype.itemsize * max(weights.shape), CACHE_BYTES))
     starts = np.arange(min(size, n_rows)) * len(offset)
     for start in range(0, n_rows, size):
         span = slice(start, start + size)

@@ -6,11 +6,14 @@ from functools import cached_property
 
 import numpy as np
 
+from hashweave._system.batches import (
+    spans,
+)
 from hashweave._system.reports import Progress, no_progress
 from hashweave.entities.compare import Comparer, Comparisons
 from hashweave.entities.judge.inputs import Verdicts
 from hashweave.entities.judge.rounds import Judge
-from hashweave.entities.pairs import distinct, highest, keys_of, ranks_within, rows_of, spans
+from hashweave.entities.pairs import distinct, highest, keys_of, ranks_within, rows_of
 from hashweave.entities.propose import Blocker, onward
 from hashweave.entities.record_set import RecordSet
 from hashweave.views import Array, Mask

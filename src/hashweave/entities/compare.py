@@ -9,11 +9,14 @@ import numpy as np
 from scipy import sparse
 
 from hashweave import _native
-from hashweave.entities.pairs import rows_of, spans, unordered
+from hashweave._system.batches import (
+    spans,
+)
+from hashweave.entities.pairs import rows_of, unordered
 from hashweave.entities.record_set import RecordSet
 from hashweave.entities.statistics import TableStatistics, logged, profile_of
+from hashweave.features.base import UNLIKE, by_gap
 from hashweave.features.featurised import Featurised
-from hashweave.features.levels import UNLIKE, by_gap
 from hashweave.views import Array, Matrix
 
 _COSINE_GAPS = (1e-4, 0.02, 0.05, 0.1, 0.2, 0.35, 0.6, 1)

@@ -10,9 +10,11 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit, softmax
 
+from hashweave._system.batches import (
+    spans,
+)
 from hashweave.entities.candidates import CandidatePairs
 from hashweave.entities.compare import Level, Term
-from hashweave.entities.pairs import spans
 from hashweave.views import Array, Mask
 
 _WIDTHS = {0.3: 0.4, 1: 0.5, 2.5: 0.1}

@@ -23,7 +23,7 @@ from hashweave.tables.column_types import check_table, infer_reader
 from hashweave.tables.readers import Table
 from hashweave.tables.record_reader import RecordReader
 from hashweave.tables.records import Records
-from hashweave.tables.remarks import RowWarnings, counted
+from hashweave.tables.remarks import RowWarnings, reported_batches
 from hashweave.tables.schema import Column, Schema
 from hashweave.views import Array
 
@@ -64,7 +64,7 @@ def typed_table(
 
 def read(reader: RecordReader, progress: Progress) -> Records:
     """All the rows of the reader's table."""
-    parts = [reader.records(batch) for batch in counted(reader.table, "Reading", progress)]
+    parts = [reader.records(batch) for batch in reported_batches(reader.table, "Reading", progress)]
     records = Records.joined(parts) if parts else Records(0, None, {})
     records.positions = np.concatenate([np.empty(0, int), *(part.positions for part in parts)])
     records.folder = reader.table.path and reader.table.path.parent

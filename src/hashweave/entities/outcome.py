@@ -5,12 +5,16 @@ from typing import Any, NamedTuple, cast
 
 import numpy as np
 
+from hashweave._system.batches import (
+    spans,
+)
 from hashweave.entities.candidates import CandidatePairs
 from hashweave.entities.copies import RowPairs
 from hashweave.entities.correction import Correction
 from hashweave.entities.judged import JudgedPairs
-from hashweave.entities.pairs import components, spans
+from hashweave.entities.pairs import components
 from hashweave.entities.questions import most_telling
+from hashweave.errors import counted
 from hashweave.views import Array, Mask
 
 _CLOSE_CALL, _MANY_CLOSE_CALLS = 0.15, 0.25
@@ -101,7 +105,3 @@ class Outcome:
         ends = components(first, second, n_rows)[rows[:, places]]
         best = most_telling(self.log_odds[places], self.stakes[places], ends, shifts, count)
         return np.r_[self.urgent, places[best]][:count]
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"

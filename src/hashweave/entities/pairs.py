@@ -1,19 +1,10 @@
 """Arithmetic on pairs of rows, which are two arrays of row numbers or one of keys."""
 
-from collections.abc import Iterator
-
 import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 from hashweave.views import Array
-
-_AT_ONCE = 50_000
-
-
-def spans(count: int, size: int = _AT_ONCE) -> Iterator[slice]:
-    """Slices that cover `count` items. There is one even for no items."""
-    return (slice(start, start + size) for start in range(0, max(count, 1), size))
 
 
 def keys_of(first: Array, second: Array) -> Array:

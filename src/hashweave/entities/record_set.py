@@ -6,11 +6,14 @@ from functools import cached_property
 
 import numpy as np
 
+from hashweave._system.batches import (
+    CACHE_ROWS,
+)
 from hashweave.features.featurised import Featurised
 from hashweave.features.sources import Features, Source, Values, fit_features
 from hashweave.views import Array, Mask
 
-_FITTED_ROWS, _ROWS_A_PART = 20_000, 2048
+_FITTED_ROWS = 20_000
 
 
 @dataclass(frozen=True)
@@ -51,8 +54,8 @@ class RecordSet:
     def parts(self) -> Iterator[tuple[int, Featurised]]:
         """Runs of rows of one table, each with the number of its first."""
         for first, last in ((0, self.n_right), (self.n_right, self.size)):
-            for start in range(first, last, _ROWS_A_PART):
-                yield start, self.featurised(slice(start, min(start + _ROWS_A_PART, last)))
+            for start in range(first, last, CACHE_ROWS):
+                yield start, self.featurised(slice(start, min(start + CACHE_ROWS, last)))
 
     def _at(self, rows: slice) -> Values:
         return {name: column[rows] for name, column in self.values.items()}

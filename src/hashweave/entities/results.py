@@ -13,10 +13,10 @@ from hashweave._system.reports import as_html
 from hashweave.entities.answers import FINGERPRINTS, LabelledPair, read_answers
 from hashweave.entities.listing import Side, picked
 from hashweave.entities.options import DecisionOptions
-from hashweave.entities.outcome import Outcome, counted
+from hashweave.entities.outcome import Outcome
 from hashweave.entities.pairs import keys_of
 from hashweave.entities.values import by_label
-from hashweave.errors import check_integer, option, visible
+from hashweave.errors import check_integer, counted, option, visible
 from hashweave.tables.cells.text import id_texts
 from hashweave.tables.names import Alignment, described
 from hashweave.tables.readers.forking import surviving_forks

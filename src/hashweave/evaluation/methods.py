@@ -8,8 +8,28 @@ from typing import Any
 from sklearn.base import clone
 
 from hashweave.errors import InputError, MissingExtraError, task, unknown_name
-from hashweave.evaluation.grids import paper_grid
 from hashweave.hashers import list_methods, make_hasher
+
+_TRADE_OFFS = [0.5, 2, 4, 8, 16, 32, 128]
+
+_GRIDS: dict[str, dict[str, list[Any]]] = {
+    # What the papers searched. Zhang, Wang and Si (2011), section 5.3.
+    "chmis-aw": {"c1": _TRADE_OFFS, "c2": _TRADE_OFFS},
+    # Zhang (2013), section 3.1. Its kernel widths are in the units of its own data, so each of
+    # those grids starts with None, which takes the width from the data at hand.
+    "agh": {"n_anchors": [200], "n_neighbors": [2, 5]},
+    "bre": {"n_anchors": [50, 100], "n_samples": [200, 400]},
+    "isohash": {"n_iter": [10, 30, 50]},
+    "itq": {"n_iter": [10, 50, 100]},
+    "klsh": {
+        "n_anchors": [100, 200, 300],
+        "subset_size": [10, 50, 100],
+        "sigma": [None, 1, 5, 10, 50, 100],
+    },
+    "mdsh": {"sigma": [None, 0.1, 1, 10]},
+    "sikh": {"sigma": [None, *(gamma**-0.5 for gamma in (0.01, 0.1, 1, 10, 100, 150, 200))]},
+    "usplh": {"eta": [step / 8 for step in range(1, 9)], "region_share": [1 / 32, 1 / 16]},
+}
 
 RANDOM, FLOAT, PQ = "random", "float", "pq"
 
@@ -140,3 +160,8 @@ def parse_methods(methods: Any, *, use_presets: bool = False) -> list[Method]:
     if repeated := [label for label in labels if labels.count(label) > 1]:
         raise InputError(f"Two methods are called {repeated[0]!r}. Pass a dict that names each.")
     return parsed
+
+
+def paper_grid(method: str) -> dict[str, list[Any]]:
+    """The values to try for each parameter: none, where the papers tuned nothing."""
+    return dict(_GRIDS.get(method, {}))

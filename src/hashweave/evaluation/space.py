@@ -7,13 +7,14 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from hashweave._system.batches import (
+    CACHE_ROWS,
+)
 from hashweave.encoder.parts import Branch
 from hashweave.encoder.steps.common import Scale
 from hashweave.errors import InputError
 from hashweave.hashers.numerics.scaling import scaled_branch
 from hashweave.views import Matrix, Views, spread_rows, squared_norms, to_dense
-
-_CHUNK_ROWS = 4096
 
 
 def resolve_distance(distance: str, views: Views) -> str:
@@ -56,7 +57,7 @@ class Space:
                 parts.append(spread_rows(*branch(views)).astype(np.float32))
                 continue
             part = np.empty((len(views), branch.width), dtype=np.float32)
-            for span, chunk in views.chunks(_CHUNK_ROWS):
+            for span, chunk in views.chunks(CACHE_ROWS):
                 part[span] = spread_rows(*branch(chunk))
             parts.append(part)
         return parts

@@ -16,6 +16,9 @@ Block = Matrix
 CROWD = 5
 """A stored model knows a value only if this many records of its sample have it."""
 
+UNLIKE = 7
+"""The last level of likeness. From 0, for equal values, each is less alike than the one before."""
+
 REGISTRY: dict[tuple[str, int], type["Featuriser"]] = {}
 
 
@@ -157,9 +160,14 @@ class Featuriser:
         return None
 
     def levels(self, first: Array, second: Array) -> Array:
-        """For pairs of `comparable` rows in either order, a level of `levels.py`, or NaN."""
+        """For pairs of `comparable` rows in either order, a level up to `UNLIKE`, or NaN."""
         raise NotImplementedError
 
     def read_free_text(self, text: str) -> Any:
         """The value that a free-text query gives this source, or None."""
         return None
+
+
+def by_gap(gaps: Array, bounds: Sequence[float]) -> Array:
+    """Each gap's level, given the gap at each of the eight. NaN, for a missing value, stays."""
+    return np.interp(gaps, bounds, np.arange(UNLIKE + 1))

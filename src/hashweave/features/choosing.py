@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from hashweave._system.reports import Progress, no_progress, warn
-from hashweave.errors import InputError, option
+from hashweave.errors import InputError, first_few, option
 from hashweave.features.embed.sources import with_embeddings
 from hashweave.features.images.columns import file_key
 from hashweave.features.inference import infer_kind
@@ -130,8 +130,7 @@ def tell_unused(unused: dict[str, str], settings: Settings, lead: str) -> None:
     asked = {name for name in unused if settings.ignores(name) or name == settings.labels}
     left = [f"{name!r} ({reason})" for name, reason in unused.items() if name not in asked]
     if left and not settings.sources:
-        listed = ", ".join(left[:10]) + (f" and {len(left) - 10:,} more" if left[10:] else "")
-        warn(f"{lead}: {listed}. To use one, give it a weight or a kind.")
+        warn(f"{lead}: {first_few(left, 10)}. To use one, give it a weight or a kind.")
 
 
 def _with_goal(settings: Settings, sources: Sequence[Source], n_rows: int) -> Settings:

@@ -6,6 +6,10 @@ from typing import Any
 import numpy as np
 
 from hashweave import _native
+from hashweave._system.batches import (
+    CACHE_ROWS,
+    spans,
+)
 from hashweave.features.base import Block, TextColumn
 from hashweave.features.sources import Features, Source, Values, Vectors
 from hashweave.views import Array, Mask
@@ -56,15 +60,15 @@ class Featurised:
         )
         return codes, usable.view(np.bool_)
 
-    def pieces(self, size: int) -> Iterator["Featurised"]:
+    def pieces(self, size: int = CACHE_ROWS) -> Iterator["Featurised"]:
         """The rows in parts of this size, which suits the processor's cache and bounds memory."""
         if self.size <= size:
             yield self
             return
         texts = []
-        for start in range(0, self.size, size):
-            values = {name: column[start : start + size] for name, column in self.values.items()}
-            yield (piece := Featurised(self.features, values, min(size, self.size - start)))
+        for span in spans(self.size, size):
+            values = {name: column[span] for name, column in self.values.items()}
+            yield (piece := Featurised(self.features, values, span.stop - span.start))
             texts.append(piece.texts)
         self._texts |= {name: TextColumn.joined([own[name] for own in texts]) for name in texts[0]}
 

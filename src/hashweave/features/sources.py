@@ -9,6 +9,10 @@ import numpy as np
 from scipy import sparse
 
 from hashweave import _native
+from hashweave._system.batches import (
+    CACHE_ROWS,
+    spans,
+)
 from hashweave._system.formats import pack_arrays, read_fields, unpack_arrays
 from hashweave.features import tokens
 from hashweave.features.base import CROWD, Block, Featuriser
@@ -20,7 +24,6 @@ Values = Mapping[str, Sequence[Any]]
 
 _SHARED = 0
 _RARITY_STEP = 1 / 16
-_CHUNK_ROWS = 2048
 _WEIGHING_ROWS = 1000
 
 
@@ -267,8 +270,7 @@ def _unit_rows(block: Block) -> tuple[Block, Mask]:
 def _rarity(sources: Sequence[Source], sample: Values, n_rows: int) -> Array:
     frequencies = np.zeros(tokens.N_BUCKETS, np.int64)
     counting = [source for source in sources if source.featuriser.counts_tokens]
-    for start in range(0, n_rows if counting else 0, _CHUNK_ROWS):
-        span = slice(start, start + _CHUNK_ROWS)
+    for span in spans(n_rows, CACHE_ROWS) if counting and n_rows else ():
         held = add_all([one.transform(sample[one.name][span])[one.name] for one in counting])
         np.add.at(frequencies, held.indices, 1)
     return _steps(frequencies, n_rows)

@@ -63,13 +63,7 @@ class CellReaders:
     def truth(self, term: Expr) -> str:
         """1 or 0 for text such as yes and no."""
         x = f"lower(trim({term.sql}))"
-        cases = [
-            f"WHEN {x} IN ({', '.join(map(quoted, sorted(words)))}) THEN {value}"
-            for value, words in (
-                (1, [word for word in TRUTHS if TRUTHS[word]]),
-                (0, [word for word in TRUTHS if not TRUTHS[word]]),
-            )
-        ]
+        cases = (f"WHEN {quoted(word)} THEN {value}" for word, value in TRUTHS.items())
 
         def read(cell: Any) -> None:
             if cell is not None and str(cell).strip().lower() not in MISSING:
@@ -79,7 +73,7 @@ class CellReaders:
                     f"{term.said} is not null."
                 )
 
-        return f"CASE {' '.join(cases)} ELSE {self._call(read, term.sql)} END"
+        return f"CASE {x} {' '.join(cases)} ELSE {self._call(read, term.sql)} END"
 
     def number(self, term: Expr, otherwise: str = "NULL") -> str:
         """The number in a text such as 9 or $1,200, where SQLite would put 9 after 10."""

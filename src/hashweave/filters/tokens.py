@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from hashweave.errors import InputError
-from hashweave.filters.values import CURRENCIES, GROUPED, NUMERAL, TIME
+from hashweave.filters.values import CURRENCIES, GROUPED, NUMERAL
 from hashweave.tables.names import find_column
 from hashweave.tables.schema import Schema
 
@@ -17,6 +17,10 @@ _SPACE = r"[\s\u200b\u200e\u200f\u2060\ufeff]"
 _LETTER = rf"(?:\w|(?!{_SPACE}|[‘’“”„«»≤≥≠−–—×÷＜＞＝！（），；{CURRENCIES}])[^\x00-\x7f])"
 _END = rf"(?!{_LETTER})"
 _NUMBER = rf"(?:{GROUPED.replace(' ', '')}(?![0-9])|{NUMERAL})"
+_TIME = (
+    r"(?:[T ,]+[0-9]{1,2}:[0-9]{2}(?::[0-9]{2}(?:\.[0-9]+)?)?(?:[ ]?[ap]m\b)?"
+    r"(?:[ ]?(?:Z\b|UTC\b|[-+][0-9]{2}(?::?[0-9]{2})?))?)?"
+)
 _TOKEN = re.compile(
     rf"""(?P<TEXT>(?:(?:date|timestamp)\s+)?'(?P<straight>(?:[^']|'')*+)'
         |[‘’](?P<curly>(?:[^’]|’(?=\w))*+)’)
@@ -24,7 +28,7 @@ _TOKEN = re.compile(
     |(?P<DATE>(?:[0-9]{{4}}-[01][0-9]-[0-3][0-9]
         |(?:19|20)[0-9]{{2}}(?P<mark>[-/.])[0-9]{{1,2}}(?P=mark)[0-9]{{1,2}}
         |[0-9]{{1,2}}(?P<same>[-/.])[0-9]{{1,2}}(?P=same)(?:19|20)[0-9]{{2}})
-        {TIME.replace(" ?", "[ ]?")}{_END})
+        {_TIME}{_END})
     |(?P<NUMBER>(?:[{CURRENCIES}][ ]?)?{_NUMBER}
         (?:[ ]?[{CURRENCIES}]|[ ]?%(?=\s*(?:$|[),;&|]|(?:and|or|then)\b))|[^\W\d_]*){_END})
     |(?P<WORD>is(?:\s+not)?\s+distinct\s+from{_END}|{_LETTER}+)

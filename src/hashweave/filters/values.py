@@ -5,6 +5,7 @@ import unicodedata
 from contextlib import suppress
 from datetime import UTC, datetime
 
+from hashweave.tables.cells.dates import readings
 from hashweave.tables.cells.numbers import NumberStyle
 
 TRUTHS = dict.fromkeys(["true", "yes", "t", "y", "on", "1"], 1)
@@ -13,21 +14,11 @@ TRUTHS |= dict.fromkeys(["false", "no", "f", "n", "off", "0"], 0)
 CURRENCIES = "$€£¥₹₩₽₺₪₫฿"
 NUMERAL = r"(?:[0-9]++(?:\.[0-9]*+)?|\.[0-9]++)(?:[eE][-+]?[0-9]++)?"
 GROUPED = r"[1-9][0-9]{0,2}(?:[,_ ][0-9]{3}){1,6}(?:\.[0-9]+)?"
-TIME = (
-    r"(?:[T ,]+([0-9]{1,2})(:[0-9]{2}(?::[0-9]{2}(?:\.[0-9]+)?)?)(?: ?([ap]m)\b)?"
-    r"(?: ?(Z\b|UTC\b|[-+][0-9]{2}(?::?[0-9]{2})?))?)?"
-)
 ISO_DAY = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}")
 
 _AMOUNT = re.compile(
     rf"(?P<sign>[-+]?)(?P<before>[{CURRENCIES}]?) ?(?P<digits>{GROUPED}|{NUMERAL}) ?"
     rf"(?P<after>[{CURRENCIES}]?)(?P<unit>%|[^\W\d_]{{0,6}})"
-)
-_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
-_MONTH = rf"(?:{'|'.join(_MONTHS)})[a-z]{{0,6}}"
-_DATE = re.compile(
-    rf"([0-9]{{1,4}}|{_MONTH})[-/. ]+([0-9]{{1,2}}|{_MONTH})[-/., ]+([0-9]{{1,4}}){TIME}",
-    re.IGNORECASE | re.ASCII,
 )
 _BEYOND_ASCII = re.compile(r"[^\x00-\x7f]+")
 
@@ -55,23 +46,16 @@ def plainly(text: str) -> str:
 
 def moments(text: str) -> list[datetime] | None:
     """Each reading of a date: two for 01/02/2024, none for 31/02/2024, and None for other text."""
-    if (match := _DATE.fullmatch(text.strip())) is None:
+    found = readings(text := text.strip())
+    if found is None or text.isdigit() or not all(day.day for day in found.days.values()):
         return None
-    first, second, third, hour, minutes, half, zone = match.groups()
-    if len(first) == 4 and first.isdigit():
-        orders = [(first, second, third)]
-    elif len(third) == 4:
-        orders = [(third, second, first), (third, first, second)]
-    else:
+    if found.short_year:
         return [] if text.count("/") == 2 else None
-    hour = int(hour) % 12 + 12 * (half.lower() == "pm") if half else int(hour or 0)
-    time = f"{hour:02}{minutes or ''}{(zone or '').upper().replace('UTC', 'Z')}"
-    found = set()
-    for year, month, day in orders:
-        number = int(month) if month.isdigit() else _MONTHS.index(month[:3].lower()) + 1
+    existing = set()
+    for day in found.days.values():
         with suppress(ValueError):
-            found.add(datetime.fromisoformat(f"{year}-{number:02}-{day:0>2} {time}"))
-    return sorted(found)
+            existing.add(datetime.fromisoformat(f"{day} {found.time or '00:00'}"))
+    return sorted(existing)
 
 
 def spelled(moment: datetime, *, in_utc: bool = False) -> str:

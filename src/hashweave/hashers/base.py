@@ -2,9 +2,9 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from inspect import signature
+from dataclasses import KW_ONLY, dataclass, field
 from numbers import Real
-from typing import Any, ClassVar, Literal, Self
+from typing import Any, ClassVar, Literal, Self, TypeVar, dataclass_transform
 
 import numpy as np
 from numpy.random import Generator, RandomState
@@ -24,12 +24,20 @@ from hashweave.hashers.numerics.threads import one_thread
 from hashweave.views import Array, Data, Mask, Matrix, Presence, Views, as_views
 
 Seed = int | Generator | RandomState | None
+_Class = TypeVar("_Class", bound=type)
 
 
 class NotFittedError(HashweaveError, exceptions.NotFittedError):
     """A hasher was used before `fit`."""
 
 
+@dataclass_transform(kw_only_default=True, field_specifiers=(field,))
+def with_parameters(hasher: _Class) -> _Class:
+    """Make a hasher's annotated attributes the keyword parameters of its constructor."""
+    return dataclass(eq=False, repr=False, kw_only=True)(hasher)  # type: ignore[return-value]
+
+
+@dataclass(eq=False, repr=False)
 class Hasher(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator, ABC):
     """A scikit-learn estimator that learns binary codes from one or more views.
 
@@ -42,11 +50,10 @@ class Hasher(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator, A
     _needs: ClassVar[tuple[str, ...]] = ()
     """What else the method asks of its input, in a few words each, for `hashweave methods`."""
 
-    encoder_: Encoder
-
-    def __init__(self, n_bits: int = 64, *, random_state: Seed = None) -> None:
-        self.n_bits = n_bits
-        self.random_state = random_state
+    n_bits: int = 64
+    _: KW_ONLY
+    random_state: Seed = None
+    encoder_: Encoder = field(init=False)
 
     @abstractmethod
     def _fit(self, views: Views, y: Any, rng: Generator) -> tuple[Embedding, HashFunction]:
@@ -112,13 +119,6 @@ class Hasher(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator, A
             if key.partition("__")[0] not in known:
                 raise unknown_name(f"{type(self).__name__} parameter", key, known)
         return super().set_params(**parameters)
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        """A hasher that an earlier release pickled gets the defaults of newer parameters."""
-        parameters = signature(type(self)).parameters.values()
-        super().__setstate__(
-            {p.name: p.default for p in parameters if p.default is not p.empty} | state
-        )
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "encoder_")

@@ -11,6 +11,10 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
+from hashweave._system.batches import (
+    BATCH_ROWS,
+    batch_size,
+)
 from hashweave.errors import FileError, InputError, option, shown
 from hashweave.tables.cells.text import id_texts
 from hashweave.tables.matrices.arrays import read_array
@@ -20,7 +24,6 @@ from hashweave.tables.schema import SPARSE_ENTRY
 from hashweave.views import Array, Matrix, as_views
 
 LINKS = "links"
-_CELLS_A_BATCH = 4_000_000
 
 
 def attach(
@@ -50,7 +53,7 @@ def attach(
 
     def pieces() -> Iterator[Batch]:
         done = 0
-        for batch in table.batches(min(20_000, _CELLS_A_BATCH // (dense_width + 1) + 1)):
+        for batch in table.batches(min(batch_size(4 * dense_width), BATCH_ROWS)):
             rows = {name: rows_for(name, batch, done) for name in matrices}
             if all(rows[name][-1] < matrix.shape[0] for name, matrix in matrices.items()):
                 columns = [_as_column(matrices[name][rows[name]]).alias(name) for name in rows]

@@ -13,7 +13,7 @@ import polars as pl
 
 from hashweave._system.files import scratch_root
 from hashweave._system.reports import warn
-from hashweave.errors import FileError, InputError
+from hashweave.errors import FileError, InputError, first_few
 from hashweave.tables.images import names_an_image
 from hashweave.tables.names import find_column
 from hashweave.tables.opening import ReadOptions
@@ -121,8 +121,8 @@ def _expanded(item: str | os.PathLike[str], target: Path) -> list[Path]:
 def _tables_in(folder: Path, target: Path) -> list[Path]:
     paths = sorted(path for path in _files_under(folder) if path.resolve().parent != target)
     if others := [path for path in paths if not _is_table(path.name)]:
-        more = f" and {len(others) - 1:,} more" if len(others) > 1 else ""
-        warn(f"Left out, as not named like a Parquet, CSV or JSON Lines file: {others[0]}{more}.")
+        listed = first_few(others, 1)
+        warn(f"Left out, as not named like a Parquet, CSV or JSON Lines file: {listed}.")
     return [path for path in paths if _is_table(path.name)]
 
 
@@ -163,8 +163,7 @@ def common_names(own: Sequence[str], names: Sequence[str]) -> list[str]:
 
 def rows_between(table: Table, start: int, stop: int | None, names: Sequence[str]) -> Table:
     """A table of some rows of another, with the same lines, under the collection's `names`."""
-    part = Table(table.name, table.path, unit=table.unit)
-    part.columns = common_names(table.columns, names)
+    columns = common_names(table.columns, names)
 
     def pieces() -> Iterator[Batch]:
         done = 0
@@ -173,10 +172,11 @@ def rows_between(table: Table, start: int, stop: int | None, names: Sequence[str
             done += len(batch)
             if first < len(batch):
                 piece = batch.slice(first, last - first)
-                piece.frame.columns = part.columns
+                piece.frame.columns = columns
                 yield piece
             if stop is not None and done >= stop:
                 return
 
-    part.pieces = pieces
+    part = table.derived(columns, pieces)
+    part.notes = []  # Those of the whole file are told once, and not for each part.
     return part

@@ -3,12 +3,14 @@
 from collections.abc import Iterable
 
 from hashweave._system.reports import Progress, warn
+from hashweave.errors import first_few
 from hashweave.tables.readers import Batch, Table
 
 _NAMED_ROWS = 10
 
 
-def counted(table: Table, stage: str, progress: Progress) -> Iterable[Batch]:
+def reported_batches(table: Table, stage: str, progress: Progress) -> Iterable[Batch]:
+    """The table's batches, with a report of progress after each."""
     done = 0
     for batch in table.batches():
         yield batch
@@ -37,8 +39,7 @@ class RowWarnings:
     def lines(self) -> list[str]:
         lines = list(self.table.notes)
         for problem, places in self._places.items():
-            others = self._counts[problem] - len(places)
-            listed = ", ".join(places) + (f" and {others:,} more" if others else "")
+            listed = first_few(places, _NAMED_ROWS, self._counts[problem])
             lines.append(f"{self.table.name}: {problem}: {listed}.")
         return lines
 

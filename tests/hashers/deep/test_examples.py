@@ -23,7 +23,7 @@ def test_every_subset_of_the_views_that_a_row_has_turns_up_and_no_other():
 
 
 def test_an_epoch_reads_every_row_once_and_only_a_block_at_a_time(monkeypatch):
-    monkeypatch.setattr(examples_module, "_BLOCK_VALUES", 4000)
+    monkeypatch.setattr(examples_module, "batch_size", lambda row_bytes: 64_000 // row_bytes)
     data, reads = sparse.diags_array(np.arange(1.0, 106)).tocsr(), []
 
     def read(rows):

@@ -35,7 +35,6 @@ FORMAT_VERSION = 3
 PARTS = ("schema", "summary", "features", "encoder")
 
 _LATER_PARTS = ("lexicon", "quantisers")
-_CHUNK_ROWS = 2048
 _PARTIAL_SHARE = 0.6
 
 
@@ -172,7 +171,7 @@ class Model:
 
     def encode(self, records: Records) -> Coded:
         whole = self.featurised(records)
-        codes, usable = zip(*map(self.coder.encode, whole.pieces(_CHUNK_ROWS)), strict=True)
+        codes, usable = zip(*map(self.coder.encode, whole.pieces()), strict=True)
         words = self.chunks(whole)
         return Coded(np.concatenate(codes), np.concatenate(usable), words)
 

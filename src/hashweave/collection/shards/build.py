@@ -30,7 +30,7 @@ from hashweave.collection.storage.sealed import drafting, locked
 from hashweave.collection.write.build import fit_on_sample, write_collection
 from hashweave.collection.write.forget import revise, within
 from hashweave.entities.state import DedupeState
-from hashweave.errors import FileError, InputError, check_integer, option
+from hashweave.errors import FileError, InputError, already_exists, check_integer, option
 from hashweave.features.settings import Settings, sample_size
 from hashweave.tables.column_types import check_table
 from hashweave.tables.files import InputFile, common_names, find_files, rows_between
@@ -138,10 +138,7 @@ def _check_target(path: Path, force: bool) -> None:
     if names and not manifest.is_ours(path):
         raise FileError(f"The folder {path} holds other files. Choose a new or an empty one.")
     if MANIFEST in names and not force:
-        raise FileError(
-            f"{path} already exists. Replace it with {option('force', True)}, "
-            "or choose another name."
-        )
+        raise already_exists(path)
 
 
 def _earlier_plan(work: Path, job: str) -> Plan | None:

@@ -9,7 +9,7 @@ from hashweave.collection.storage.connections import Connection, connect, explai
 from hashweave.collection.storage.database import Database
 from hashweave.collection.storage.log import side_files
 from hashweave.collection.storage.store import Store
-from hashweave.errors import FileError, option
+from hashweave.errors import FileError, already_exists
 
 
 class _CopiedInstead(Exception):
@@ -23,10 +23,7 @@ def check_target(path: Path, force: bool, table: Path | None = None) -> None:
     if path.exists() and table is not None and path.samefile(table):
         raise FileError(f"{path} is the table itself. Give the collection another name.")
     if path.exists() and not (force and path.is_file()):
-        raise FileError(
-            f"{path} already exists. Replace it with {option('force', True)}, "
-            "or choose another name."
-        )
+        raise already_exists(path)
 
 
 @contextmanager

@@ -14,6 +14,11 @@ from typing import Any
 
 import numpy as np
 
+from hashweave._system.batches import (
+    BATCH_ROWS,
+    batch_size,
+    spans,
+)
 from hashweave._system.formats import damaged, digest_of
 from hashweave.collection.model.model import PARTS, Coded, Model
 from hashweave.collection.storage import tables
@@ -24,7 +29,6 @@ from hashweave.tables.records import Records
 from hashweave.tables.schema import Column, Schema, stored_names
 from hashweave.views import Array, Mask
 
-_BATCH_BYTES = 16_000_000
 _IDLE_SHARE = 0.2
 _CELLS_AT_ONCE = 500
 _PIECE_BYTES = 1_000_000
@@ -307,8 +311,8 @@ class Store:
     ) -> Iterator[tuple[list[int], Records]]:
         """Every record with its row, in order and in batches."""
         rows = self.all_rows()
-        size = int(np.clip(_BATCH_BYTES / self.bytes_a_record(), 16, 20_000))
-        batches = (rows[start : start + size].tolist() for start in range(0, len(rows), size))
+        size = min(batch_size(self.bytes_a_record()), BATCH_ROWS)
+        batches = (rows[span].tolist() for span in spans(len(rows), size) if len(rows))
         return ((some, self.fetch(some, columns, costly)) for some in batches)
 
 

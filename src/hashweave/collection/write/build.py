@@ -15,7 +15,7 @@ from hashweave.features.values import Extracted
 from hashweave.tables.column_types import infer_reader
 from hashweave.tables.ids import count_rows
 from hashweave.tables.readers import Table
-from hashweave.tables.remarks import counted
+from hashweave.tables.remarks import reported_batches
 from hashweave.tables.sample import Sample
 
 
@@ -58,7 +58,7 @@ def write_collection(
 ) -> list[str]:
     """Fill a store's new tables from `table`, and return the remarks for the user."""
     reader = model.reader(table, settled=True)
-    batches = counted(table, "Encoding", progress)
+    batches = reported_batches(table, "Encoding", progress)
     records = (reader.records(batch, reader.ids(batch)) for batch in batches)
     append(store, model, records, reader.remarks, progress, extracted, ahead=True)
     store.set_model(replace(model, schema=reader.schema))

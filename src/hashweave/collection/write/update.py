@@ -14,7 +14,7 @@ from hashweave.tables.names import find_column
 from hashweave.tables.readers import Batch
 from hashweave.tables.record_reader import RecordReader
 from hashweave.tables.records import Records
-from hashweave.tables.remarks import counted
+from hashweave.tables.remarks import reported_batches
 
 _REPEATED = "a duplicate id replaces the earlier row that has it"
 
@@ -47,7 +47,7 @@ def upsert(
     first, done = store.state.n_rows, UpsertCounts()
 
     def batches() -> Iterator[Records]:
-        wholes = counted(reader.table, "Adding", progress)
+        wholes = reported_batches(reader.table, "Adding", progress)
         for batch, ids in (part for whole in wholes for part in _without_repeats(reader, whole)):
             records = model.extract(reader.records(batch, ids), reader.remarks, None, progress)
             rows = store.rows_of(ids or [])

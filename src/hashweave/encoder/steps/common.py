@@ -6,10 +6,12 @@ from functools import cached_property, reduce
 import numpy as np
 from scipy import sparse
 
+from hashweave._system.batches import (
+    CACHE_ROWS,
+    spans,
+)
 from hashweave.encoder.steps.base import Quantiser, Step
 from hashweave.views import Array, Mask, Matrix, squared_norms, to_dense
-
-_CHUNK_ROWS = 4096
 
 
 @dataclass(frozen=True, eq=False)
@@ -149,8 +151,7 @@ def run(steps: tuple[Step, ...], data: Matrix) -> Matrix:
 
 def run_in_chunks(steps: tuple[Step, ...], data: Matrix, dtype: type = np.float64) -> Array:
     """`run` on any number of rows, for steps that are wide on the way and end dense."""
-    starts = range(0, max(data.shape[0], 1), _CHUNK_ROWS)
-    chunks = (data[start : start + _CHUNK_ROWS].astype(np.float64, copy=False) for start in starts)
+    chunks = (data[own].astype(np.float64, copy=False) for own in spans(data.shape[0], CACHE_ROWS))
     return np.concatenate([run(steps, chunk).astype(dtype, copy=False) for chunk in chunks])
 
 

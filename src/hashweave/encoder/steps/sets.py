@@ -5,10 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
+from hashweave._system.batches import (
+    CACHE_BYTES,
+)
 from hashweave.encoder.steps.base import Step
 from hashweave.views import Array, Matrix
-
-_BLOCK_VALUES = 2**19
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,7 +28,7 @@ class MinHashParity(Step, name="minhash_parity"):
         columns, members = np.unique(sets.indices, return_inverse=True)
         keys = columns.astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
         signs = np.full((sets.shape[0], len(self.salts)), -1.0)
-        size = max(1, _BLOCK_VALUES // max(sets.nnz, 1))
+        size = max(1, CACHE_BYTES // max(4 * sets.nnz, 1))
         for start in range(0, len(self.salts) if sets.nnz else 0, size):
             hashes = _mix(keys + self.salts[start : start + size, None])
             least = np.minimum.reduceat(hashes.take(members, axis=1), sets.indptr[filled], axis=1)

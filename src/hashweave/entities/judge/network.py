@@ -10,9 +10,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from hashweave._system.batches import (
+    spans,
+)
 from hashweave.entities.compare import Level
 from hashweave.entities.judge.inputs import SUREST, Inputs, Verdicts
-from hashweave.entities.pairs import spans
 from hashweave.views import Array
 
 _CELLS_AT_ONCE, _PAIRS_AT_ONCE = 3000, 20_000

@@ -8,10 +8,9 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from hashweave.features import tokens
-from hashweave.features.base import Block, TextColumn
+from hashweave.features.base import UNLIKE, Block, TextColumn
 from hashweave.features.kinds.short_text import ShortText
 from hashweave.features.kinds.tags import Tags
-from hashweave.features.levels import UNLIKE
 from hashweave.features.profile import Evidence, Guess, Profile, mostly
 from hashweave.features.text.words import folded_column
 from hashweave.tables.cells.text import as_text

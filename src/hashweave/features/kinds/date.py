@@ -11,8 +11,7 @@ from typing import Any, Self
 import numpy as np
 
 from hashweave.features import tokens
-from hashweave.features.base import Block, Featuriser, TextColumn
-from hashweave.features.levels import UNLIKE
+from hashweave.features.base import UNLIKE, Block, Featuriser, TextColumn
 from hashweave.features.profile import ENOUGH, IGNORED, Evidence, Guess, Profile, mostly
 from hashweave.tables.cells.dates import DateStyle, Day, infer_date_style, readings
 from hashweave.tables.cells.text import as_written

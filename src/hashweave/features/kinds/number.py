@@ -9,8 +9,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from hashweave.features import tokens
-from hashweave.features.base import CROWD, Block, Featuriser, TextColumn
-from hashweave.features.levels import by_gap
+from hashweave.features.base import CROWD, Block, Featuriser, TextColumn, by_gap
 from hashweave.features.profile import Evidence, Guess, Profile
 from hashweave.features.text.words import folded_column
 from hashweave.tables.cells.placeholders import Placeholders

@@ -10,8 +10,7 @@ import numpy as np
 
 from hashweave.errors import InputError
 from hashweave.features import tokens
-from hashweave.features.base import Block, Featuriser, TextColumn
-from hashweave.features.levels import by_gap
+from hashweave.features.base import Block, Featuriser, TextColumn, by_gap
 from hashweave.features.profile import ENOUGH, Evidence, Guess, Profile, mostly
 from hashweave.tables.names import LATITUDE, LONGITUDE, is_named
 from hashweave.views import Array

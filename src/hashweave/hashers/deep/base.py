@@ -1,6 +1,7 @@
 """The parameters and checks that the networks share."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import field
 from typing import ClassVar, NamedTuple
 
 import numpy as np
@@ -16,6 +17,7 @@ from hashweave.hashers.base import (
     SingleViewHasher,
     check_choice,
     check_number,
+    with_parameters,
 )
 from hashweave.hashers.deep.examples import SAMPLE_ROWS, Examples
 from hashweave.hashers.deep.machine import Pretraining
@@ -37,21 +39,22 @@ class Schedule(NamedTuple):
     finetune_epochs: int
 
 
+@with_parameters
 class NetworkHasher(Hasher):
     """A method that starts from restricted Boltzmann machines. Fitting needs the `deep` extra.
 
     After `fit`, `losses_` maps each phase of training to its mean loss in each epoch.
     """
 
-    hidden: int | Sequence[int] | None
-    schedule: str
-    pretrain_epochs: int | Sequence[int] | None
-    learning_rate: float
-    cd_steps: int
-    batch_size: int
-    device: str
-    verbose: bool
-    losses_: dict[str, list[float]]
+    hidden: int | Sequence[int] | None = None
+    schedule: str = "fast"
+    pretrain_epochs: int | Sequence[int] | None = None
+    learning_rate: float = 1e-3
+    cd_steps: int = 1
+    batch_size: int = 100
+    device: str = "auto"
+    verbose: bool = False
+    losses_: dict[str, list[float]] = field(init=False)
 
     _fast_sizes: ClassVar[tuple[int, ...]]
     _schedules: ClassVar[dict[str, Schedule]] = {
@@ -111,11 +114,12 @@ class Finetuning(NamedTuple):
         return trainer.epochs(phase, self.epochs, examples, parameters, update, blame)
 
 
+@with_parameters
 class DeepHasher(NetworkHasher):
     """A stack of machines that back-propagation then fine-tunes."""
 
-    finetune_epochs: int | None
-    finetune_rate: float
+    finetune_epochs: int | None = None
+    finetune_rate: float = 3e-3
 
     def _finetuning(self) -> Finetuning:
         epochs = self._schedule().finetune_epochs

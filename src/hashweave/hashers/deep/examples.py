@@ -8,6 +8,9 @@ import numpy as np
 from numpy.random import Generator
 from scipy import sparse
 
+from hashweave._system.batches import (
+    batch_size,
+)
 from hashweave.encoder.parts import Branch, Embedding
 from hashweave.encoder.steps.base import Step
 from hashweave.encoder.steps.common import Linear, Normalise, run
@@ -21,7 +24,6 @@ SAMPLE_ROWS = 20_000
 """Scales, thresholds and second stages are fitted on at most this many rows."""
 
 _SPARSE_COMPONENTS = 64
-_BLOCK_VALUES = 2**20
 
 
 class Minibatch(NamedTuple):
@@ -73,7 +75,7 @@ class Examples:
         order = rng.permutation(len(copied))
         rows, shown = self.rows[copied[order]], shown[order]
         # Scaling has a cost for each call, so several batches are read at once.
-        block = size * max(1, _BLOCK_VALUES // (size * sum(self.widths)))
+        block = size * max(1, batch_size(16 * sum(self.widths)) // size)
         for start in range(0, len(rows), size):
             if start % block == 0:
                 values = self.whole(rows[start : start + block]).values

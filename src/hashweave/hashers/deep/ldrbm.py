@@ -1,7 +1,6 @@
 """The loose deep RBM."""
 
 import math
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -12,8 +11,8 @@ from hashweave.encoder.steps.common import Linear, Scale, Sigmoid
 from hashweave.errors import InputError
 from hashweave.hashers.base import (
     Hasher,
-    Seed,
     check_choice,
+    with_parameters,
 )
 from hashweave.hashers.deep.base import (
     DeepHasher,
@@ -27,6 +26,7 @@ from hashweave.hashers.numerics.cca import check_paired
 from hashweave.views import Views
 
 
+@with_parameters
 class LDRBM(DeepHasher):
     """Loose deep RBMs (Zhang, 2013, figure 4.1c, after Ngiam et al., 2011).
 
@@ -45,37 +45,8 @@ class LDRBM(DeepHasher):
     _needs = ("two or more views",)
     _fast_sizes = (128, 64)
 
-    def __init__(
-        self,
-        n_bits: int = 64,
-        *,
-        hidden: Sequence[int] | None = None,
-        second_stage: str | Hasher = "itq",
-        variant: str = "single",
-        schedule: str = "fast",
-        pretrain_epochs: int | Sequence[int] | None = None,
-        finetune_epochs: int | None = None,
-        learning_rate: float = 1e-3,
-        finetune_rate: float = 3e-3,
-        cd_steps: int = 1,
-        batch_size: int = 100,
-        device: str = "auto",
-        verbose: bool = False,
-        random_state: Seed = None,
-    ) -> None:
-        super().__init__(n_bits, random_state=random_state)
-        self.hidden = hidden
-        self.second_stage = second_stage
-        self.variant = variant
-        self.schedule = schedule
-        self.pretrain_epochs = pretrain_epochs
-        self.finetune_epochs = finetune_epochs
-        self.learning_rate = learning_rate
-        self.finetune_rate = finetune_rate
-        self.cd_steps = cd_steps
-        self.batch_size = batch_size
-        self.device = device
-        self.verbose = verbose
+    second_stage: str | Hasher = "itq"
+    variant: str = "single"
 
     def _fit(self, views: Views, y: Any, rng: Generator) -> tuple[Embedding, HashFunction]:
         check_choice("variant", self.variant, ("single", "both"))

@@ -1,14 +1,12 @@
 """The standard RBM, on one view."""
 
-from collections.abc import Sequence
-
 from numpy.random import Generator
 
 from hashweave.encoder.parts import HashFunction
 from hashweave.hashers.base import (
     Hasher,
-    Seed,
     SingleViewHasher,
+    with_parameters,
 )
 from hashweave.hashers.deep.base import (
     NetworkHasher,
@@ -20,6 +18,7 @@ from hashweave.hashers.deep.network import Autoencoder
 from hashweave.views import Matrix
 
 
+@with_parameters
 class RBM(NetworkHasher, SingleViewHasher):
     """A Gaussian–Bernoulli RBM's hidden units, hashed by `second_stage` (Zhang, 2013, figure 4.1a).
 
@@ -40,31 +39,7 @@ class RBM(NetworkHasher, SingleViewHasher):
 
     _fast_sizes = (128,)
 
-    def __init__(
-        self,
-        n_bits: int = 64,
-        *,
-        hidden: int | Sequence[int] | None = None,
-        second_stage: str | Hasher = "itq",
-        schedule: str = "fast",
-        pretrain_epochs: int | Sequence[int] | None = None,
-        learning_rate: float = 1e-3,
-        cd_steps: int = 1,
-        batch_size: int = 100,
-        device: str = "auto",
-        verbose: bool = False,
-        random_state: Seed = None,
-    ) -> None:
-        super().__init__(n_bits, random_state=random_state)
-        self.hidden = hidden
-        self.second_stage = second_stage
-        self.schedule = schedule
-        self.pretrain_epochs = pretrain_epochs
-        self.learning_rate = learning_rate
-        self.cd_steps = cd_steps
-        self.batch_size = batch_size
-        self.device = device
-        self.verbose = verbose
+    second_stage: str | Hasher = "itq"
 
     def _learn(self, data: Matrix, rng: Generator) -> HashFunction:
         pretraining, trainer = self._pretraining(), self._trainer(rng)

@@ -9,9 +9,9 @@ from numpy.random import Generator
 from hashweave.encoder.parts import Embedding, HashFunction
 from hashweave.errors import InputError
 from hashweave.hashers.base import (
-    Seed,
     check_number,
     joined,
+    with_parameters,
 )
 from hashweave.hashers.deep.base import (
     DeepHasher,
@@ -27,6 +27,7 @@ from hashweave.views import Array, Mask, Matrix, Views, squared_norms
 _NEVER = 1e9
 
 
+@with_parameters
 class RBMNCA(DeepHasher):
     """RBMs fine-tuned by NCA (Torralba, Fergus and Weiss, 2008).
 
@@ -45,35 +46,8 @@ class RBMNCA(DeepHasher):
     supervision = "optional"
     _fast_sizes = (128, 128)
 
-    def __init__(
-        self,
-        n_bits: int = 64,
-        *,
-        hidden: Sequence[int] = _fast_sizes,
-        neighbor_share: float = 0.05,
-        schedule: str = "fast",
-        pretrain_epochs: int | Sequence[int] | None = None,
-        finetune_epochs: int | None = None,
-        learning_rate: float = 1e-3,
-        finetune_rate: float = 3e-3,
-        cd_steps: int = 1,
-        batch_size: int = 100,
-        device: str = "auto",
-        verbose: bool = False,
-        random_state: Seed = None,
-    ) -> None:
-        super().__init__(n_bits, random_state=random_state)
-        self.hidden = hidden
-        self.neighbor_share = neighbor_share
-        self.schedule = schedule
-        self.pretrain_epochs = pretrain_epochs
-        self.finetune_epochs = finetune_epochs
-        self.learning_rate = learning_rate
-        self.finetune_rate = finetune_rate
-        self.cd_steps = cd_steps
-        self.batch_size = batch_size
-        self.device = device
-        self.verbose = verbose
+    hidden: Sequence[int] = _fast_sizes
+    neighbor_share: float = 0.05
 
     def _fit(self, views: Views, y: Any, rng: Generator) -> tuple[Embedding, HashFunction]:
         share = check_number("neighbor_share", self.neighbor_share)

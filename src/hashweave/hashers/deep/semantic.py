@@ -11,9 +11,9 @@ from hashweave.encoder.parts import HashFunction
 from hashweave.encoder.steps.counts import WordCounts
 from hashweave.errors import check_integer
 from hashweave.hashers.base import (
-    Seed,
     SingleViewHasher,
     check_number,
+    with_parameters,
 )
 from hashweave.hashers.deep.base import (
     DeepHasher,
@@ -29,6 +29,7 @@ _DOCUMENT_LENGTH = 200.0
 _NOISE_ROWS = 8192
 
 
+@with_parameters
 class Semantic(DeepHasher, SingleViewHasher):
     """Semantic hashing (Salakhutdinov and Hinton, 2009): a deep autoencoder of word counts.
 
@@ -48,37 +49,9 @@ class Semantic(DeepHasher, SingleViewHasher):
     _fast_sizes = (128,)
     _schedules: ClassVar = DeepHasher._schedules | {"fast": Schedule(10, 5, 15)}
 
-    def __init__(
-        self,
-        n_bits: int = 64,
-        *,
-        hidden: Sequence[int] = _fast_sizes,
-        n_words: int = 2000,
-        noise: float = 4.0,
-        schedule: str = "fast",
-        pretrain_epochs: int | Sequence[int] | None = None,
-        finetune_epochs: int | None = None,
-        learning_rate: float = 1e-3,
-        finetune_rate: float = 3e-3,
-        cd_steps: int = 1,
-        batch_size: int = 100,
-        device: str = "auto",
-        verbose: bool = False,
-        random_state: Seed = None,
-    ) -> None:
-        super().__init__(n_bits, random_state=random_state)
-        self.hidden = hidden
-        self.n_words = n_words
-        self.noise = noise
-        self.schedule = schedule
-        self.pretrain_epochs = pretrain_epochs
-        self.finetune_epochs = finetune_epochs
-        self.learning_rate = learning_rate
-        self.finetune_rate = finetune_rate
-        self.cd_steps = cd_steps
-        self.batch_size = batch_size
-        self.device = device
-        self.verbose = verbose
+    hidden: Sequence[int] = _fast_sizes
+    n_words: int = 2000
+    noise: float = 4.0
 
     def _learn(self, data: Matrix, rng: Generator) -> HashFunction:
         n_words = check_integer("n_words", self.n_words, 2)

@@ -1,6 +1,5 @@
 """The shallow RBM over several views."""
 
-from collections.abc import Sequence
 from typing import Any
 
 from numpy.random import Generator
@@ -8,7 +7,7 @@ from numpy.random import Generator
 from hashweave.encoder.parts import Embedding, HashFunction
 from hashweave.hashers.base import (
     Hasher,
-    Seed,
+    with_parameters,
 )
 from hashweave.hashers.deep.base import (
     NetworkHasher,
@@ -21,6 +20,7 @@ from hashweave.hashers.numerics.cca import check_paired
 from hashweave.views import Views
 
 
+@with_parameters
 class SRBM(NetworkHasher):
     """One Gaussian–Bernoulli RBM over the joined views (Zhang, 2013, figure 4.1b).
 
@@ -33,31 +33,7 @@ class SRBM(NetworkHasher):
 
     _fast_sizes = (128,)
 
-    def __init__(
-        self,
-        n_bits: int = 64,
-        *,
-        hidden: int | Sequence[int] | None = None,
-        second_stage: str | Hasher = "itq",
-        schedule: str = "fast",
-        pretrain_epochs: int | Sequence[int] | None = None,
-        learning_rate: float = 1e-3,
-        cd_steps: int = 1,
-        batch_size: int = 100,
-        device: str = "auto",
-        verbose: bool = False,
-        random_state: Seed = None,
-    ) -> None:
-        super().__init__(n_bits, random_state=random_state)
-        self.hidden = hidden
-        self.second_stage = second_stage
-        self.schedule = schedule
-        self.pretrain_epochs = pretrain_epochs
-        self.learning_rate = learning_rate
-        self.cd_steps = cd_steps
-        self.batch_size = batch_size
-        self.device = device
-        self.verbose = verbose
+    second_stage: str | Hasher = "itq"
 
     def _fit(self, views: Views, y: Any, rng: Generator) -> tuple[Embedding, HashFunction]:
         pretraining, trainer = self._pretraining(), self._trainer(rng)

@@ -1,7 +1,6 @@
 """The tight deep RBM, and its transfer of a classifier between views."""
 
 import sys
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -11,9 +10,9 @@ from hashweave.encoder.parts import Embedding, HashFunction
 from hashweave.errors import InputError, check_integer
 from hashweave.hashers.base import (
     Hasher,
-    Seed,
     check_choice,
     check_number,
+    with_parameters,
 )
 from hashweave.hashers.deep.base import (
     DeepHasher,
@@ -32,6 +31,7 @@ from hashweave.views import Array, Data, Presence, Views, as_views
 sys.modules["hashweave.hashers.deep._svm"] = sys.modules[Classifier.__module__]
 
 
+@with_parameters
 class TDRBM(DeepHasher):
     """Tight deep RBMs (Zhang, 2013, figure 4.1d): all views are joined from the first layer on.
 
@@ -57,41 +57,10 @@ class TDRBM(DeepHasher):
     _needs = ("two or more views",)
     _fast_sizes = (128, 64)
 
-    def __init__(
-        self,
-        n_bits: int = 64,
-        *,
-        hidden: Sequence[int] | None = None,
-        second_stage: str | Hasher = "itq",
-        C: float = 1.0,
-        svm_rounds: int = 10,
-        regulariser: str = "reconstruction",
-        schedule: str = "fast",
-        pretrain_epochs: int | Sequence[int] | None = None,
-        finetune_epochs: int | None = None,
-        learning_rate: float = 1e-3,
-        finetune_rate: float = 3e-3,
-        cd_steps: int = 1,
-        batch_size: int = 100,
-        device: str = "auto",
-        verbose: bool = False,
-        random_state: Seed = None,
-    ) -> None:
-        super().__init__(n_bits, random_state=random_state)
-        self.hidden = hidden
-        self.second_stage = second_stage
-        self.C = C
-        self.svm_rounds = svm_rounds
-        self.regulariser = regulariser
-        self.schedule = schedule
-        self.pretrain_epochs = pretrain_epochs
-        self.finetune_epochs = finetune_epochs
-        self.learning_rate = learning_rate
-        self.finetune_rate = finetune_rate
-        self.cd_steps = cd_steps
-        self.batch_size = batch_size
-        self.device = device
-        self.verbose = verbose
+    second_stage: str | Hasher = "itq"
+    C: float = 1.0
+    svm_rounds: int = 10
+    regulariser: str = "reconstruction"
 
     def _fit(self, views: Views, y: Any, rng: Generator) -> tuple[Embedding, HashFunction]:
         penalty = check_number("C", self.C)

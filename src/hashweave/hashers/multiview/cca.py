@@ -7,13 +7,14 @@ from numpy.random import Generator
 
 from hashweave.encoder.parts import Embedding, HashFunction
 from hashweave.errors import check_integer
-from hashweave.hashers.base import Hasher, Seed, check_number
+from hashweave.hashers.base import Hasher, check_number, with_parameters
 from hashweave.hashers.numerics import cca
 from hashweave.hashers.numerics.moments import pairwise_moments
 from hashweave.hashers.second_stage import fit_second_stage
 from hashweave.views import Views
 
 
+@with_parameters
 class CCA(Hasher):
     """Regularised CCA (Hotelling, 1936) as the shared space g of Zhang's (2013) f = h ∘ g.
 
@@ -35,21 +36,10 @@ class CCA(Hasher):
 
     _needs = ("two or more views",)
 
-    def __init__(
-        self,
-        n_bits: int = 64,
-        *,
-        second_stage: str | Hasher = "itq",
-        ridge: float = 0.1,
-        correlation_power: float = 2.0,
-        n_components: int = 256,
-        random_state: Seed = None,
-    ) -> None:
-        super().__init__(n_bits, random_state=random_state)
-        self.second_stage = second_stage
-        self.ridge = ridge
-        self.correlation_power = correlation_power
-        self.n_components = n_components
+    second_stage: str | Hasher = "itq"
+    ridge: float = 0.1
+    correlation_power: float = 2.0
+    n_components: int = 256
 
     def _fit(self, views: Views, y: Any, rng: Generator) -> tuple[Embedding, HashFunction]:
         ridge = check_number("ridge", self.ridge, positive=False)

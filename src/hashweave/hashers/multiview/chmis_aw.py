@@ -16,11 +16,11 @@ from hashweave.encoder.steps.common import run_in_chunks
 from hashweave.errors import check_integer
 from hashweave.hashers.base import (
     Hasher,
-    Seed,
     check_choice,
     check_number,
     check_view_weights,
     codes_of_given_rows,
+    with_parameters,
 )
 from hashweave.hashers.numerics import graphs, kernels
 from hashweave.hashers.numerics.moments import Block, fit_imputation, reduce_view, spans
@@ -35,6 +35,7 @@ _EXACT_ROWS = 20_000
 _CONVERGED = 1e-5
 
 
+@with_parameters
 class CHMISAW(Hasher):
     """Composite hashing with adjusted weights (Zhang, Wang and Si, 2011).
 
@@ -70,37 +71,18 @@ class CHMISAW(Hasher):
             the hash function for every row, and differs from them in a few bits.
     """
 
-    def __init__(
-        self,
-        n_bits: int = 64,
-        *,
-        c1: float = 4.0,
-        c2: float = 4.0,
-        n_neighbors: int = 7,
-        max_iter: int = 10,
-        n_components: int = 256,
-        view_weights: Mapping[str, float] | None = None,
-        graph_power: float = 0.0,
-        missing: str = "impute",
-        rotate: bool = False,
-        kernel: str = "linear",
-        n_anchors: int = 1000,
-        solver: str = "auto",
-        random_state: Seed = None,
-    ) -> None:
-        super().__init__(n_bits, random_state=random_state)
-        self.c1 = c1
-        self.c2 = c2
-        self.n_neighbors = n_neighbors
-        self.max_iter = max_iter
-        self.n_components = n_components
-        self.view_weights = view_weights
-        self.graph_power = graph_power
-        self.missing = missing
-        self.rotate = rotate
-        self.kernel = kernel
-        self.n_anchors = n_anchors
-        self.solver = solver
+    c1: float = 4.0
+    c2: float = 4.0
+    n_neighbors: int = 7
+    max_iter: int = 10
+    n_components: int = 256
+    view_weights: Mapping[str, float] | None = None
+    graph_power: float = 0.0
+    missing: str = "impute"
+    rotate: bool = False
+    kernel: str = "linear"
+    n_anchors: int = 1000
+    solver: str = "auto"
 
     def _fit(self, views: Views, y: Any, rng: Generator) -> tuple[Embedding, HashFunction]:
         self._check(views)

@@ -8,12 +8,13 @@ from numpy.random import Generator
 from hashweave.encoder.parts import Embedding, HashFunction
 from hashweave.encoder.steps.combine import patterns
 from hashweave.errors import check_integer
-from hashweave.hashers.base import Hasher, Seed, check_number, codes_of_given_rows
+from hashweave.hashers.base import Hasher, check_number, codes_of_given_rows, with_parameters
 from hashweave.hashers.numerics import cca
 from hashweave.hashers.numerics.ridge import ridge_map
 from hashweave.views import Array, Views, select_rows
 
 
+@with_parameters
 class CMFH(Hasher):
     """Collective matrix factorisation hashing (Ding, Guo and Zhou, 2014): one factor for all views.
 
@@ -35,21 +36,10 @@ class CMFH(Hasher):
 
     _needs = ("two or more views",)
 
-    def __init__(
-        self,
-        n_bits: int = 64,
-        *,
-        mu: float = 2000.0,
-        gamma: float = 0.01,
-        n_iter: int = 100,
-        n_components: int = 256,
-        random_state: Seed = None,
-    ) -> None:
-        super().__init__(n_bits, random_state=random_state)
-        self.mu = mu
-        self.gamma = gamma
-        self.n_iter = n_iter
-        self.n_components = n_components
+    mu: float = 2000.0
+    gamma: float = 0.01
+    n_iter: int = 100
+    n_components: int = 256
 
     def _fit(self, views: Views, y: Any, rng: Generator) -> tuple[Embedding, HashFunction]:
         mu, gamma = check_number("mu", self.mu), check_number("gamma", self.gamma)

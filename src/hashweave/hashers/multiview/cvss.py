@@ -8,13 +8,14 @@ from scipy import sparse
 
 from hashweave.encoder.parts import Embedding, HashFunction
 from hashweave.errors import check_integer
-from hashweave.hashers.base import Hasher, Seed, check_number
+from hashweave.hashers.base import Hasher, check_number, with_parameters
 from hashweave.hashers.numerics import cca, graphs
 from hashweave.hashers.numerics.moments import Block, pairwise_moments, spans
 from hashweave.hashers.numerics.neighbors import nearest_neighbors
 from hashweave.views import Array, Matrix, Views
 
 
+@with_parameters
 class CVSS(Hasher):
     """Cross-view hashing (Kumar and Udupa, 2011), also known as CVH: spectral hashing over views.
 
@@ -29,19 +30,9 @@ class CVSS(Hasher):
 
     _needs = ("two or more views", "a column a bit")
 
-    def __init__(
-        self,
-        n_bits: int = 64,
-        *,
-        n_neighbors: int = 0,
-        ridge: float = 0.1,
-        n_components: int = 256,
-        random_state: Seed = None,
-    ) -> None:
-        super().__init__(n_bits, random_state=random_state)
-        self.n_neighbors = n_neighbors
-        self.ridge = ridge
-        self.n_components = n_components
+    n_neighbors: int = 0
+    ridge: float = 0.1
+    n_components: int = 256
 
     def _fit(self, views: Views, y: Any, rng: Generator) -> tuple[Embedding, HashFunction]:
         ridge = check_number("ridge", self.ridge, positive=False)

@@ -8,7 +8,7 @@ from scipy.special import expit
 
 from hashweave.encoder.parts import Embedding, HashFunction
 from hashweave.errors import InputError, check_integer
-from hashweave.hashers.base import Hasher, Seed, check_number, codes_of_given_rows
+from hashweave.hashers.base import Hasher, check_number, codes_of_given_rows, with_parameters
 from hashweave.hashers.numerics import cca
 from hashweave.hashers.numerics.labels import read_labels
 from hashweave.hashers.numerics.ridge import ridge_map
@@ -18,6 +18,7 @@ from hashweave.views import Array, Mask, Views
 _FEWEST_DRAWN = 16
 
 
+@with_parameters
 class DLFH(Hasher):
     """Discrete latent factor hashing (Jiang and Li, 2019): codes from labels, then a map a view.
 
@@ -38,21 +39,10 @@ class DLFH(Hasher):
     supervision = "required"
     _needs = ("two or more views",)
 
-    def __init__(
-        self,
-        n_bits: int = 64,
-        *,
-        sharpness: float = 8.0,
-        n_iter: int = 30,
-        ridge: float = 1e-2,
-        n_components: int = 256,
-        random_state: Seed = None,
-    ) -> None:
-        super().__init__(n_bits, random_state=random_state)
-        self.sharpness = sharpness
-        self.n_iter = n_iter
-        self.ridge = ridge
-        self.n_components = n_components
+    sharpness: float = 8.0
+    n_iter: int = 30
+    ridge: float = 1e-2
+    n_components: int = 256
 
     def _fit(self, views: Views, y: Any, rng: Generator) -> tuple[Embedding, HashFunction]:
         slope = check_number("sharpness", self.sharpness) / self.n_bits

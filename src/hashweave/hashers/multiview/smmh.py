@@ -12,7 +12,7 @@ from hashweave.encoder.steps.combine import Mean
 from hashweave.encoder.steps.common import Normalise
 from hashweave.encoder.steps.sparse_coding import SparseCode, TopK, fista
 from hashweave.errors import check_integer
-from hashweave.hashers.base import Hasher, Seed, check_number
+from hashweave.hashers.base import Hasher, check_number, with_parameters
 from hashweave.hashers.numerics import cca, graphs
 from hashweave.hashers.numerics.moments import Block
 from hashweave.hashers.numerics.neighbors import nearest_neighbors
@@ -23,6 +23,7 @@ _TRAINING_ROWS = 20_000
 _CODING_ROUNDS = 40
 
 
+@with_parameters
 class SMMH(Hasher):
     """Sparse multi-modal hashing (Wu, Yu, Yang, Tang, Zhang and Zhuang, 2014).
 
@@ -46,25 +47,12 @@ class SMMH(Hasher):
 
     _needs = ("two or more views",)
 
-    def __init__(
-        self,
-        n_bits: int = 64,
-        *,
-        n_active: int | None = None,
-        penalty: float = 0.05,
-        smoothness: float = 4.0,
-        n_neighbors: int = 7,
-        n_iter: int = 15,
-        n_components: int = 128,
-        random_state: Seed = None,
-    ) -> None:
-        super().__init__(n_bits, random_state=random_state)
-        self.n_active = n_active
-        self.penalty = penalty
-        self.smoothness = smoothness
-        self.n_neighbors = n_neighbors
-        self.n_iter = n_iter
-        self.n_components = n_components
+    n_active: int | None = None
+    penalty: float = 0.05
+    smoothness: float = 4.0
+    n_neighbors: int = 7
+    n_iter: int = 15
+    n_components: int = 128
 
     def _fit(self, views: Views, y: Any, rng: Generator) -> tuple[Embedding, HashFunction]:
         active = max(1, round(self.n_bits / 5)) if self.n_active is None else self.n_active

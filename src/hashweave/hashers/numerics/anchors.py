@@ -4,13 +4,15 @@ import numpy as np
 from numpy.random import Generator
 from scipy import sparse
 
+from hashweave._system.batches import (
+    batch_size,
+    spans,
+)
 from hashweave.hashers.numerics.kernels import squared_distances
 from hashweave.views import Array, Matrix
 
 CLUSTER_ROWS = 20_000
 """How many rows are enough to place a few hundred centres."""
-
-_BLOCK_VALUES = 2**21
 
 
 def k_means(points: Matrix, count: int, n_iter: int, rng: Generator) -> tuple[Matrix, Array]:
@@ -34,6 +36,5 @@ def _distinct_rows(points: Matrix, rng: Generator) -> Array:
 
 
 def _nearest(points: Matrix, centres: Matrix) -> Array:
-    size = max(16, _BLOCK_VALUES // centres.shape[0])
-    blocks = (points[start : start + size] for start in range(0, points.shape[0], size))
+    blocks = (points[span] for span in spans(points.shape[0], batch_size(8 * centres.shape[0])))
     return np.concatenate([squared_distances(block, centres).argmin(axis=1) for block in blocks])

@@ -7,13 +7,17 @@ import numpy as np
 from numpy.random import Generator
 from scipy import sparse
 
+from hashweave._system.batches import (
+    BATCH_BYTES,
+    batch_size,
+    spans,
+)
 from hashweave.hashers.numerics.sampling import sample_rows
 from hashweave.hashers.numerics.threads import product
 from hashweave.views import Array, Matrix, squared_norms
 
 EXACT_ROWS = 20_000
 
-_BLOCK_VALUES = 2**21
 _CELLS_A_ROW = 3
 
 
@@ -78,7 +82,7 @@ def _among_dense(points: Array, members: Array, candidates: Array, found: Neighb
     """Fill in the neighbors of `members` among `candidates`, which are sorted and include them."""
     pool = points[candidates]
     halves = squared_norms(pool) / 2
-    size = max(16, _BLOCK_VALUES // len(candidates))
+    size = batch_size(8 * len(candidates))
     for start in range(0, len(members), size):
         rows = members[start : start + size]
         own = np.searchsorted(candidates, rows)
@@ -124,7 +128,7 @@ def _bounded(
 
 def _nearest_centres(points: Array, centres: Array, count: int) -> Array:
     halves = squared_norms(centres) / 2
-    blocks = np.array_split(points, 1 + len(points) * len(centres) // _BLOCK_VALUES)
+    blocks = (points[span] for span in spans(len(points), batch_size(8 * len(centres))))
     return np.concatenate([smallest_in_rows(halves - block @ centres.T, count) for block in blocks])
 
 
@@ -139,7 +143,7 @@ def _among_sparse(data: Matrix, count: int) -> Neighbors:
     n_rows = data.shape[0]
     found = Neighbors.none(n_rows, count)
     norms, columns = squared_norms(data), sparse.csr_array(data.T)
-    size = max(16, 4 * _BLOCK_VALUES // n_rows)
+    size = batch_size(8 * n_rows, 4 * BATCH_BYTES)
     for start in range(0, n_rows, size):
         products = data[start : start + size] @ columns
         gaps = norms[products.indices] - 2 * products.data

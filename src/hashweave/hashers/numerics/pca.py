@@ -6,12 +6,16 @@ import numpy as np
 from numpy.random import Generator
 from scipy import linalg, sparse
 
+from hashweave._system.batches import (
+    CACHE_ROWS,
+    batch_size,
+    spans,
+)
 from hashweave.hashers.numerics.threads import product
 from hashweave.views import Array, Matrix
 
 _EXACT_DENSE = 2048
 _EXACT_SPARSE = 1024
-_CHUNK_ROWS = 8192
 
 
 class Components(NamedTuple):
@@ -63,8 +67,8 @@ def covariance(data: Matrix, mean: Array) -> Array:
     if sparse.issparse(data):
         return (data.T @ data).toarray() / data.shape[0] - np.outer(mean, mean)
     total = np.zeros((len(mean), len(mean)))
-    for start in range(0, len(data), _CHUNK_ROWS):
-        centred = data[start : start + _CHUNK_ROWS] - mean
+    for span in spans(len(data), max(batch_size(8 * len(mean)), CACHE_ROWS)):
+        centred = data[span] - mean
         total += product(centred.T, centred)
     return total / len(data)
 

@@ -4,11 +4,15 @@ import numpy as np
 from numpy.random import Generator
 from scipy import sparse
 
+from hashweave._system.batches import (
+    CACHE_ROWS,
+    spans,
+)
 from hashweave.encoder.parts import HashFunction
 from hashweave.encoder.steps.anchors import NearestAnchors, SecondLayer
 from hashweave.encoder.steps.common import Linear
 from hashweave.errors import InputError, check_integer
-from hashweave.hashers.base import Seed, SingleViewHasher
+from hashweave.hashers.base import SingleViewHasher, with_parameters
 from hashweave.hashers.numerics import kernels
 from hashweave.hashers.numerics.anchors import CLUSTER_ROWS, k_means
 from hashweave.hashers.numerics.pca import fix_signs, top_eigenpairs
@@ -19,6 +23,7 @@ _K_MEANS_ROUNDS = 5
 _ZERO = 1e-8
 
 
+@with_parameters
 class AGH(SingleViewHasher):
     """Anchor graph hashing (Liu, Wang, Kumar and Chang, 2011): eigenvectors of a low-rank graph.
 
@@ -32,21 +37,10 @@ class AGH(SingleViewHasher):
     `sigma`, and √2·σ defaults to the mean distance to the last of the nearest anchors.
     """
 
-    def __init__(
-        self,
-        n_bits: int = 64,
-        *,
-        n_layers: int = 2,
-        n_anchors: int | None = None,
-        n_neighbors: int = 5,
-        sigma: float | None = None,
-        random_state: Seed = None,
-    ) -> None:
-        super().__init__(n_bits, random_state=random_state)
-        self.n_layers = n_layers
-        self.n_anchors = n_anchors
-        self.n_neighbors = n_neighbors
-        self.sigma = sigma
+    n_layers: int = 2
+    n_anchors: int | None = None
+    n_neighbors: int = 5
+    sigma: float | None = None
 
     def _learn(self, data: Matrix, rng: Generator) -> HashFunction:
         n_second = self.n_bits // 2 if check_integer("n_layers", self.n_layers, 1, 2) == 2 else 0
@@ -66,7 +60,7 @@ class AGH(SingleViewHasher):
                 f"bits, and found {anchors.shape[0]:,}. Add rows, ask for fewer bits, or use 'itq'."
             )
         nearest = _nearest(points, anchors, n_neighbors, kernels.scaled_width(self.sigma, scale))
-        blocks = (points[start : start + 2048] for start in range(0, points.shape[0], 2048))
+        blocks = (points[span] for span in spans(points.shape[0], CACHE_ROWS))
         ties = sparse.vstack([sparse.csr_array(nearest(block)) for block in blocks], format="csr")
         embed = Linear.of(_eigenfunctions(ties, n_first), centre=ties.mean(axis=0))
         second = (_second_layer(ties, embed(ties)[:, :n_second]),) if n_second else ()

@@ -7,7 +7,7 @@ from numpy.random import Generator
 
 from hashweave.encoder.parts import Embedding, HashFunction
 from hashweave.errors import check_integer
-from hashweave.hashers.base import Seed, SingleViewHasher, joined
+from hashweave.hashers.base import SingleViewHasher, joined, with_parameters
 from hashweave.hashers.numerics.labels import Labels, draw_pairs, read_labels
 from hashweave.hashers.numerics.sampling import sample_rows
 from hashweave.hashers.numerics.subspace import Subspace, unit_rows
@@ -18,6 +18,7 @@ _PAIRS_A_ROW = 16
 _MOST_SAMPLES = 5000
 
 
+@with_parameters
 class BRE(SingleViewHasher):
     """Binary reconstructive embedding (Kulis and Darrell, 2009): Hamming distances fit true ones.
 
@@ -34,19 +35,9 @@ class BRE(SingleViewHasher):
 
     supervision = "optional"
 
-    def __init__(
-        self,
-        n_bits: int = 64,
-        *,
-        n_anchors: int = 50,
-        n_samples: int = 1000,
-        n_iter: int = 150,
-        random_state: Seed = None,
-    ) -> None:
-        super().__init__(n_bits, random_state=random_state)
-        self.n_anchors = n_anchors
-        self.n_samples = n_samples
-        self.n_iter = n_iter
+    n_anchors: int = 50
+    n_samples: int = 1000
+    n_iter: int = 150
 
     def _fit(self, views: Views, y: Any, rng: Generator) -> tuple[Embedding, HashFunction]:
         labels, embedding = None if y is None else read_labels(y, views), joined(views)

@@ -6,7 +6,7 @@ from numpy.random import Generator
 from hashweave.encoder.parts import HashFunction
 from hashweave.encoder.steps.common import Linear
 from hashweave.errors import InputError, check_integer
-from hashweave.hashers.base import Seed, SingleViewHasher, check_number
+from hashweave.hashers.base import SingleViewHasher, check_number, with_parameters
 from hashweave.hashers.numerics.anchors import CLUSTER_ROWS, k_means
 from hashweave.hashers.numerics.kernels import squared_distances, unit_spread
 from hashweave.hashers.numerics.neighbors import smallest_in_rows
@@ -14,6 +14,7 @@ from hashweave.hashers.numerics.sampling import sample_rows
 from hashweave.views import Array, Matrix, squared_norms, to_dense
 
 
+@with_parameters
 class DSH(SingleViewHasher):
     """Density-sensitive hashing (Jin, Li, Lin and Cai, 2014): planes between adjacent clusters.
 
@@ -22,19 +23,9 @@ class DSH(SingleViewHasher):
     of highest entropy, estimated from the centres and the sizes of their groups.
     """
 
-    def __init__(
-        self,
-        n_bits: int = 64,
-        *,
-        alpha: float = 1.5,
-        n_adjacent: int = 3,
-        n_iter: int = 3,
-        random_state: Seed = None,
-    ) -> None:
-        super().__init__(n_bits, random_state=random_state)
-        self.alpha = alpha
-        self.n_adjacent = n_adjacent
-        self.n_iter = n_iter
+    alpha: float = 1.5
+    n_adjacent: int = 3
+    n_iter: int = 3
 
     def _learn(self, data: Matrix, rng: Generator) -> HashFunction:
         n_groups = max(2, int(np.ceil(check_number("alpha", self.alpha) * self.n_bits)))

@@ -5,12 +5,13 @@ from numpy.random import Generator
 
 from hashweave.encoder.parts import HashFunction
 from hashweave.errors import check_integer
-from hashweave.hashers.base import Seed, SingleViewHasher
+from hashweave.hashers.base import SingleViewHasher, with_parameters
 from hashweave.hashers.numerics.pca import principal_components, top_eigenpairs
 from hashweave.hashers.numerics.rotation import random_rotation
 from hashweave.views import Array, Matrix
 
 
+@with_parameters
 class IsoHash(SingleViewHasher):
     """Isotropic hashing (Kong and Li, 2012): principal components, turned to equal variances.
 
@@ -19,9 +20,7 @@ class IsoHash(SingleViewHasher):
     Departure: Λ is padded with zeros where there are more bits than components.
     """
 
-    def __init__(self, n_bits: int = 64, *, n_iter: int = 100, random_state: Seed = None) -> None:
-        super().__init__(n_bits, random_state=random_state)
-        self.n_iter = n_iter
+    n_iter: int = 100
 
     def _learn(self, data: Matrix, rng: Generator) -> HashFunction:
         n_iter = check_integer("n_iter", self.n_iter, 0)

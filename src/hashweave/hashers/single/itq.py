@@ -4,12 +4,13 @@ from numpy.random import Generator
 
 from hashweave.encoder.parts import HashFunction
 from hashweave.errors import check_integer
-from hashweave.hashers.base import Seed, SingleViewHasher
+from hashweave.hashers.base import SingleViewHasher, with_parameters
 from hashweave.hashers.numerics.pca import principal_components
 from hashweave.hashers.numerics.rotation import fit_rotation
 from hashweave.views import Matrix
 
 
+@with_parameters
 class ITQ(SingleViewHasher):
     """Iterative quantisation (Gong and Lazebnik, 2011): principal components, turned to fit a cube.
 
@@ -17,9 +18,7 @@ class ITQ(SingleViewHasher):
     Departure: R is rectangular where there are more bits than components, so any length works.
     """
 
-    def __init__(self, n_bits: int = 64, *, n_iter: int = 50, random_state: Seed = None) -> None:
-        super().__init__(n_bits, random_state=random_state)
-        self.n_iter = n_iter
+    n_iter: int = 50
 
     def _learn(self, data: Matrix, rng: Generator) -> HashFunction:
         n_iter = check_integer("n_iter", self.n_iter, 0)

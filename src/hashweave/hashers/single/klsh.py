@@ -6,12 +6,13 @@ from numpy.random import Generator
 from hashweave.encoder.parts import HashFunction
 from hashweave.encoder.steps.common import Linear
 from hashweave.errors import check_integer
-from hashweave.hashers.base import Seed, SingleViewHasher
+from hashweave.hashers.base import SingleViewHasher, with_parameters
 from hashweave.hashers.numerics import kernels
 from hashweave.hashers.numerics.sampling import sample_rows
 from hashweave.views import Array, Matrix
 
 
+@with_parameters
 class KLSH(SingleViewHasher):
     """Kernelised LSH (Kulis and Grauman, 2009): random hyperplanes in a kernel's feature space.
 
@@ -21,19 +22,9 @@ class KLSH(SingleViewHasher):
     square distance between rows.
     """
 
-    def __init__(
-        self,
-        n_bits: int = 64,
-        *,
-        n_anchors: int = 300,
-        subset_size: int = 30,
-        sigma: float | None = None,
-        random_state: Seed = None,
-    ) -> None:
-        super().__init__(n_bits, random_state=random_state)
-        self.n_anchors = n_anchors
-        self.subset_size = subset_size
-        self.sigma = sigma
+    n_anchors: int = 300
+    subset_size: int = 30
+    sigma: float | None = None
 
     def _learn(self, data: Matrix, rng: Generator) -> HashFunction:
         n_anchors = check_integer("n_anchors", self.n_anchors, 2)

@@ -5,7 +5,7 @@ from numpy.random import Generator
 
 from hashweave.encoder.parts import HashFunction
 from hashweave.errors import check_integer
-from hashweave.hashers.base import Seed, SingleViewHasher
+from hashweave.hashers.base import SingleViewHasher, with_parameters
 from hashweave.hashers.numerics.pca import principal_components
 from hashweave.hashers.numerics.rotation import fit_rotation
 from hashweave.views import Array, Matrix
@@ -13,6 +13,7 @@ from hashweave.views import Array, Matrix
 _K_MEANS_ROUNDS = 100
 
 
+@with_parameters
 class Manhattan(SingleViewHasher):
     """Manhattan hashing (Kong, Li and Guo, 2012): several levels on each of a few projections.
 
@@ -24,12 +25,8 @@ class Manhattan(SingleViewHasher):
     the ranking that the paper gets from 32 bits and a distance of its own takes 48 here.
     """
 
-    def __init__(
-        self, n_bits: int = 64, *, n_levels: int = 4, n_iter: int = 50, random_state: Seed = None
-    ) -> None:
-        super().__init__(n_bits, random_state=random_state)
-        self.n_levels = n_levels
-        self.n_iter = n_iter
+    n_levels: int = 4
+    n_iter: int = 50
 
     def _learn(self, data: Matrix, rng: Generator) -> HashFunction:
         owners = np.arange(self.n_bits) // (check_integer("n_levels", self.n_levels, 2) - 1)

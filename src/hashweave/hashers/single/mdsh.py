@@ -9,7 +9,7 @@ from hashweave.encoder.parts import HashFunction
 from hashweave.encoder.steps.common import Linear
 from hashweave.encoder.steps.curves import Interpolate
 from hashweave.errors import InputError
-from hashweave.hashers.base import Seed, SingleViewHasher, check_number
+from hashweave.hashers.base import SingleViewHasher, check_number, with_parameters
 from hashweave.hashers.numerics import kernels
 from hashweave.hashers.numerics.pca import principal_components
 from hashweave.hashers.numerics.sampling import sample_rows
@@ -19,6 +19,7 @@ _DENSITY_ROWS = 20_000
 _OUTLIERS = 0.01
 
 
+@with_parameters
 class MDSH(SingleViewHasher):
     """Multidimensional spectral hashing (Weiss, Fergus and Torralba, 2012): bits with weights.
 
@@ -34,17 +35,8 @@ class MDSH(SingleViewHasher):
     together; and the index ranks by plain Hamming distance, to be followed by `rerank`.
     """
 
-    def __init__(
-        self,
-        n_bits: int = 64,
-        *,
-        sigma: float | None = None,
-        min_weight: float = 0.1,
-        random_state: Seed = None,
-    ) -> None:
-        super().__init__(n_bits, random_state=random_state)
-        self.sigma = sigma
-        self.min_weight = min_weight
+    sigma: float | None = None
+    min_weight: float = 0.1
 
     def affinity(self, queries: ArrayLike, codes: ArrayLike) -> Array:
         """The weighted Hamming affinity of each query code (rows) to each code (columns).

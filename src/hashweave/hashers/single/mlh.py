@@ -7,7 +7,7 @@ from numpy.random import Generator
 
 from hashweave.encoder.parts import Embedding, HashFunction
 from hashweave.errors import check_integer
-from hashweave.hashers.base import Seed, SingleViewHasher, check_number, joined
+from hashweave.hashers.base import SingleViewHasher, check_number, joined, with_parameters
 from hashweave.hashers.numerics.kernels import squared_distances
 from hashweave.hashers.numerics.labels import (
     MOST_SAMPLES,
@@ -25,6 +25,7 @@ _BATCHES_AN_EPOCH = 40
 _MOMENTUM = 0.9
 
 
+@with_parameters
 class MLH(SingleViewHasher):
     """Minimal loss hashing (Norouzi and Fleet, 2011): planes trained on a hinge loss of pairs.
 
@@ -43,27 +44,13 @@ class MLH(SingleViewHasher):
 
     supervision = "optional"
 
-    def __init__(
-        self,
-        n_bits: int = 64,
-        *,
-        rho: int | None = None,
-        penalty: float = 1.0,
-        epsilon: float = 0.01,
-        learning_rate: float = 1.0,
-        n_neighbors: int = 50,
-        n_samples: int = 4000,
-        n_iter: int = 50,
-        random_state: Seed = None,
-    ) -> None:
-        super().__init__(n_bits, random_state=random_state)
-        self.rho = rho
-        self.penalty = penalty
-        self.epsilon = epsilon
-        self.learning_rate = learning_rate
-        self.n_neighbors = n_neighbors
-        self.n_samples = n_samples
-        self.n_iter = n_iter
+    rho: int | None = None
+    penalty: float = 1.0
+    epsilon: float = 0.01
+    learning_rate: float = 1.0
+    n_neighbors: int = 50
+    n_samples: int = 4000
+    n_iter: int = 50
 
     def _fit(self, views: Views, y: Any, rng: Generator) -> tuple[Embedding, HashFunction]:
         labels, embedding = None if y is None else read_labels(y, views), joined(views)

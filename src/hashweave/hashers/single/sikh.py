@@ -5,12 +5,13 @@ from numpy.random import Generator
 
 from hashweave.encoder.parts import HashFunction
 from hashweave.encoder.steps.common import Cosine, Linear
-from hashweave.hashers.base import Seed, SingleViewHasher
+from hashweave.hashers.base import SingleViewHasher, with_parameters
 from hashweave.hashers.numerics import kernels
 from hashweave.hashers.numerics.sampling import sample_rows
 from hashweave.views import Matrix
 
 
+@with_parameters
 class SIKH(SingleViewHasher):
     """Shift-invariant kernel hashing (Raginsky and Lazebnik, 2009): random Fourier features, cut.
 
@@ -19,11 +20,7 @@ class SIKH(SingleViewHasher):
     8/π² · Σₘ (1 − K(m·d))/(4m² − 1). `sigma` defaults to the radius of a typical neighborhood.
     """
 
-    def __init__(
-        self, n_bits: int = 64, *, sigma: float | None = None, random_state: Seed = None
-    ) -> None:
-        super().__init__(n_bits, random_state=random_state)
-        self.sigma = sigma
+    sigma: float | None = None
 
     def _learn(self, data: Matrix, rng: Generator) -> HashFunction:
         sample = data[sample_rows(data.shape[0], kernels.WIDTH_ROWS, rng)]

@@ -11,12 +11,13 @@ from sklearn.svm import LinearSVC
 from hashweave.encoder.parts import HashFunction
 from hashweave.encoder.steps.common import Linear, Normalise, Scale, run
 from hashweave.errors import check_integer
-from hashweave.hashers.base import Seed, SingleViewHasher, check_number
+from hashweave.hashers.base import SingleViewHasher, check_number, with_parameters
 from hashweave.hashers.numerics import graphs
 from hashweave.hashers.numerics.neighbors import nearest_neighbors
 from hashweave.views import Array, Mask, Matrix
 
 
+@with_parameters
 class STH(SingleViewHasher):
     """Self-taught hashing (Zhang, Wang, Cai and Lu, 2010): spectral bits, then an SVM for each.
 
@@ -27,12 +28,8 @@ class STH(SingleViewHasher):
     `n_neighbors` is 7, as where Zhang, Wang and Si (2011) compare with it. The authors take 25.
     """
 
-    def __init__(
-        self, n_bits: int = 64, *, n_neighbors: int = 7, C: float = 1.0, random_state: Seed = None
-    ) -> None:
-        super().__init__(n_bits, random_state=random_state)
-        self.n_neighbors = n_neighbors
-        self.C = C
+    n_neighbors: int = 7
+    C: float = 1.0
 
     def _learn(self, data: Matrix, rng: Generator) -> HashFunction:
         n_neighbors = check_integer("n_neighbors", self.n_neighbors, 1)

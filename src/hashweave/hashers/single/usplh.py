@@ -5,7 +5,7 @@ from numpy.random import Generator
 
 from hashweave.encoder.parts import HashFunction
 from hashweave.errors import InputError
-from hashweave.hashers.base import Seed, SingleViewHasher, check_number
+from hashweave.hashers.base import SingleViewHasher, check_number, with_parameters
 from hashweave.hashers.numerics.sampling import sample_rows
 from hashweave.hashers.numerics.subspace import Subspace, deflated, leading_eigenvector
 from hashweave.views import Array, Matrix
@@ -13,6 +13,7 @@ from hashweave.views import Array, Matrix
 _ROWS = 10_000
 
 
+@with_parameters
 class USPLH(SingleViewHasher):
     """Sequential projection learning (Wang, Kumar and Chang, 2010): each bit mends earlier ones.
 
@@ -27,19 +28,9 @@ class USPLH(SingleViewHasher):
 
     _needs = ("a column a bit",)
 
-    def __init__(
-        self,
-        n_bits: int = 64,
-        *,
-        eta: float = 0.125,
-        decay: float = 0.5,
-        region_share: float = 0.125,
-        random_state: Seed = None,
-    ) -> None:
-        super().__init__(n_bits, random_state=random_state)
-        self.eta = eta
-        self.decay = decay
-        self.region_share = region_share
+    eta: float = 0.125
+    decay: float = 0.5
+    region_share: float = 0.125
 
     def _learn(self, data: Matrix, rng: Generator) -> HashFunction:
         eta, decay = check_number("eta", self.eta), check_number("decay", self.decay)

@@ -5,13 +5,14 @@ from numpy.random import Generator
 
 from hashweave.encoder.parts import HashFunction
 from hashweave.errors import check_integer
-from hashweave.hashers.base import Seed, check_number
+from hashweave.hashers.base import check_number, with_parameters
 from hashweave.hashers.numerics.labels import Labels, draw_pairs
 from hashweave.hashers.numerics.stumps import Stumps
 from hashweave.hashers.supervised.base import SupervisedHasher
 from hashweave.views import Array, Matrix
 
 
+@with_parameters
 class BoostSSC(SupervisedHasher):
     """Boosted similarity-sensitive coding (Shakhnarovich, 2005): one column's threshold a bit.
 
@@ -24,19 +25,9 @@ class BoostSSC(SupervisedHasher):
     evens out the votes: a strong stump is picked more than once.
     """
 
-    def __init__(
-        self,
-        n_bits: int = 64,
-        *,
-        learning_rate: float | None = None,
-        n_samples: int = 4000,
-        n_pairs: int = 20_000,
-        random_state: Seed = None,
-    ) -> None:
-        super().__init__(n_bits, random_state=random_state)
-        self.learning_rate = learning_rate
-        self.n_samples = n_samples
-        self.n_pairs = n_pairs
+    learning_rate: float | None = None
+    n_samples: int = 4000
+    n_pairs: int = 20_000
 
     def _learn(self, data: Matrix, labels: Labels, rng: Generator) -> HashFunction:
         half = check_integer("n_pairs", self.n_pairs, 2, 200_000) // 2

@@ -6,7 +6,7 @@ from scipy import linalg
 
 from hashweave.encoder.parts import HashFunction
 from hashweave.errors import check_integer
-from hashweave.hashers.base import Seed, check_number
+from hashweave.hashers.base import check_number, with_parameters
 from hashweave.hashers.numerics.labels import Labels
 from hashweave.hashers.numerics.pca import fix_signs, top_eigenpairs
 from hashweave.hashers.numerics.rotation import fit_rotation
@@ -19,6 +19,7 @@ _ROWS = 100_000
 _EXACT_TAGS = 2048
 
 
+@with_parameters
 class CCAITQ(SupervisedHasher):
     """CCA-ITQ (Gong and Lazebnik, 2011): directions that correlate with labels, turned to a cube.
 
@@ -30,12 +31,8 @@ class CCAITQ(SupervisedHasher):
     the covariance and the rotation, and more than 2,048 tags are taken not to overlap.
     """
 
-    def __init__(
-        self, n_bits: int = 64, *, ridge: float = 1e-4, n_iter: int = 50, random_state: Seed = None
-    ) -> None:
-        super().__init__(n_bits, random_state=random_state)
-        self.ridge = ridge
-        self.n_iter = n_iter
+    ridge: float = 1e-4
+    n_iter: int = 50
 
     def _learn(self, data: Matrix, labels: Labels, rng: Generator) -> HashFunction:
         ridge = check_number("ridge", self.ridge, positive=False)

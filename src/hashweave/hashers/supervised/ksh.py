@@ -7,7 +7,7 @@ from scipy.optimize import minimize
 from hashweave.encoder.parts import HashFunction
 from hashweave.encoder.steps.common import Linear
 from hashweave.errors import check_integer
-from hashweave.hashers.base import Seed
+from hashweave.hashers.base import with_parameters
 from hashweave.hashers.numerics import kernels
 from hashweave.hashers.numerics.labels import Labels
 from hashweave.hashers.numerics.sampling import sample_rows
@@ -18,6 +18,7 @@ from hashweave.views import Array, Mask, Matrix
 _RIDGE = 1e-4
 
 
+@with_parameters
 class KSH(SupervisedHasher):
     """Supervised hashing with kernels (Liu, Wang, Ji, Jiang and Chang, 2012): fit code products.
 
@@ -30,21 +31,10 @@ class KSH(SupervisedHasher):
     learned by heart.
     """
 
-    def __init__(
-        self,
-        n_bits: int = 64,
-        *,
-        n_anchors: int = 300,
-        n_samples: int = 2000,
-        sigma: float | None = None,
-        n_iter: int = 30,
-        random_state: Seed = None,
-    ) -> None:
-        super().__init__(n_bits, random_state=random_state)
-        self.n_anchors = n_anchors
-        self.n_samples = n_samples
-        self.sigma = sigma
-        self.n_iter = n_iter
+    n_anchors: int = 300
+    n_samples: int = 2000
+    sigma: float | None = None
+    n_iter: int = 30
 
     def _learn(self, data: Matrix, labels: Labels, rng: Generator) -> HashFunction:
         n_anchors = check_integer("n_anchors", self.n_anchors, 1)

@@ -4,13 +4,14 @@ import numpy as np
 from numpy.random import Generator
 
 from hashweave.encoder.parts import HashFunction
-from hashweave.hashers.base import Seed, check_number
+from hashweave.hashers.base import check_number, with_parameters
 from hashweave.hashers.numerics.labels import Labels, signed_weights
 from hashweave.hashers.numerics.subspace import Subspace, deflated, leading_eigenvector
 from hashweave.hashers.supervised.base import SupervisedHasher
 from hashweave.views import Matrix
 
 
+@with_parameters
 class S3PLH(SupervisedHasher):
     """Sequential projection learning with labels (Wang, Kumar and Chang, 2010): SSH, bit by bit.
 
@@ -23,19 +24,9 @@ class S3PLH(SupervisedHasher):
     the longest row's squared length, which is about 0.5 in these units.
     """
 
-    def __init__(
-        self,
-        n_bits: int = 64,
-        *,
-        eta: float = 0.1,
-        alpha: float = 10.0,
-        n_samples: int = 2000,
-        random_state: Seed = None,
-    ) -> None:
-        super().__init__(n_bits, random_state=random_state)
-        self.eta = eta
-        self.alpha = alpha
-        self.n_samples = n_samples
+    eta: float = 0.1
+    alpha: float = 10.0
+    n_samples: int = 2000
 
     def _learn(self, data: Matrix, labels: Labels, rng: Generator) -> HashFunction:
         eta = check_number("eta", self.eta, positive=False)

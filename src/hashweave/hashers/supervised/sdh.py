@@ -6,7 +6,7 @@ from numpy.random import Generator
 from hashweave.encoder.parts import HashFunction
 from hashweave.encoder.steps.common import Linear
 from hashweave.errors import InputError, check_integer
-from hashweave.hashers.base import Seed, check_number
+from hashweave.hashers.base import check_number, with_parameters
 from hashweave.hashers.numerics import kernels
 from hashweave.hashers.numerics.labels import Labels
 from hashweave.hashers.numerics.ridge import ridge_map
@@ -19,6 +19,7 @@ _KERNEL_RIDGE = 1e-2
 _SWEEPS = 10
 
 
+@with_parameters
 class SDH(SupervisedHasher):
     """Supervised discrete hashing (Shen, Shen, Liu and Shen, 2015): bits that predict the labels.
 
@@ -35,25 +36,12 @@ class SDH(SupervisedHasher):
 
     _needs = ("classes or tags",)
 
-    def __init__(
-        self,
-        n_bits: int = 64,
-        *,
-        n_anchors: int = 1000,
-        sigma: float | None = None,
-        ridge: float = 1.0,
-        nu: float = 1e-5,
-        n_iter: int = 5,
-        n_samples: int = 20_000,
-        random_state: Seed = None,
-    ) -> None:
-        super().__init__(n_bits, random_state=random_state)
-        self.n_anchors = n_anchors
-        self.sigma = sigma
-        self.ridge = ridge
-        self.nu = nu
-        self.n_iter = n_iter
-        self.n_samples = n_samples
+    n_anchors: int = 1000
+    sigma: float | None = None
+    ridge: float = 1.0
+    nu: float = 1e-5
+    n_iter: int = 5
+    n_samples: int = 20_000
 
     def _learn(self, data: Matrix, labels: Labels, rng: Generator) -> HashFunction:
         if labels.are_pairs:

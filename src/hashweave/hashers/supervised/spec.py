@@ -5,13 +5,14 @@ from numpy.random import Generator
 
 from hashweave.encoder.parts import HashFunction
 from hashweave.errors import check_integer
-from hashweave.hashers.base import Seed, check_number
+from hashweave.hashers.base import check_number, with_parameters
 from hashweave.hashers.numerics.labels import Labels, draw_pairs
 from hashweave.hashers.numerics.stumps import Stumps
 from hashweave.hashers.supervised.base import SupervisedHasher
 from hashweave.views import Matrix
 
 
+@with_parameters
 class SPEC(SupervisedHasher):
     """SPEC hashing (Lin, Ross and Yagnik, 2010): stumps that lower a cross-entropy of pairs.
 
@@ -25,19 +26,9 @@ class SPEC(SupervisedHasher):
     avoids the sum over all pairs by bounding it with conditional entropies.
     """
 
-    def __init__(
-        self,
-        n_bits: int = 64,
-        *,
-        decay: float | None = None,
-        n_samples: int = 4000,
-        n_pairs: int = 20_000,
-        random_state: Seed = None,
-    ) -> None:
-        super().__init__(n_bits, random_state=random_state)
-        self.decay = decay
-        self.n_samples = n_samples
-        self.n_pairs = n_pairs
+    decay: float | None = None
+    n_samples: int = 4000
+    n_pairs: int = 20_000
 
     def _learn(self, data: Matrix, labels: Labels, rng: Generator) -> HashFunction:
         half = check_integer("n_pairs", self.n_pairs, 2, 200_000) // 2

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.random import Generator
 
 from hashweave.encoder.parts import HashFunction
-from hashweave.hashers.base import Seed, check_flag, check_number
+from hashweave.hashers.base import check_flag, check_number, with_parameters
 from hashweave.hashers.numerics.labels import Labels, signed_weights
 from hashweave.hashers.numerics.pca import fix_signs, top_eigenpairs
 from hashweave.hashers.numerics.rotation import random_rotation
@@ -13,6 +13,7 @@ from hashweave.hashers.supervised.base import SupervisedHasher
 from hashweave.views import Matrix
 
 
+@with_parameters
 class SSH(SupervisedHasher):
     """Semi-supervised hashing (Wang, Kumar and Chang, 2012): PCA, bent toward the labels.
 
@@ -28,21 +29,10 @@ class SSH(SupervisedHasher):
     among the leading principal components, which are also the columns that L is taken in.
     """
 
-    def __init__(
-        self,
-        n_bits: int = 64,
-        *,
-        eta: float = 0.1,
-        rho: float | None = 0.1,
-        rotate: bool = True,
-        n_samples: int = 4000,
-        random_state: Seed = None,
-    ) -> None:
-        super().__init__(n_bits, random_state=random_state)
-        self.eta = eta
-        self.rho = rho
-        self.rotate = rotate
-        self.n_samples = n_samples
+    eta: float = 0.1
+    rho: float | None = 0.1
+    rotate: bool = True
+    n_samples: int = 4000
 
     def _learn(self, data: Matrix, labels: Labels, rng: Generator) -> HashFunction:
         eta = check_number("eta", self.eta, positive=False)

@@ -12,7 +12,7 @@ from hashweave import _native
 from hashweave._system import forks
 from hashweave._system.files import PathLike, check_replaceable, replacing
 from hashweave._system.formats import damaged
-from hashweave.errors import InputError, unknown_name
+from hashweave.errors import InputError, counted, unknown_name
 from hashweave.index.arguments import (
     OutOfMemoryError,
     as_floats,
@@ -84,7 +84,7 @@ class VectorIndex:
         kept = "" if state.matrices is not None else ", no vectors kept"
         return (
             f"<VectorIndex of {len(self):,} x {self.width}, {self.metric}, "
-            f"{parts:,} partition{'s' * (parts != 1)}{kept}>"
+            f"{counted(parts, 'partition')}{kept}>"
         )
 
     def add(self, vectors: Vectors) -> None:

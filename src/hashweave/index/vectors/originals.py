@@ -7,6 +7,9 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 from numpy.typing import ArrayLike
 
+from hashweave._system.batches import (
+    batch_size,
+)
 from hashweave._system.files import writing
 from hashweave.errors import InputError
 from hashweave.index.arguments import Floats, as_floats, as_matrix
@@ -14,7 +17,6 @@ from hashweave.index.vectors.quantiser import MAX_WIDTH
 
 Vectors = ArrayLike | Iterable[ArrayLike]
 
-_BATCH_VALUES = 1 << 21
 _LARGEST_TO_JOIN = 64 << 20
 
 
@@ -35,7 +37,7 @@ def take_in(vectors: Vectors, metric: str, width: int | None, *, own: bool) -> F
 
 
 def batches(shape: tuple[int, ...]) -> Iterator[slice]:
-    n_rows, step = shape[0], _BATCH_VALUES // shape[1]
+    n_rows, step = shape[0], batch_size(8 * shape[1])
     return (slice(first, min(first + step, n_rows)) for first in range(0, n_rows, step))
 
 

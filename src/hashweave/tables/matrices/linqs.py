@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 from scipy import sparse
 
-from hashweave.errors import FileError
+from hashweave.errors import FileError, counted
 from hashweave.tables.matrices.dataset import Dataset
 from hashweave.tables.matrices.opening import files_in, plain_name
 from hashweave.tables.readers import read_links
@@ -87,7 +87,7 @@ def _read_content(path: Path) -> tuple[dict[str, int], Matrix, Array]:
 
 def _read_cites(path: Path, rows: dict[str, int]) -> tuple[Matrix, tuple[str, ...]]:
     table = read_links(path, rows.__contains__)
-    named = [pair for batch in table.batches(100_000) for pair in batch.frame.iter_rows()]
+    named = [pair for batch in table.batches() for pair in batch.frame.iter_rows()]
     known = [(rows[a], rows[b]) for a, b in named if a in rows and b in rows]
     if not known:
         raise FileError(f"{path} links no two papers of the .content file beside it.")
@@ -95,5 +95,5 @@ def _read_cites(path: Path, rows: dict[str, int]) -> tuple[Matrix, tuple[str, ..
     links = sparse.csr_array((np.ones(len(known)), ends), shape=(len(rows), len(rows)))
     notes = tuple(table.notes)
     if lost := len(named) - len(known):
-        notes += (f"Left out {lost:,} link{'s' * (lost > 1)} to papers that have no content.",)
+        notes += (f"Left out {counted(lost, 'link')} to papers that have no content.",)
     return (links + links.T > 0).astype(np.float32), notes

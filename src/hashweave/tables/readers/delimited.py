@@ -16,7 +16,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from hashweave.errors import option, shown
+from hashweave.errors import first_few, option, shown
 from hashweave.tables.readers.dialect import allow_long_cells, sniff
 from hashweave.tables.readers.header import extent, find_header, name_columns, read_header
 from hashweave.tables.readers.source import DecodedText, SourceFile
@@ -92,7 +92,8 @@ class _Parser:
                 batch, line = parsed or self._parse_irregular(block, stream, line)
                 yield self._without_headers(batch, repeats)
         if repeats:
-            self.table.note(f"skipped the header where it is repeated, in {_lines(repeats)}.")
+            lines = f"line{'s' * (len(repeats) > 1)} {first_few(repeats, 5)}"
+            self.table.note(f"skipped the header where it is repeated, in {lines}.")
 
     def _parse_regular(self, block: str, line: int) -> tuple[Batch, int] | None:
         if self.spaced or not self.separator.isascii() or "\x1a" in block or block[0] == "\ufeff":
@@ -238,9 +239,3 @@ def _regular_records(
     if (counts != width - 1).any():
         return None
     return np.concatenate([[0], closing + 1]).astype(np.int64)
-
-
-def _lines(positions: list[int]) -> str:
-    listed = ", ".join(map(str, positions[:5]))
-    more = f" and {len(positions) - 5:,} more" if len(positions) > 5 else ""
-    return f"line{'s' * (len(positions) > 1)} {listed}{more}"

@@ -10,12 +10,13 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from hashweave._system.batches import (
+    spans,
+)
 from hashweave.errors import shown
 from hashweave.tables.readers.header import name_columns
 from hashweave.tables.readers.table import Batch, Table
 from hashweave.tables.readers.values import ColumnType, lossless_text, plain, storable, to_series
-
-_CHUNK_ROWS = 10_000
 
 Chunk = tuple[list[Any], Sequence[int]]
 
@@ -69,9 +70,7 @@ def from_dicts(table: Table, records: Iterable[Any]) -> Table:
     rows = [dict(record) if isinstance(record, Mapping) else record for record in records]
 
     def chunks() -> Iterator[Chunk]:
-        for start in range(0, len(rows), _CHUNK_ROWS):
-            part = rows[start : start + _CHUNK_ROWS]
-            yield part, range(start + 1, start + len(part) + 1)
+        return ((rows[span], range(span.start + 1, span.stop + 1)) for span in spans(len(rows)))
 
     schema = RecordSchema(table, chunks)
     table.pieces = lambda: (schema.batch(*chunk) for chunk in chunks())

@@ -1,17 +1,17 @@
 """Tables that come with types: Polars and pandas frames, and dicts of columns."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sized
+from collections.abc import Iterable, Mapping, Sized
 from itertools import islice
 from typing import Any
 
 import numpy as np
 import polars as pl
 
+from hashweave._system.batches import spans
 from hashweave.tables.readers.header import name_columns
 from hashweave.tables.readers.table import Batch, Table
 from hashweave.tables.readers.values import ColumnType, lossless_text, plain, to_series
 
-_PIECE_ROWS = 100_000
 _WIDE_INTEGERS = {"UInt64", "Int128", "UInt128"}
 _TICKS_A_DAY = {"D": 1, "ms": 864e5, "us": 864e8, "ns": 864e11}
 # Polars writes dates up to some 262,000 years away, and crashes on the rest.
@@ -23,12 +23,9 @@ def from_polars(table: Table, frame: pl.DataFrame) -> Table:
     table.columns = name_columns(table, frame.columns)
     table.estimated_rows = frame.height
     dtypes = kept_types(frame.lazy())
-
-    def pieces() -> Iterator[Batch]:
-        for start in range(0, frame.height, _PIECE_ROWS):
-            yield typed_batch(table, frame.slice(start, _PIECE_ROWS), dtypes, start)
-
-    table.pieces = pieces
+    table.pieces = lambda: (
+        typed_batch(table, frame[span], dtypes, span.start) for span in spans(frame.height)
+    )
     return table
 
 

@@ -7,6 +7,9 @@ from itertools import islice
 import numpy as np
 import polars as pl
 
+from hashweave._system.batches import (
+    BATCH_ROWS,
+)
 from hashweave.errors import shown
 from hashweave.tables.cells.text import id_texts
 from hashweave.tables.readers.dialect import allow_long_cells
@@ -16,7 +19,6 @@ from hashweave.tables.readers.table import MAX_CELL_LENGTH, Batch, Table
 LINK_COLUMNS = ["source", "target"]
 _END_NAMES = [("source", "target"), ("src", "dst"), ("from", "to")]
 _SEPARATORS = ("\t", ",", ";", "|", None)
-_CHUNK_ROWS = 100_000
 
 IsId = Callable[[str], bool]
 
@@ -28,7 +30,7 @@ def links_of_table(table: Table) -> Table:
     ends = _end_columns(table, table.columns)
 
     def pieces() -> Iterator[Batch]:
-        for batch in table.batches(_CHUNK_ROWS):
+        for batch in table.batches():
             ids = (_as_ids(table, batch.frame.to_series(index)) for index in ends)
             frame = pl.DataFrame(dict(zip(LINK_COLUMNS, ids, strict=True)))
             yield _complete(table, Batch(frame, batch.positions))
@@ -86,7 +88,7 @@ def links_of_text(source: SourceFile, is_id: IsId, encoding: str | None) -> Tabl
         lines = islice(_lines(table, text, is_id), skipped, None)
         while True:
             sources, targets, positions = [], [], []
-            for position, line in islice(lines, _CHUNK_ROWS):
+            for position, line in islice(lines, BATCH_ROWS):
                 cells = _split(line, separator)
                 if len(cells) <= max(first, second) or any(cells[width:]):
                     raise table.error(

@@ -7,11 +7,14 @@ from typing import Any
 
 import polars as pl
 
+from hashweave._system.batches import (
+    BATCH_BYTES,
+)
 from hashweave.errors import MissingExtraError, import_extra, shown
 from hashweave.tables.readers.frames import convert, kept_types, typed_batch
 from hashweave.tables.readers.header import name_columns
 from hashweave.tables.readers.source import SourceFile
-from hashweave.tables.readers.table import BATCH_BYTES, Batch, Table
+from hashweave.tables.readers.table import Batch, Table
 
 _FIRST_ROWS, _MOST_ROWS = 256, 500_000
 _BLAME = ("Parquet file", "Copy or export it again.")

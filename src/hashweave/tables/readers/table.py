@@ -12,12 +12,15 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from hashweave._system.batches import (
+    BATCH_BYTES,
+    BATCH_ROWS,
+)
 from hashweave.errors import FileError, HashweaveError, InputError, check_integer
 
 MAX_COLUMNS = 2_000
 MAX_CELL_LENGTH = 1_000_000
 MAX_LINE_LENGTH = 32_000_000
-BATCH_BYTES = 16_000_000
 
 _UNIT = re.compile(r"\D{1,10}")
 _DIGITS = re.compile(r"[-+]?[\d.,]+")
@@ -91,7 +94,7 @@ class Table:
         place = f"{self.unit} {position}"
         return f"{self.name}, {place}" if self.path else place
 
-    def batches(self, size: int = 20_000) -> Iterator[Batch]:
+    def batches(self, size: int = BATCH_ROWS) -> Iterator[Batch]:
         """Yield the rows in order, at most `size` at a time and fewer where cells are long.
 
         Rows in which every cell is empty are left out, and no batch is empty.

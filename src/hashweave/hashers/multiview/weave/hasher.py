@@ -14,11 +14,11 @@ from hashweave.encoder.steps.common import Beside, Normalise, run
 from hashweave.errors import InputError, check_integer
 from hashweave.hashers.base import (
     Hasher,
-    Seed,
     check_choice,
     check_flag,
     check_view_weights,
     joined,
+    with_parameters,
 )
 from hashweave.hashers.multiview.weave.embedded_view import EmbeddedView, lift, representative_rows
 from hashweave.hashers.multiview.weave.neighbors import even_cuts, learn_neighbors, tune_planes
@@ -32,6 +32,7 @@ from hashweave.views import Array, Views
 _MOMENT_ROWS = 20_000
 
 
+@with_parameters
 class Weave(Hasher):
     """One model that encodes all, some or one of the views into one Hamming space.
 
@@ -58,23 +59,11 @@ class Weave(Hasher):
         spreading_: By name, from 0 to 1, how far the other views were spread over each view.
     """
 
-    def __init__(
-        self,
-        n_bits: int = 64,
-        *,
-        goal: str = "topics",
-        supervised: bool = False,
-        view_weights: Mapping[str, float] | None = None,
-        n_anchors: int = 1000,
-        max_rows: int = 200_000,
-        random_state: Seed = None,
-    ) -> None:
-        super().__init__(n_bits, random_state=random_state)
-        self.goal = goal
-        self.supervised = supervised
-        self.view_weights = view_weights
-        self.n_anchors = n_anchors
-        self.max_rows = max_rows
+    goal: str = "topics"
+    supervised: bool = False
+    view_weights: Mapping[str, float] | None = None
+    n_anchors: int = 1000
+    max_rows: int = 200_000
 
     @property
     def supervision(self) -> Literal["none", "required"]:  # type: ignore[override]

@@ -6,6 +6,9 @@ from dataclasses import replace
 import numpy as np
 from scipy import linalg
 
+from hashweave._system.batches import (
+    CACHE_ROWS,
+)
 from hashweave.encoder.steps.base import Step
 from hashweave.encoder.steps.common import Linear, Parallel
 from hashweave.encoder.steps.lattice import LEAST_GAMMA, LatticeKernel
@@ -21,7 +24,6 @@ _RIDGE = 1e-5
 _RIDGES_TRIED = _RIDGE * np.logspace(0, 5, 11)
 _ENOUGH_WITHOUT_KERNEL = 0.97
 _MOST_ROWS = 30_000
-_CHUNK_ROWS = 4096
 
 
 class Regression:
@@ -82,8 +84,8 @@ class Regression:
         return Block(spread_rows(np.concatenate(parts), present), present)
 
     def _features(self, rows: Array) -> Iterator[tuple[Array, Array]]:
-        for start in range(0, len(rows), _CHUNK_ROWS):
-            chunk = rows[start : start + _CHUNK_ROWS]
+        for start in range(0, len(rows), CACHE_ROWS):
+            chunk = rows[start : start + CACHE_ROWS]
             points = self._view.embedded[self._view.places(chunk)]
             parts = [points, self._kernel.features(points), self._told[chunk]]
             yield chunk, np.hstack(parts, dtype=np.float64)

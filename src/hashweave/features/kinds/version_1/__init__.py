@@ -1,4 +1,7 @@
-"""Version 1 of the kinds that have changed, which a file keeps until it is refitted."""
+"""Version 1 of the kinds that have changed, which a file keeps until it is refitted.
+
+Only files of the first release come here.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,7 +12,7 @@ from hashweave.features.base import Block, Featuriser
 from hashweave.features.kinds.category import Category
 from hashweave.features.kinds.tags import Tags, split_items
 from hashweave.features.kinds.vector import CentredVector
-from hashweave.features.text import first_rules
+from hashweave.features.kinds.version_1 import cleaning, cutting
 from hashweave.tables.cells.text import as_text
 
 
@@ -25,11 +28,11 @@ class FirstLongText(Featuriser, kind="long text"):
     grams: bool = False
 
     def transform(self, values: Sequence[Any], salt: int) -> dict[str, Block]:
-        points = first_rules.code_points(values)
-        rows = tokens.row_numbers(points)
-        found = tokens.words(points, rows)
+        points = cleaning.code_points(values)
+        rows = cutting.row_numbers(points)
+        found = cutting.words(points, rows)
         if self.grams:
-            found += tokens.grams(points, rows)
+            found += cutting.grams(points, rows)
         return {"": tokens.count(found, len(values), salt)}
 
     def read_free_text(self, text: str) -> Any:
@@ -49,7 +52,7 @@ class FirstLabels:
         return None
 
     def _labels(self, items: Sequence[Any]) -> list[str]:
-        return list(map(first_rules.as_label, items))
+        return list(map(cleaning.as_label, items))
 
 
 @dataclass(frozen=True, eq=False)

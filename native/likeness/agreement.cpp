@@ -9,7 +9,6 @@ namespace {
 using Span = Wording::Span;
 using Use = Wording::Use;
 
-constexpr size_t kPairsATask = 2048;
 // Only so many words of a value are tried in other spellings, and so many letters for edits.
 constexpr size_t kMostRespelled = 24, kMostLetters = 400, kMostEdited = 64;
 constexpr float kMoved = 0.9f, kAcronym = 0.8f;
@@ -17,7 +16,22 @@ constexpr float kMoved = 0.9f, kAcronym = 0.8f;
 constexpr float kSlipsRecur = 3;
 
 uint8_t share(float part, float whole = 1) { return uint8_t(255 * part / whole + 0.5f); }
-uint8_t logged(float amount) { return uint8_t(std::min(48 * std::log(1 + amount) + 0.5f, 255.0f)); }
+uint8_t log_byte(float amount) {
+    return uint8_t(std::min(48 * std::log(1 + amount) + 0.5f, 255.0f));
+}
+
+// Most amounts are whole sixteenths.
+const auto kLogOfSixteenths = [] {
+    std::array<uint8_t, 4096> found;
+    for (size_t at = 0; at < found.size(); ++at) found[at] = log_byte(float(at) / 16);
+    return found;
+}();
+
+uint8_t logged(float amount) {
+    const auto at = uint32_t(int(16 * amount));
+    return at < 4096 && float(at) == 16 * amount ? kLogOfSixteenths[at] : log_byte(amount);
+}
+
 float mass(const Use& use) { return float(use.rarity) / 16; }
 
 // The same for the same letters in any order.
@@ -61,18 +75,19 @@ struct Tally {
     int unmet_numbers = 0;
 };
 
-// It keeps its memory from pair to pair.
-class Comparer {
+}  // namespace
+
+class WordComparer::State {
   public:
-    explicit Comparer(const Wording& wording) : of_(wording) {}
+    explicit State(const Wording& wording) : of_(wording) {}
 
     Overlap operator()(size_t first, size_t second, Agreement* found) {
         const WordSet records[2] = {WordSet(of_.texts(first)), WordSet(of_.texts(second))};
-        for (size_t column = 0; column < of_.n_columns(); ++column) {
+        for (size_t column = 0; column < of_.n_columns; ++column) {
             a_.words = of_.cell(first, column), b_.words = of_.cell(second, column);
             const bool is_present = a_.words.size() && b_.words.size();
             found[column] =
-                is_present ? agreement(column < of_.n_texts() ? records : nullptr) : Agreement{};
+                is_present ? agreement(column < of_.n_texts ? records : nullptr) : Agreement{};
         }
         float shared[2] = {}, all[2] = {1e-3f, 1e-3f};
         for (const int own : {0, 1}) {
@@ -249,8 +264,7 @@ class Comparer {
         for (const int which : {0, 1}) {
             of_.each_gram((which ? b_ : a_).words, [&](uint32_t gram) {
                 if (seen_[gram] >> which & 1) return;
-                const float rarity = of_.gram_rarity(gram);
-                const auto square = uint64_t(64 * rarity * rarity) + 1;
+                const uint64_t square = of_.gram_weights[gram];
                 squares[which] += square, product += seen_[gram] * square;
                 seen_[gram] |= 1 << which, grams_.push_back(gram);
             });
@@ -264,7 +278,7 @@ class Comparer {
         Tally sums;
         for (size_t at = 0; at < side.words.size(); ++at) {
             const float whole = mass(side.words[at]), met = whole * side.met[at];
-            const bool is_number = word(side, at).outline.n_digits;
+            const bool is_number = side.words[at].has_digits;
             sums.all += whole, sums.met += met, sums.met_numbers += is_number * met;
             if (met) {
                 sums.shortened += (side.ways[at] == Way::kShortened) * whole;
@@ -283,19 +297,11 @@ class Comparer {
     std::vector<uint32_t> grams_;
 };
 
-}  // namespace
+WordComparer::WordComparer(const Wording& wording) : state_(std::make_unique<State>(wording)) {}
+WordComparer::~WordComparer() = default;
 
-void compare(const Wording& wording, const int32_t* first, const int32_t* second, size_t n_pairs,
-             Agreement* agreements, Overlap* overlaps, Job& job) {
-    const double cost = 400.0 * double(n_pairs * wording.n_columns());
-    job.run(divide_up(n_pairs, kPairsATask), job.threads_for(cost), [&](size_t task) {
-        Comparer comparer(wording);
-        const size_t last = std::min(n_pairs, (task + 1) * kPairsATask);
-        for (size_t pair = task * kPairsATask; pair < last; ++pair) {
-            Agreement* const own = agreements + pair * wording.n_columns();
-            overlaps[pair] = comparer(first[pair], second[pair], own);
-        }
-    });
+Overlap WordComparer::operator()(size_t first, size_t second, Agreement* found) {
+    return (*state_)(first, second, found);
 }
 
 }  // namespace hashweave

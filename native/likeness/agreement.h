@@ -1,6 +1,8 @@
 // How far the words of two records agree, in numbers that mean the same in any table.
 #pragma once
 
+#include <memory>
+
 #include "likeness/wording.h"
 
 namespace hashweave {
@@ -35,8 +37,18 @@ struct Overlap {
     uint8_t least_share, most_share, shared_mass;
 };
 
-// Write an agreement for each pair and column, and an overlap for each pair.
-void compare(const Wording& wording, const int32_t* first, const int32_t* second, size_t n_pairs,
-             Agreement* agreements, Overlap* overlaps, Job& job);
+// It keeps its memory from pair to pair.
+class WordComparer {
+  public:
+    explicit WordComparer(const Wording& wording);
+    ~WordComparer();
+
+    // Write an agreement for each column.
+    Overlap operator()(size_t first, size_t second, Agreement* found);
+
+  private:
+    class State;
+    std::unique_ptr<State> state_;
+};
 
 }  // namespace hashweave

@@ -20,11 +20,14 @@ class Arrays {
     template <class T>
     Items<T> get(nb::handle array) {
         const View& view = views_.emplace_back(array);
-        const char* format = std::is_same_v<T, float> ? "f" : std::is_signed_v<T> ? "i" : "B";
-        const bool is_int32 = std::is_same_v<T, int32_t> && view.holds("l") && view->itemsize == 4;
-        const bool is_mask = sizeof(T) == 1 && view.holds("?");
-        if (!view.holds(format) && !is_int32 && !is_mask)
+        const std::string_view formats = std::is_floating_point_v<T> ? "fd"
+                                         : std::is_signed_v<T>       ? "bhilq"
+                                                                     : "BHILQ?";
+        const std::string_view format = view->format ? view->format : "";
+        if (format.size() != 1 || formats.find(format) == formats.npos ||
+            view->itemsize != sizeof(T)) {
             throw nb::type_error("wrong type of array");
+        }
         return {reinterpret_cast<const T*>(view.data()), size_t(view->len) / sizeof(T)};
     }
 

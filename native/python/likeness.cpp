@@ -1,58 +1,129 @@
-// The binding of the comparison of records by their words.
-#include "likeness/agreement.h"
+// The bindings that cut a table into words, find each row's neighbors, and compare pairs of rows.
+#include "entities/blocking.h"
+#include "likeness/comparison.h"
+#include "likeness/counting.h"
 #include "python/arguments.h"
 
 namespace hashweave {
 namespace {
 
-void make(Wording* wording, size_t n_columns, size_t n_texts) {
-    if (!n_columns || n_texts > n_columns) throw nb::value_error("wrong number of columns");
-    new (wording) Wording(n_columns, n_texts);
+// From a hashweave.entities.encoding.Wording.
+Wording as_wording(Arrays& arrays, nb::handle given) {
+    const auto n_columns = nb::cast<size_t>(given[0]), n_texts = nb::cast<size_t>(given[1]);
+    const auto entries = arrays.get<uint64_t>(given[3]);
+    const auto starts = arrays.get<uint32_t>(given[5]);
+    return {(starts.size - 1) / n_columns,
+            n_columns,
+            n_texts,
+            entries.size / 2,
+            reinterpret_cast<const char*>(arrays.get<uint8_t>(given[2]).data),
+            reinterpret_cast<const Wording::Entry*>(entries.data),
+            reinterpret_cast<const Wording::Use*>(arrays.get<uint64_t>(given[4]).data),
+            starts.data,
+            arrays.get<uint16_t>(given[6], Wording::kGrams)};
 }
 
-// The rows' keys, by column.
-nb::object add(Wording& wording, const nb::list& given, size_t n_rows) {
-    const size_t n_columns = wording.n_columns();
-    if (given.size() != n_columns) throw nb::value_error("wrong number of columns");
+// The part's words, and its rows' keys by column.
+nb::tuple cut(const nb::list& given, size_t n_rows) {
     std::vector<Text> texts;
     for (const nb::handle text : given)
         texts.push_back(text.is_none() ? Text{} : as_text(text, n_rows));
-    Buffer<uint64_t> keys(n_rows * n_columns);
-    without_gil(1, [&](Job& job) { wording.add(texts, n_rows, keys.data(), job); });
-    return to_numpy(keys, n_rows, n_columns);
+    Buffer<uint64_t> keys(n_rows * texts.size());
+    std::string part;
+    without_gil(1, [&](Job& job) { part = cut_part(texts, n_rows, keys.data(), job); });
+    return nb::make_tuple(nb::bytes(part.data(), part.size()), to_numpy(keys, n_rows, texts.size()));
 }
 
-void count(Wording& wording, nb::handle rows, size_t split) {
+nb::tuple count(const nb::list& given, size_t n_columns, size_t n_texts, nb::handle places,
+                nb::handle is_counted, size_t split) {
+    if (!n_columns || n_texts > n_columns) throw nb::value_error("wrong number of columns");
     Arrays arrays;
-    const size_t size = nb::len(rows);
-    const int32_t* places = arrays.places(rows, size, wording.n_rows());
-    without_gil(1, [&](Job& job) { wording.count(places, size, split, job); });
+    std::vector<std::string_view> parts;
+    for (const nb::handle part : given) {
+        const auto bytes = arrays.get<uint8_t>(part);
+        parts.emplace_back(reinterpret_cast<const char*>(bytes.data), bytes.size);
+    }
+    const size_t n_rows = nb::len(places);
+    const TableShape shape{n_rows,
+                           n_columns,
+                           n_texts,
+                           arrays.places(places, n_rows, n_rows),
+                           arrays.get<uint8_t>(is_counted, n_rows),
+                           split};
+    CountedWords found;
+    without_gil(0, [&](Job& job) { found = count_words(parts, shape, job); });
+    return to_vectors(found.letters, found.entries, found.uses, found.starts, found.gram_weights);
 }
 
-// Pairs by columns by the bytes of an Agreement, and pairs by those of an Overlap.
-nb::tuple compare_pairs(const Wording& wording, nb::handle first, nb::handle second) {
+nb::tuple list(nb::handle given, nb::handle weights, nb::handle is_target) {
     Arrays arrays;
-    const size_t n_pairs = nb::len(first), n_rows = wording.n_rows();
-    const int32_t* one = arrays.places(first, n_pairs, n_rows);
-    const int32_t* other = arrays.places(second, n_pairs, n_rows);
-    Buffer<uint8_t> agreements(n_pairs * wording.n_columns() * sizeof(Agreement));
-    Buffer<uint8_t> overlaps(n_pairs * sizeof(Overlap));
+    const Wording wording = as_wording(arrays, given);
+    const float* by_column = arrays.get<float>(weights, wording.n_columns);
+    const uint8_t* mask = arrays.get<uint8_t>(is_target, wording.n_rows);
+    WordLists found;
+    without_gil(1, [&](Job& job) { found = list_words(wording, by_column, mask, job); });
+    return to_vectors(found.starts, found.rows, found.impacts);
+}
+
+nb::object neighbors(nb::handle given, nb::handle weights, const nb::tuple& lists,
+                     nb::handle queries, size_t n_postings, size_t most, size_t fewest,
+                     float least_share) {
+    if (!n_postings || !most) throw nb::value_error("no effort");
+    Arrays arrays;
+    const Wording wording = as_wording(arrays, given);
+    const uint32_t* starts = arrays.get<uint32_t>(lists[0], wording.n_words + 1);
+    const Blocking index{wording, arrays.get<float>(weights, wording.n_columns), starts,
+                         arrays.get<uint32_t>(lists[1], starts[wording.n_words]),
+                         arrays.get<uint8_t>(lists[2], starts[wording.n_words])};
+    const size_t size = nb::len(queries);
+    const int32_t* rows = arrays.places(queries, size, wording.n_rows);
+    Buffer<int32_t> found(size * most);
     without_gil(0, [&](Job& job) {
-        compare(wording, one, other, n_pairs, reinterpret_cast<Agreement*>(agreements.data()),
-                reinterpret_cast<Overlap*>(overlaps.data()), job);
+        find_neighbors(index, rows, size, {n_postings, most, fewest, least_share}, found.data(), job);
     });
-    return nb::make_tuple(to_numpy(agreements, n_pairs, wording.n_columns(), sizeof(Agreement)),
-                          to_numpy(overlaps, n_pairs, sizeof(Overlap)));
+    return to_numpy(found, size, most);
+}
+
+// The fields of a hashweave.entities.compare.Comparisons, after its rows.
+nb::tuple compare_pairs(nb::handle given, nb::handle sources, nb::handle keys, nb::handle counts,
+                        nb::handle surprise, nb::handle implications, nb::handle weights,
+                        size_t n_right, nb::handle first, nb::handle second,
+                        const nb::list& nearness) {
+    Arrays arrays;
+    const Wording wording = as_wording(arrays, given);
+    const size_t width = wording.n_columns, n_rows = wording.n_rows, size = nb::len(first);
+    const Compared table{wording,
+                         arrays.places(sources, width, width),
+                         arrays.get<uint64_t>(keys, n_rows * width),
+                         arrays.get<uint8_t>(counts, n_rows * width),
+                         arrays.get<uint8_t>(surprise, 256 * width),
+                         arrays.get<float>(implications, width * width),
+                         arrays.get<float>(weights, width),
+                         n_right};
+    PairsToCompare pairs{
+        size, arrays.places(first, size, n_rows), arrays.places(second, size, n_rows), {}};
+    for (size_t source = 0; source < width; ++source) {
+        const nb::object own = nearness[source];
+        pairs.nearness.push_back(own.is_none() ? nullptr : arrays.get<int16_t>(own, size));
+    }
+    Buffer<uint8_t> terms(size * width * sizeof(Terms)), levels(size * width);
+    Buffer<uint8_t> overlaps(size * sizeof(Overlap));
+    Buffer<float> likeness(size);
+    const Comparisons found{reinterpret_cast<Terms*>(terms.data()), levels.data(),
+                            reinterpret_cast<Overlap*>(overlaps.data()), likeness.data()};
+    without_gil(0, [&](Job& job) { compare(table, pairs, found, job); });
+    return nb::make_tuple(to_numpy(terms, size, width, sizeof(Terms)), to_numpy(levels, size, width),
+                          to_numpy(overlaps, size, sizeof(Overlap)), to_numpy(likeness, size));
 }
 
 }  // namespace
 
 void bind_likeness(nb::module_& module) {
-    nb::class_<Wording>(module, "Wording")
-        .def("__init__", make)
-        .def("add", add)
-        .def("count", count)
-        .def("compare", compare_pairs);
+    module.def("cut_words", cut)
+        .def("count_words", count)
+        .def("list_words", list)
+        .def("find_neighbors", neighbors)
+        .def("compare_pairs", compare_pairs);
 }
 
 }  // namespace hashweave

@@ -41,4 +41,5 @@ NB_MODULE(_native, module) {
     bind_vectors(module);
     bind_words(module);
     bind_likeness(module);
+    bind_entities(module);
 }

@@ -25,12 +25,19 @@ class WordReader {
     // Call `visit` with each word of a row, in UTF-8.
     template <class Visit>
     void operator()(const Text& text, size_t row, const Visit& visit) {
+        (*this)(cleaned(text.rows[row]), text, row, visit);
+    }
+
+    // The same in two steps, for a caller that wants the cleaned text too.
+    Points cleaned(std::string_view row) { return clean_(row); }
+    template <class Visit>
+    void operator()(Points cleaned, const Text& text, size_t row, const Visit& visit) {
         const auto spelled = [&](Points points) {
             word_.clear();
             for (const char32_t point : points.substr(0, kLongestWord)) append_utf8(word_, point);
             visit(std::string_view(word_).substr(0, kLongestWord));
         };
-        tokens::each_word(clean_(text.rows[row]), spelled, spelled);
+        tokens::each_word(cleaned, spelled, spelled);
         if (!text.latin.empty()) tokens::each_word(clean_(text.latin[row]), spelled, spelled);
     }
 

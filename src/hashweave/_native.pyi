@@ -1,4 +1,5 @@
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,6 +9,7 @@ _Mask = NDArray[np.bool_] | None
 _Rows = NDArray[np.int64]
 _Distances = NDArray[np.int32]
 _Floats = NDArray[np.float32]
+_Array = NDArray[Any]
 
 BLOCK_ROWS: int
 MAX_ROWS: int
@@ -140,10 +142,68 @@ class Postings:
     @property
     def n_rows(self) -> int: ...
 
-class Wording:
-    def __init__(self, n_columns: int, n_texts: int, /) -> None: ...
-    def add(self, texts: list[_Text | None], n_rows: int, /) -> NDArray[np.uint64]: ...
-    def count(self, rows: _Places, split: int, /) -> None: ...
-    def compare(
-        self, first: _Places, second: _Places, /
-    ) -> tuple[NDArray[np.uint8], NDArray[np.uint8]]: ...
+def cut_words(texts: list[_Text | None], n_rows: int, /) -> tuple[bytes, NDArray[np.uint64]]: ...
+def count_words(
+    parts: list[_Array],
+    n_columns: int,
+    n_texts: int,
+    places: _Places,
+    is_counted: _Array,
+    split: int,
+    /,
+) -> tuple[_Array, _Array, _Array, _Array, _Array]: ...
+def list_words(wording: tuple, weights: _Array, is_target: _Array, /) -> tuple[_Array, ...]: ...
+def find_neighbors(
+    wording: tuple,
+    weights: _Array,
+    lists: tuple[_Array, ...],
+    queries: _Places,
+    n_postings: int,
+    most: int,
+    fewest: int,
+    least_share: float,
+    /,
+) -> _Places: ...
+def compare_pairs(
+    wording: tuple,
+    sources: _Places,
+    keys: _Array,
+    counts: _Array,
+    surprise: _Array,
+    implications: _Array,
+    weights: _Array,
+    n_right: int,
+    first: _Places,
+    second: _Places,
+    nearness: list[_Array | None],
+    /,
+) -> tuple[_Array, _Array, _Array, _Array]: ...
+def describe_pairs(
+    inputs: object, pairs: object, places: _Places, log_odds: _Array | None, /
+) -> _Array: ...
+def judge_pairs(
+    layers: dict[str, _Array], by_level: _Array, pairs: object, places: _Places, of_pairs: _Array, /
+) -> tuple[_Array, _Array]: ...
+def highest(
+    first: _Places, second: _Places, scores: _Array, n_rows: int, depth: int, floor: float, /
+) -> _Array: ...
+def ranks_within(groups: _Places, scores: _Array, n_groups: int, /) -> _Places: ...
+def first_equal(keys: _Array, /) -> _Places: ...
+def usable_cores() -> int: ...
+
+class Forest:
+    def __init__(
+        self, labels: _Places, rows: _Places, columns: _Places, values: _Places, n_same: int, /
+    ) -> None: ...
+    def bind(self, first: _Places, second: _Places, /) -> None: ...
+    def agglomerate(
+        self,
+        first: _Places,
+        second: _Places,
+        weight: _Array,
+        chance: _Array,
+        component: _Places,
+        cut: float,
+        /,
+    ) -> _Array: ...
+    def labels(self) -> _Places: ...

@@ -13,14 +13,17 @@ from hashweave.features.text.words import folded_column
 def agreements(pairs, others=()):
     """By term, its bytes for each pair. `others` are more rows, which only count words."""
     texts = [*(text for pair in pairs for text in pair), *others]
-    wording = _native.Wording(1, 1)
-    wording.add([TextColumn(folded_column(texts))], len(texts))
-    wording.count(np.arange(len(texts), dtype=np.int32), 0)
+    rows = np.arange(len(texts), dtype=np.int32)
+    words, keys = _native.cut_words([TextColumn(folded_column(texts))], len(texts))
+    counted = _native.count_words([np.frombuffer(words, np.uint8)], 1, 1, rows, rows >= 0, 0)
+    counts, surprise, one = np.zeros(len(texts), "u1"), np.zeros(256, "u1"), np.ones(1, "f4")
+    table = (1, 1, *counted), rows[:1], keys, counts, surprise, one, one, 0
     first = np.arange(0, 2 * len(pairs), 2, dtype=np.int32)
     found, turned = (
-        wording.compare(*ends)[0][:, 0].T for ends in [(first, first + 1), (first + 1, first)]
+        _native.compare_pairs(*table, *ends, [None])[0][:, 0].T
+        for ends in [(first, first + 1), (first + 1, first)]
     )
-    assert len(found) == Term.EQUAL
+    assert len(found) == len(Term)
     assert np.array_equal(found[: Term.INNER_IS_FIRST], turned[: Term.INNER_IS_FIRST])
     return found.astype(int)
 

@@ -5,8 +5,9 @@ import polars as pl
 import pytest
 
 import hashweave as hw
+from hashweave._system.workspace import Stored
 from hashweave.entities.judge import rounds
-from hashweave.entities.judge.inputs import Verdicts
+from hashweave.entities.scored import Verdicts
 from tests import lookalikes
 from tests.duplicated import duplicated, mistyped, persons
 from tests.lookalikes import scores, table_of
@@ -73,8 +74,9 @@ def test_answers_find_the_cut_in_either_direction(shift, monkeypatch):
     adapt = rounds.Judge.adapt
 
     def shifted(*given, **options):
-        log_odds, evidence = adapt(*given, **options)
-        return Verdicts(log_odds + shift, evidence)
+        found = adapt(*given, **options)
+        verdicts = [part.verdicts for part in found]
+        return found.with_verdicts([Stored(Verdicts(own + shift, rest)) for own, rest in verdicts])
 
     monkeypatch.setattr(rounds.Judge, "adapt", shifted)
     who = np.r_[:700, :200].tolist()

@@ -10,7 +10,7 @@ from scipy.cluster.hierarchy import fcluster, linkage
 
 from hashweave.entities import copies
 from hashweave.entities.cluster import Constraints, Edges, cluster
-from hashweave.entities.pairs import highest, paired_off
+from hashweave.entities.pairs import highest, paired_off, ranks_within
 
 NONE = np.empty((2, 0), int)
 
@@ -70,13 +70,22 @@ def test_assignment_takes_the_best_pair_first():
     assert sorted(paired_off(first, second, scores)) == sorted(expected)
 
 
-def test_the_highest_scores_of_each_group_count_ties_one_by_one():
+def test_the_highest_scores_of_each_row_count_ties_one_by_one():
     rng = np.random.default_rng(0)
-    groups, scores = rng.integers(30, size=100), rng.integers(1, 5, 100).astype(float)
+    (first, second), scores = rng.integers(30, size=(2, 60)), rng.integers(1, 5, 60).astype("f4")
+    own = [scores[(first == row) != (second == row)] for row in range(31)]
+    expected = [[*sorted(some, reverse=True), 0, 0, 0][:3] for some in own]
+    assert highest(first, second, scores, 31, 3, 0).tolist() == expected
+
+
+def test_ranks_within_groups_keep_ties_in_their_order():
+    rng = np.random.default_rng(0)
+    groups, scores = rng.integers(-1, 9, 200), rng.integers(5, size=200)
     expected = [
-        [*sorted(scores[groups == group], reverse=True), 0, 0, 0][:3] for group in range(31)
+        ((groups == group) & ((scores > score) | ((scores == score) & (np.arange(200) < at)))).sum()
+        for at, (group, score) in enumerate(zip(groups, scores, strict=True))
     ]
-    assert highest(groups, scores, 31, 3, 0).T.tolist() == expected
+    assert ranks_within(groups, scores).tolist() == expected
 
 
 def test_a_pair_of_originals_stands_for_their_copies():
@@ -84,7 +93,7 @@ def test_a_pair_of_originals_stands_for_their_copies():
     profile = SimpleNamespace(originals=originals, n_copies=np.bincount(originals, minlength=6))
     judged = [(0, 0), (1, 1), (0, 1), (1, 3)]
     first, second = np.transpose(judged)
-    found = copies.within(profile, SimpleNamespace(first=first, second=second))
+    found = copies.within(profile, first, second)
     expected = [
         (a, b, judged.index(pair))
         for a, b in combinations(range(6), 2)

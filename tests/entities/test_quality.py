@@ -7,9 +7,9 @@ import polars as pl
 import pytest
 
 import hashweave as hw
-from hashweave.entities import propose
+from hashweave.entities import record_set
 from hashweave.entities.judge import rounds
-from hashweave.entities.judge.inputs import Verdicts
+from hashweave.entities.scored import Verdicts
 from tests import lookalikes
 from tests.duplicated import persons
 from tests.lookalikes import scores, slipped, table_of, word
@@ -93,14 +93,14 @@ def without_adapting(monkeypatch):
 
 
 def without_the_judge(monkeypatch):
-    def by_likeness(inputs):
-        return Verdicts(20 * (inputs.likeness - 0.6), np.zeros(inputs.pairs.levels.shape, "f4"))
+    def by_likeness(inputs, pairs):
+        return Verdicts(20 * (pairs.likeness - 0.6), np.zeros(pairs.levels.shape, "f4"))
 
     monkeypatch.setattr(rounds, "shipped", lambda: rounds.Judge([by_likeness]))
 
 
 def without_codes(monkeypatch):
-    monkeypatch.setattr(propose, "_MOST_SCANNED", 0)
+    monkeypatch.setattr(record_set, "needs_codes", lambda *given: False)
 
 
 @pytest.mark.parametrize(

@@ -6,19 +6,20 @@ from dataclasses import dataclass
 import numpy as np
 
 from benchmarks.linkage_sets import Task
-from hashweave._system.reports import no_progress
-from hashweave.entities.aligning import typed_left, unstacked
+from hashweave._system.workspace import Stored, Workspace
 from hashweave.entities.candidates import plausible, proposed
 from hashweave.entities.compare import Comparisons
-from hashweave.entities.inputs import dataset_of, typed_table
-from hashweave.entities.judge.inputs import Context, Inputs, Verdicts
+from hashweave.entities.inputs import typed_left, typed_table, unstacked
+from hashweave.entities.judge.inputs import Adapter, Inputs
 from hashweave.entities.judge.network import Network
 from hashweave.entities.judge.rounds import Judge
-from hashweave.entities.listing import of_table
 from hashweave.entities.pairs import rows_of
+from hashweave.entities.parts import Input
+from hashweave.entities.record_set import RecordSet
+from hashweave.entities.scored import CandidatePairs, StoredPairs, Verdicts
 from hashweave.entities.statistics import TableStatistics
 from hashweave.features.settings import Settings
-from hashweave.tables.readers import open_table
+from hashweave.tables.opening import ReadOptions
 
 
 @dataclass
@@ -36,10 +37,11 @@ class Example:
     @property
     def inputs(self) -> Inputs:
         """For the next round."""
-        given = self.profile, self.pairs, self.profile.n_right > 0
         if self.verdicts is None:
-            return Inputs(*given)
-        return Context(*given, self.verdicts, self.is_adapted, self.many_to_one)
+            return Inputs.of(self.profile, is_link=self.profile.n_right > 0)
+        found = StoredPairs.of(CandidatePairs(self.pairs, self.verdicts))
+        adapter = Adapter.of(self.profile, found, self.many_to_one)
+        return adapter.inputs(found, is_adapted=self.is_adapted)
 
     @property
     def is_of_one_thing(self) -> bool:
@@ -50,31 +52,31 @@ class Example:
 
     def judge(self, network: Network) -> None:
         """Go on to the round after this one. To save memory, the evidence loses some digits."""
-        log_odds, evidence = network(self.inputs)
+        log_odds, evidence = network(self.inputs, self.pairs, self.verdicts)
         self.verdicts, self.is_adapted = Verdicts(log_odds, evidence.astype(np.float16)), True
 
 
-def prepared(task: Task):
-    """The dataset and its sides, as `dedupe` or `link` would have them."""
+def prepared(task: Task, work: Workspace) -> RecordSet:
+    """The dataset as `dedupe` or `link` would have it."""
     warnings.simplefilter("ignore")
-    tables = [open_table(table) for table in task.tables]
-    typed = [typed_table(tables[-1], None, "id", Settings(), None, no_progress)]
-    if len(tables) == 2:
-        listing = of_table(tables[0], "id", None)
-        typed.append(typed_left(tables[0], listing, typed[0], None, None, no_progress)[0])
-    return dataset_of(typed if typed[1:] else [unstacked(typed[0])], no_progress)[:2]
+    *left, right = (Input(table, ReadOptions()).read(work, "id", ()) for table in task.tables)
+    typed = typed_table(right, Settings(), None)
+    tables = [typed, typed_left(left[0], typed, None, None)] if left else [unstacked(typed)]
+    return RecordSet.of(tables, work)
 
 
 def example(task: Task, screen: Judge | None) -> Example:
     """With no screen yet, it has every proposed pair."""
-    dataset, sides = prepared(task)
-    comparer, keys = proposed(dataset)
+    dataset = prepared(task, work := Workspace())
+    rows = dataset.encode(work)
+    comparer, sides, keys = rows.comparer.get(), rows.sides, proposed(work, rows, Stored(None))
     if screen:
-        found = plausible(comparer, keys, screen)
+        stored = plausible(work, rows.comparer, keys, screen)[0]
+        found = stored[np.arange(len(stored))]
         pairs = found.pairs
         verdicts = Verdicts(found.verdicts.log_odds, found.verdicts.evidence.astype(np.float16))
     else:
-        pairs, verdicts = comparer.compare(*rows_of(keys)), None
+        pairs, verdicts = comparer.compare(*rows_of(keys.get())), None
     ids, is_shared = [id for side in sides for id in side.texts], False
     if dataset.n_right:
         originals = comparer.profile.originals
@@ -92,5 +94,5 @@ def example(task: Task, screen: Judge | None) -> Example:
         labels = np.unique([clusters[id] for id in ids], return_inverse=True)[1]
         same = labels[pairs.first] == labels[pairs.second]
     # Some users say that a link is many to one, and the others leave it to the judge.
-    is_told = is_shared and dataset.size % 3 == 0
+    is_told = is_shared and len(ids) % 3 == 0
     return Example(task.family, comparer.profile, pairs, np.array(same, bool), verdicts, is_told)

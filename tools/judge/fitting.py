@@ -1,4 +1,4 @@
-"""Fitting one round of the judge: `entities/judge/network.py` once more, in torch."""
+"""Fitting one round of the judge: `native/entities/network.cpp` once more, in torch."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -50,22 +50,22 @@ class Sample:
         rng, parts, n_levels = np.random.default_rng(seed), [], 0
         for example in examples:
             inputs, pairs, same = example.inputs, example.pairs, example.same
-            before = expit(example.verdicts.log_odds) if example.verdicts else inputs.likeness**4
+            before = expit(example.verdicts.log_odds) if example.verdicts else pairs.likeness**4
             interest = np.sqrt(np.abs(same - before) + 0.002) + 0.1 * same
-            interest *= np.isin(np.arange(len(pairs)), inputs.unsettled()[0]) & (
-                pairs.first != pairs.second
-            )
+            interest *= np.isin(
+                np.arange(len(pairs)), inputs.unsettled(pairs, example.verdicts)
+            ) & (pairs.first != pairs.second)
             n_rows = example.profile.is_original[example.profile.n_right :].sum()
             weight = example.weight * max(1, n_rows / _USUAL_ROWS) ** 0.5
             chances = np.minimum(_PAIRS_A_TABLE * weight * interest / (interest.sum() + 1e-9), 1)
             (chosen,) = (rng.random(len(pairs)) < chances).nonzero()
             mass = same.sum() + 0.5 * before[~same].sum() + 0.05 * n_rows + 10
-            levels = inputs.of_levels()
+            levels = inputs.of_levels
             cells = (pairs.levels[chosen] != Level.MISSING).nonzero()
             parts.append(
                 [
-                    inputs.of_pairs(chosen),
-                    (same + _DOUBT * (expit(12 * inputs.likeness - 6) - same))[chosen].astype(
+                    inputs.of_pairs(pairs, example.verdicts, chosen.astype(np.int32)),
+                    (same + _DOUBT * (expit(12 * pairs.likeness - 6) - same))[chosen].astype(
                         np.float32
                     ),
                     (weight / (mass * chances[chosen])).astype(np.float32),

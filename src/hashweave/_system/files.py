@@ -57,7 +57,7 @@ def replacing(path: PathLike, *, like: Path | None = None) -> Iterator[Path]:
     if target.is_symlink() and target.is_file():
         target = target.resolve()
     model = like if like and not target.exists() else target
-    with _scratch(target) as scratch, writing(target):
+    with scratch_path(target) as scratch, writing(target):
         _make_private(scratch, model)
         yield scratch
         _finish(scratch, model)
@@ -89,8 +89,8 @@ def replacing_together(
             stack.enter_context(_turn(target))
         if check:
             check()
-        new = {target: stack.enter_context(_scratch(target)) for target in targets}
-        old = {target: stack.enter_context(_scratch(target)) for target in targets}
+        new = {target: stack.enter_context(scratch_path(target)) for target in targets}
+        old = {target: stack.enter_context(scratch_path(target)) for target in targets}
         for target in targets:
             with writing(target):
                 _make_private(new[target], target)
@@ -143,13 +143,19 @@ def _turn(target: Path) -> Iterator[None]:
 
 
 @contextmanager
-def _scratch(target: Path) -> Iterator[Path]:
+def scratch_path(target: Path) -> Iterator[Path]:
     """A free path beside the target. It and any `PATH-word` are cleared if this writer is killed.
 
     A writer shows that it lives by a lock on an empty file, its claim. A lock on the scratch file
     would clash with SQLite's on some systems. The two have names of one form, `.NAME.HEX.part`.
     """
     _clear_abandoned(target)
+    process = os.getpid()
+
+    def remove(path: Path) -> None:
+        if os.getpid() == process:  # A forked child leaves it to its parent.
+            _remove(path)
+
     with ExitStack() as stack:
         with writing(target):
             while True:
@@ -157,12 +163,12 @@ def _scratch(target: Path) -> Iterator[Path]:
                 claim = _hidden(target, token[:_KEY_DIGITS])
                 descriptor = system.open_file(claim, os.O_RDWR | os.O_CREAT | os.O_EXCL)
                 stack.callback(os.close, descriptor)
-                stack.callback(_remove, claim)
+                stack.callback(remove, claim)
                 with suppress(OSError):  # Where files cannot be locked, none is ever cleared.
                     system.lock(descriptor, wait=True)
                 if claim.exists():  # Until it was locked, another writer could clear it.
                     break
-        stack.callback(_remove, _hidden(target, token))
+        stack.callback(remove, _hidden(target, token))
         yield _hidden(target, token)
 
 

@@ -42,7 +42,7 @@ def pack_arrays(
     return zlib.compress(safetensors.numpy.save({**arrays, key: text}), -1 if compress else 0)
 
 
-def unpack_arrays(content: bytes, key: str) -> tuple[dict[str, np.ndarray], Any]:
+def unpack_arrays(content: bytes | memoryview, key: str) -> tuple[dict[str, np.ndarray], Any]:
     """The arrays and the header that `pack_arrays` was given."""
     arrays = safetensors.numpy.load(zlib.decompress(content))
     return arrays, json.loads(arrays.pop(key).tobytes())

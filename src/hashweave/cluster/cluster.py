@@ -15,7 +15,7 @@ _CONNECT_SECONDS = 10
 
 
 class Cluster:
-    """Dask workers for `Collection.build` and `Collection.open` to use, through `cluster=`.
+    """Dask workers for a `Collection`, `dedupe` or `link` to use, through `cluster=`.
 
     `scheduler` joins a running cluster, by its address or through a `distributed.Client` of yours,
     which is left open. `workers` instead starts that many processes here, until `close`. They take
@@ -44,7 +44,7 @@ class Cluster:
                 client = _join(scheduler)
                 stack.callback(client.close)
             self._closing = stack.pop_all()
-        self._runner = DaskRunner(client, wait_seconds)
+        self._runner = DaskRunner(client, wait_seconds, is_local=workers is not None)
 
     def __reduce__(self) -> NoReturn:
         raise InputError(

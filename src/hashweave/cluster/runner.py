@@ -17,10 +17,10 @@ _LOOK_SECONDS = 0.5
 
 
 class DaskRunner:
-    """The `shards.runner.Runner` that hands tasks to Dask's workers."""
+    """The `Runner` that hands tasks to Dask's workers."""
 
-    def __init__(self, client: Any, wait_seconds: float) -> None:
-        self.client, self.wait_seconds = client, wait_seconds
+    def __init__(self, client: Any, wait_seconds: float, *, is_local: bool = False) -> None:
+        self.client, self.wait_seconds, self.is_local = client, wait_seconds, is_local
         self._workers: list[str] = []
 
     def width(self) -> int:

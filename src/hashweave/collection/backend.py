@@ -1,5 +1,6 @@
 """What a backend offers: the states of a collection to ask, and the ways to change it."""
 
+import hashlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
@@ -11,23 +12,27 @@ from hashweave._system.batches import (
     spans,
 )
 from hashweave._system.reports import Progress, warn
+from hashweave._system.runner import Runner
 from hashweave.codes import Codes
 from hashweave.collection.model.file import model_bytes
 from hashweave.collection.search.searchable import Searchable
 from hashweave.collection.storage.snapshot import Snapshot
 from hashweave.collection.write.update import UpsertCounts
-from hashweave.entities.state import DedupeState
 from hashweave.tables.opening import ReadOptions
 
 Result = TypeVar("Result")
+Opener = Callable[[], AbstractContextManager[Snapshot]]
 Coded = tuple[Sequence[str], Codes]
 
 
 class Version(Searchable, Protocol):
     """One state of a collection."""
 
-    def files(self) -> Sequence[Callable[[], AbstractContextManager[Snapshot]]]:
+    def files(self) -> Sequence[Opener]:
         """For each of its files, a way to read that in this process."""
+
+    def openers(self) -> Sequence[tuple[Opener, int]]:
+        """For each, a way that the backend's runner can use, and its number of records."""
 
 
 @dataclass(frozen=True)
@@ -42,6 +47,8 @@ class InputRecords:
 
 
 class Backend(Protocol):
+    runner: Runner
+
     def reading(self) -> AbstractContextManager[Version]:
         """The newest state, which stays as it is while the block lasts."""
 
@@ -60,8 +67,12 @@ class Backend(Protocol):
     def recall(self) -> bytes | None:
         """What `dedupe` kept, if it has run."""
 
-    def keep(self, state: DedupeState, instead_of: bytes | None) -> bool:
-        """Store that, less any record that is gone, unless `instead_of` has changed meanwhile."""
+    def keep(self, content: memoryview, instead_of: str | None, revision: str) -> bool:
+        """Store a state of `dedupe`, unless the one with the digest `instead_of` has been replaced.
+
+        If the collection is no longer at the `revision` that was read, records that are gone are
+        left out.
+        """
 
     def clear_damaged(self) -> None:
         """Remove what `dedupe` kept, if it cannot be read."""
@@ -74,6 +85,10 @@ class Backend(Protocol):
     def verify(self, progress: Progress) -> None: ...
 
     def close(self) -> None: ...
+
+
+def digest_of_state(content: bytes | memoryview | None) -> str | None:
+    return None if content is None else hashlib.sha256(content).hexdigest()
 
 
 class CodedRecords:

@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 from hashweave._system.files import PathLike
 from hashweave._system.reports import Progress, as_html, no_progress, warn
 from hashweave.collection.backend import Backend, CodedRecords, InputRecords, Version
-from hashweave.collection.deduplication import dedupe_stored, typed_collection
+from hashweave.collection.deduplication import dedupe_stored, stored_table, workspace_for
 from hashweave.collection.model.description import describe_model
 from hashweave.collection.search import matching, questions
 from hashweave.collection.search.duplicates import MIN_SCORE, duplicates
@@ -27,17 +27,18 @@ from hashweave.collection.storage.memory import MEMORY, Memory
 from hashweave.collection.storage.sandbox import FILTER_SECONDS
 from hashweave.entities.answers import LabelledPair, read_answers
 from hashweave.entities.dedupe import Deduplication
-from hashweave.entities.listing import of_table
+from hashweave.entities.inputs import typed_left
+from hashweave.entities.link import linked
 from hashweave.entities.options import DecisionOptions
+from hashweave.entities.parts import Input
 from hashweave.entities.results import Clusters, Links
-from hashweave.entities.tables import linkage
 from hashweave.errors import HashweaveError, InputError, shown, unknown_name
 from hashweave.features.embed import supplied
 from hashweave.features.embed.sources import supply
 from hashweave.features.images.columns import image_column
 from hashweave.features.settings import Settings
 from hashweave.tables.files import names_several
-from hashweave.tables.ids import as_id, choose_id
+from hashweave.tables.ids import as_id
 from hashweave.tables.names import column_names, find_column
 from hashweave.tables.opening import ReadOptions
 from hashweave.tables.readers import Table
@@ -321,16 +322,16 @@ class Collection:
     ) -> Links:
         """As `hashweave.link`, with the stored records as the right table."""
         options = DecisionOptions().changed(min_probability, same=same, different=different)
-        table = ReadOptions(encoding, separator, sheet).open(records)
-        labels, progress = read_answers(answers), progress or no_progress
-        right = self._backend.ask(
-            lambda state: typed_collection(state, self.path, progress), brief=False
+        table, labels = (
+            Input(records, ReadOptions(encoding, separator, sheet)),
+            read_answers(answers),
         )
-        id_column = choose_id(table, id or find_column(right.schema.id_column or "", table.columns))
-        left = of_table(table, id_column, records)
-        return linkage(table, left, right, align, many_to_one, decimal, progress).decided(
-            labels, options
-        )
+        work = workspace_for(self._backend, self.path, progress or no_progress)
+        right = stored_table(work, self._backend, self.path)
+        named_alike = find_column(right.typing.schema.id_column or "", table.table.columns)
+        left = table.read(work, table.choose_id(id or named_alike), ())
+        left_table = typed_left(left, right, align, decimal)
+        return linked(work, left_table, right, many_to_one, labels, options)
 
     def get(self, id: str | int) -> dict[str, Any]:
         """The record with this id, by column."""

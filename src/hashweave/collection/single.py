@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 from hashweave._system import forks
 from hashweave._system.formats import digest_of
 from hashweave._system.reports import Progress, gathered, no_progress, warn
-from hashweave.collection.backend import InputRecords, Result
+from hashweave._system.runner import InProcess, Runner
+from hashweave.collection.backend import InputRecords, Result, digest_of_state
 from hashweave.collection.model.description import describe_model
 from hashweave.collection.model.fitting import empty_model
 from hashweave.collection.model.model import Model
@@ -91,6 +92,10 @@ def _erased(store: Store, model: Model, n_hidden: int) -> Model:
     return forget_words(store, model, unheld(store, erase(store, model, n_hidden)))
 
 
+def _revision(store: Store) -> str:
+    return digest_of(store.state.name)[:16]
+
+
 class SingleFile:
     """The `Backend` for one file, or for memory. Any number of threads may share one."""
 
@@ -98,6 +103,7 @@ class SingleFile:
         self._database: Transactions = Database(target) if isinstance(target, Path) else target
         self._filter_seconds, self._lock = filter_seconds, forks.new_lock()
         self._epoch: _Epoch | None = None
+        self.runner: Runner = InProcess()
 
     @contextmanager
     def reading(self) -> Iterator[Snapshot]:
@@ -169,18 +175,23 @@ class SingleFile:
     def recall(self) -> bytes | None:
         return retried(self._database, Store.linkage, False)
 
-    def keep(self, state: DedupeState, instead_of: bytes | None) -> bool:
+    def keep(self, content: memoryview, instead_of: str | None, revision: str) -> bool:
         with self._database.writing() as store:
-            if is_unchanged := store.linkage() == instead_of:
+            if _revision(store) == revision:
+                store.set_linkage(content)
+            elif digest_of_state(store.linkage()) == instead_of:
+                state = DedupeState.from_bytes(content, store.path)
                 store.set_linkage(within(state, self._snapshot(store)).to_bytes())
-        return is_unchanged
+            else:
+                return False
+        return True
 
     def clear_damaged(self) -> None:
         with self._database.writing() as store:
             revise(store, store.path)
 
     def revision(self) -> str:
-        return retried(self._database, lambda store: digest_of(store.state.name)[:16], True)
+        return retried(self._database, _revision, True)
 
     def describe(self) -> dict[str, Any]:
         def described(snapshot: Snapshot) -> dict[str, Any]:

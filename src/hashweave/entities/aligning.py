@@ -1,24 +1,18 @@
 """Rows under another table's columns: a link's left table, or a second export below a first."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import replace
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import date, timedelta
 from itertools import compress
 from statistics import median_low
-from typing import Any
 
 import numpy as np
 import polars as pl
 
-from hashweave._system.reports import Progress, no_progress, warn
-from hashweave.entities.inputs import TypedTable, read
-from hashweave.entities.listing import Listing, picked
-from hashweave.tables.alignment import SAMPLED_ROWS, align, aligned, scrambled
+from hashweave.entities.listing import picked
+from hashweave.tables.alignment import SAMPLED_ROWS, align, scrambled
 from hashweave.tables.cells.dates import DateStyle, infer_date_style
 from hashweave.tables.cells.text import id_texts, without_missing
-from hashweave.tables.names import Alignment, described
-from hashweave.tables.readers import Batch, Table, open_table
-from hashweave.tables.record_reader import RecordReader
+from hashweave.tables.names import Alignment
 from hashweave.views import Mask
 
 _EXCELS_DAY_0, _LAST_DAY = date(1899, 12, 30), 80_000
@@ -26,73 +20,31 @@ _SHARED_DAYS = 0.2
 _FEWEST_STACKED, _STRAY = 5, 0.02
 
 
-def typed_left(
-    table: Table,
-    listing: Listing,
-    right: TypedTable,
-    asked: Mapping[str, Any] | None,
-    decimal: str | None,
-    progress: Progress,
-) -> tuple[TypedTable, Alignment]:
-    """The left table in the right one's columns, and which of its own went into which."""
-    ours, theirs = (scrambled(_compared(one), SAMPLED_ROWS) for one in (listing, right.listing))
-    days = _day_numbers(ours, theirs)
-    alignment = align(_respelt(ours, days), theirs, asked)
-
-    def pieces() -> Iterator[Batch]:
-        return (replace(batch, frame=_respelt(batch.frame, days)) for batch in table.batches())
-
-    respelt = table.derived(table.columns, pieces)
-    schema = replace(right.schema, id_column=None)
-    as_typed = [column.name for column in schema.columns if column.type == "text"]
-    reader = RecordReader(schema, aligned(respelt, alignment), decimal, as_typed=as_typed)
-    records = read(reader, progress)
-    records.ids = listing.texts.gather(listing.filled).to_list()
-    return TypedTable(listing, right.schema, records, right.settings, reader.remarks), alignment
+def sampled(frame: pl.DataFrame) -> pl.DataFrame:
+    """Enough of each column to align it."""
+    return scrambled(frame, SAMPLED_ROWS)
 
 
-def unstacked(typed: TypedTable) -> TypedTable:
-    """The table with each stacked export's values moved into the largest export's columns."""
-    frame, settings = _compared(typed.listing), typed.settings
-    names = sorted(
-        name
-        for name in frame.columns
-        if name in typed.schema.by_name and not settings.ignores(name)
-    )
-    is_filled = {name: _is_filled(frame[name]) for name in names}
-    cells, moved = dict(typed.records.cells), list[str]()
-    for main, other in _exports(is_filled):
-        (rows,) = np.any([is_filled[name] for name in other], axis=0).nonzero()
+def stacked_exports(frame: pl.DataFrame, names: Sequence[str]) -> list[Alignment]:
+    """For each export below the largest, which of that one's columns its own belong in."""
+    filled, found = {name: is_filled(frame[name]) for name in names}, []
+    for main, other in _exports(filled):
+        (rows,) = np.any([filled[name] for name in other], axis=0).nonzero()
         own = pl.DataFrame([picked(frame[name], rows) for name in other])
-        theirs = pl.DataFrame([frame[name] for name in main]).filter(is_filled[main[0]])
-        alignment = align(scrambled(own, SAMPLED_ROWS), scrambled(theirs, SAMPLED_ROWS))
-        if not any(alignment.values()):
-            continue
-        warn(f"Columns that no row has both of are taken for one: {described(alignment)}.")
-        reader = RecordReader(
-            replace(typed.schema, id_column=None), aligned(open_table(own), alignment)
-        )
-        for stored, values in read(reader, no_progress).cells.items():
-            cells[stored] = column = list(cells[stored])
-            for row, value in zip(rows.tolist(), values, strict=True):
-                column[row] = column[row] if value is None else value
-        moved += [name for name, targets in alignment.items() if targets]
-    return replace(
-        typed,
-        records=replace(typed.records, cells=cells),
-        settings=replace(settings, ignore=[*settings.ignore, *moved]),
-    )
+        theirs = pl.DataFrame([frame[name] for name in main]).filter(filled[main[0]])
+        found.append(align(sampled(own), sampled(theirs)))
+    return [alignment for alignment in found if any(alignment.values())]
 
 
-def _exports(is_filled: Mapping[str, Mask]) -> Iterator[tuple[list[str], list[str]]]:
+def _exports(masks: Mapping[str, Mask]) -> Iterator[tuple[list[str], list[str]]]:
     """The columns that only the largest export has, and in turn those of each other export."""
-    counts = {name: int(own.sum()) for name, own in is_filled.items()}
-    n_rows = max(map(len, is_filled.values()), default=0)
+    counts = {name: int(own.sum()) for name, own in masks.items()}
+    n_rows = max(map(len, masks.values()), default=0)
     names = [n for n in counts if _FEWEST_STACKED <= counts[n] <= n_rows - _FEWEST_STACKED]
     if not names:
         return
     names.sort(key=lambda name: -counts[name])
-    filled = np.array([is_filled[name] for name in names], np.float32)
+    filled = np.array([masks[name] for name in names], np.float32)
     both = filled @ filled.T
     apart = both <= _STRAY * np.outer(both.diagonal(), both.diagonal()) / n_rows
     # A column that two exports share meets some that are apart from each other.
@@ -104,16 +56,11 @@ def _exports(is_filled: Mapping[str, Mask]) -> Iterator[tuple[list[str], list[st
         rest = rest & is_apart
 
 
-def _is_filled(column: pl.Series) -> Mask:
+def is_filled(column: pl.Series) -> Mask:
     return without_missing(column.alias("")).is_not_null().to_numpy()
 
 
-def _compared(listing: Listing) -> pl.DataFrame:
-    frame = listing.as_read
-    return pl.DataFrame([c for c in frame if c.name != listing.id_column or frame.width == 1])
-
-
-def _day_numbers(ours: pl.DataFrame, theirs: pl.DataFrame) -> dict[str, DateStyle | None]:
+def day_numbers(ours: pl.DataFrame, theirs: pl.DataFrame) -> dict[str, DateStyle | None]:
     """Our columns that hold Excel's day numbers where theirs has dates, or the other way round.
 
     Each comes with its style if it is the one with dates.
@@ -150,7 +97,9 @@ def _day_number(text: str, style: DateStyle) -> int | None:
         return None
 
 
-def _respelt(frame: pl.DataFrame, days: Mapping[str, DateStyle | None]) -> pl.DataFrame:
+def respelt(frame: pl.DataFrame, days: Mapping[str, DateStyle | None]) -> pl.DataFrame:
+    """The frame with these columns' dates as day numbers, or the other way round."""
+
     def other_way(text: str, style: DateStyle | None) -> str:
         if style:
             return str(_day_number(text, style) or text)

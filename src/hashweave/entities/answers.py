@@ -118,9 +118,9 @@ def located(
 
 def placed(answers: Sequence[LabelledPair], left: Side, right: Side) -> tuple[Array, Array, Mask]:
     """The rows of answers that have been located, and whether they are the same."""
-    rows = [(left.rows[one.left_id], right.rows[one.right_id], one.same) for one in answers]
-    first, second, same = np.array(rows, np.int64).reshape(-1, 3).T
-    return first, second, same.astype(np.bool_)
+    first = left.rows_of([one.left_id for one in answers])
+    second = right.rows_of([one.right_id for one in answers])
+    return first, second, np.array([one.same for one in answers], np.bool_)
 
 
 def _are_strangers(
@@ -129,7 +129,7 @@ def _are_strangers(
     if not answers:
         return np.empty(0, np.bool_)
     judged, places = judged.with_pairs(*placed(answers, left, right)[:2])
-    found, weights = judged.found[places], judged.comparer.profile.weights
+    found, weights = judged.found[places], judged.profile.weights
     alike, held = (found.pairs.terms[:, :, t] @ weights for t in (Term.LIKENESS, Term.PRESENT))
     return (found.verdicts.log_odds < _UNLIKELY) & (alike <= _UNLIKE * held)
 

@@ -1,24 +1,32 @@
-"""From a dataset to its plausible pairs: propose, compare and screen, part by part."""
+"""From encoded rows to their plausible pairs: propose, compare and screen, part by part."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
-from hashweave._system.batches import (
-    spans,
-)
-from hashweave._system.reports import Progress, no_progress
-from hashweave.entities.compare import Comparer, Comparisons
-from hashweave.entities.judge.inputs import Verdicts
+from hashweave import _native
+from hashweave._system.batches import BATCH_BYTES, batch_size, spans
+from hashweave._system.workspace import Stored, Workspace, drop
+from hashweave.entities.compare import Comparer, Term
+from hashweave.entities.judge.inputs import Inputs
 from hashweave.entities.judge.rounds import Judge
-from hashweave.entities.pairs import distinct, highest, keys_of, ranks_within, rows_of
+from hashweave.entities.pairs import (
+    are_among,
+    distinct,
+    highest,
+    keys_of,
+    ranks_within,
+    rows_of,
+    unordered,
+)
 from hashweave.entities.propose import Blocker, onward
-from hashweave.entities.record_set import RecordSet
+from hashweave.entities.record_set import EncodedRows
+from hashweave.entities.scored import CandidatePairs, StoredPairs
 from hashweave.views import Array, Mask
 
-_PAIRS_AT_ONCE = 100_000
+Known = tuple[Mask, Array, Array]
+"""Which rows are new since an earlier run, and the pairs of rows that it kept."""
+
 _HOPELESS, _LIKELY = -8.5, -3.5
 """Log odds by the screen: below which a pair is dropped, and above which it suggests others."""
 _RIVALS = 3
@@ -26,98 +34,130 @@ _RIVALS = 3
 _TRIED_AS_COPIES, _SURELY_A_COPY = 6, 3
 
 
-@dataclass(frozen=True)
-class CandidatePairs:
-    """Pairs, with the verdicts of one of the judge's rounds."""
-
-    pairs: Comparisons
-    verdicts: Verdicts
-
-    @cached_property
-    def keys(self) -> Array:
-        return keys_of(self.pairs.first, self.pairs.second)
-
-    def __getitem__(self, which: Array | slice) -> "CandidatePairs":
-        return CandidatePairs(self.pairs[which], Verdicts(*(part[which] for part in self.verdicts)))
-
-    @classmethod
-    def joined(cls, parts: Sequence["CandidatePairs"]) -> "CandidatePairs":
-        verdicts = map(np.concatenate, zip(*(part.verdicts for part in parts), strict=True))
-        return cls(Comparisons.joined([part.pairs for part in parts]), Verdicts(*verdicts))
-
-
-def proposed(
-    dataset: RecordSet, is_new: Mask | None = None, progress: Progress = no_progress
-) -> tuple[Comparer, Array]:
-    """The rows ready to be compared, and the keys of the new ones' pairs with their neighbors."""
-    comparer, blocker = Comparer(dataset), Blocker(dataset)
-    for start, part in dataset.parts():
-        comparer.add(part)
-        blocker.add(start, part)
-        progress("Preparing", start + part.size, dataset.size)
-    comparer.count()
-    originals, is_original = comparer.profile.originals, comparer.profile.is_original
-    is_query, found = is_original, [np.empty(0, np.int64)]
-    if is_new is not None:
-        is_query = np.isin(np.arange(dataset.size), originals[is_new])
-    for done, keys in blocker.neighbors(is_query, is_original):
-        found.append(keys)
-        progress("Finding neighbors", done - dataset.n_right, dataset.size - dataset.n_right)
-    return comparer, distinct(np.concatenate(found))
+def proposed(work: Workspace, rows: EncodedRows, known: Stored[Known | None]) -> Stored[Array]:
+    """The keys of the pairs of the new rows with their neighbors, and of those that are known."""
+    queries = work.one(_queries, rows.comparer, known)
+    parts = list(spans(len(queries.get())))
+    shared, sizes = (rows.comparer, rows.blocker, queries), [p.stop - p.start for p in parts]
+    found = work.each(_neighbors, shared, list(zip(parts)), "Finding neighbors", sizes)
+    keys = work.one(_all_keys, rows.comparer, found, known)
+    drop(*found, queries)
+    return keys
 
 
 def plausible(
-    comparer: Comparer, keys: Array, judge: Judge, progress: Progress = no_progress
-) -> CandidatePairs:
-    """The proposed pairs that are worth judging in full, and the ones that they suggest."""
-    profile, parts = comparer.profile, []
-    n_rows, best = len(profile.originals), np.empty((0, len(profile.originals)), np.float32)
-    for span in spans(len(keys), _PAIRS_AT_ONCE):
-        part = screened(comparer, keys[span], judge)
-        best = -np.sort(-np.vstack([best, _best(part, n_rows)]), axis=0)[:_RIVALS]
-        parts.append(part[_is_kept(part, best[-1], profile.n_right)])
-        progress("Comparing", min(span.stop, len(keys)), len(keys))
-    found = CandidatePairs.joined(
-        [part[_is_kept(part, best[-1], profile.n_right)] for part in parts]
-    )
-    if profile.n_right:
-        return found[~_are_with_copies(comparer, found, judge)]
-    pairs, log_odds = found.pairs, found.verdicts.log_odds
-    is_likely = log_odds > _LIKELY
-    more = onward(pairs.first[is_likely], pairs.second[is_likely], log_odds[is_likely], n_rows)
-    more = more[~np.isin(more, found.keys, assume_unique=True)]
-    (copied,) = (profile.n_copies > 1).nonzero()
-    return CandidatePairs.joined(
-        [found, screened(comparer, np.r_[more, keys_of(copied, copied)], judge)]
-    )
+    work: Workspace, comparer: Stored[Comparer], keys: Stored[Array], judge: Judge
+) -> tuple[StoredPairs, Stored[Array]]:
+    """The proposed pairs that are worth judging with those that they suggest.
+
+    Also gives the keys of the first sort.
+    """
+    inputs = work.one(_first_inputs, comparer)
+
+    def compared(keys: Stored[Array], *, prunes: bool) -> StoredPairs:
+        size = batch_size(len(Term) * len(inputs.get().weights), 2 * BATCH_BYTES)
+        parts = list(spans(len(keys.get()), size))
+        shared, sizes = (comparer, inputs, judge, keys, prunes), [p.stop - p.start for p in parts]
+        found = work.each(_compared, shared, list(zip(parts)), "Comparing", sizes)
+        keys.drop()
+        return StoredPairs.joined(found)
+
+    found = compared(keys, prunes=True)
+    is_kept, kept, more = work.one(_chosen, comparer, inputs, judge, found)
+    return StoredPairs.joined([found.filtered(work, is_kept), compared(more, prunes=False)]), kept
 
 
-def screened(comparer: Comparer, keys: Array, judge: Judge) -> CandidatePairs:
-    pairs, profile = comparer.compare(*rows_of(keys)), comparer.profile
-    return CandidatePairs(pairs, judge.screen(profile, pairs, is_link=profile.n_right > 0))
+def screened(comparer: Comparer, inputs: Inputs, judge: Judge, keys: Array) -> CandidatePairs:
+    pairs = comparer.compare(*rows_of(keys))
+    return CandidatePairs(pairs, judge.screen(inputs, pairs))
 
 
-def _best(found: CandidatePairs, n_rows: int) -> Array:
-    rows, log_odds = np.r_[found.pairs.first, found.pairs.second], found.verdicts.log_odds
-    return highest(rows, np.tile(log_odds, 2), n_rows, _RIVALS, -np.inf)
+def _queries(work: Workspace, comparer: Comparer, known: Known | None) -> Stored[Array]:
+    profile = comparer.profile
+    is_query = profile.is_original.copy()
+    if known:
+        is_query &= np.isin(np.arange(len(is_query)), profile.originals[known[0]])
+    is_query[: profile.n_right] = False
+    return work.share(is_query.nonzero()[0].astype(np.int32))
 
 
-def _is_kept(found: CandidatePairs, least: Array, n_right: int) -> Mask:
-    log_odds = found.verdicts.log_odds
-    is_kept = (log_odds > _HOPELESS) | (log_odds >= least[found.pairs.second])
-    return is_kept if n_right else is_kept | (log_odds >= least[found.pairs.first])
+def _neighbors(
+    work: Workspace, comparer: Comparer, blocker: Blocker, queries: Array, span: slice
+) -> Stored[Array]:
+    return work.put(blocker.neighbors(comparer.wording, queries[span]))
 
 
-def _are_with_copies(comparer: Comparer, found: CandidatePairs, judge: Judge) -> Mask:
+def _all_keys(
+    work: Workspace, comparer: Comparer, parts: Sequence[Stored[Array]], known: Known | None
+) -> Stored[Array]:
+    keys = [part.get().copy() for part in parts]
+    if known:
+        one, other = (comparer.profile.originals[rows] for rows in known[1:])
+        is_usable = (one >= 0) & (other >= 0)
+        keys.append(unordered(one[is_usable], other[is_usable]))
+    return work.share(distinct(np.concatenate(keys)))
+
+
+def _first_inputs(work: Workspace, comparer: Comparer) -> Stored[Inputs]:
+    return work.share(Inputs.of(comparer.profile, is_link=comparer.profile.n_right > 0))
+
+
+def _compared(
+    work: Workspace,
+    comparer: Comparer,
+    inputs: Inputs,
+    judge: Judge,
+    keys: Array,
+    prunes: bool,
+    span: slice,
+) -> StoredPairs:
+    found = screened(comparer, inputs, judge, keys[span])
+    if prunes:
+        # A pair that is no rival within its part is none in the whole.
+        ends = np.r_[found.pairs.first, found.pairs.second]
+        first, second = np.split(_native.first_equal(ends.astype(np.uint64)), 2)
+        is_kept = _are_kept(first, second, found.verdicts.log_odds, len(ends), inputs.is_link)
+        found = found[is_kept.nonzero()[0]]
+    return StoredPairs.of(found, work)
+
+
+def _chosen(
+    work: Workspace, comparer: Comparer, inputs: Inputs, judge: Judge, found: StoredPairs
+) -> tuple[Stored[Mask], Stored[Array], Stored[Array]]:
+    """Which pairs stay, their keys, and the keys of those that they suggest."""
+    profile, (first, second), log_odds = comparer.profile, found.ends(), found.log_odds()
+    n_rows = len(profile.originals)
+    is_kept = _are_kept(first, second, log_odds, n_rows, inputs.is_link)
+    (likely,) = (log_odds > _LIKELY).nonzero()
+    pairs = first[likely], second[likely], log_odds[likely]
+    if inputs.is_link:
+        is_kept[likely[_are_with_copies(comparer, judge, *pairs)]] = False
+    keys = keys_of(first[is_kept], second[is_kept])
+    more = keys[:0]
+    if not inputs.is_link:
+        more, (copied,) = onward(*pairs, n_rows), (profile.n_copies > 1).nonzero()
+        more = np.r_[more[~are_among(more, keys)], keys_of(copied, copied)]
+    return work.share(is_kept), work.put(keys), work.share(more)
+
+
+def _are_kept(first: Array, second: Array, log_odds: Array, n_rows: int, is_link: bool) -> Mask:
+    least = highest(first, second, log_odds, n_rows, _RIVALS, -np.inf)[:, -1]
+    is_kept = (log_odds > _HOPELESS) | (log_odds >= least[second])
+    return is_kept if is_link else is_kept | (log_odds >= least[first])
+
+
+def _are_with_copies(
+    comparer: Comparer, judge: Judge, right: Array, left: Array, log_odds: Array
+) -> Mask:
     """In a link, the pairs whose right row is a copy of the left row's best, and so no rival."""
-    right, left, log_odds = found.pairs.first, found.pairs.second, found.verdicts.log_odds
-    ranks = ranks_within(left, log_odds)
+    ranks, inputs = ranks_within(left, log_odds), Inputs.of(comparer.profile, is_link=False)
     best = np.zeros(len(comparer.profile.originals), np.int32)
     best[left[ranks == 0]] = right[ranks == 0]
-    (tried,) = ((ranks > 0) & (ranks <= _TRIED_AS_COPIES) & (log_odds > _LIKELY)).nonzero()
-    rivals = comparer.compare(right[tried], best[left[tried]])
+    (tried,) = ((ranks > 0) & (ranks <= _TRIED_AS_COPIES)).nonzero()
     are_copies = np.zeros(len(left), np.bool_)
-    are_identical = (comparer.keys[rivals.first] == comparer.keys[rivals.second]).all(axis=1)
-    screen = judge.screen(comparer.profile, rivals, is_link=False)
-    are_copies[tried] = screen.log_odds > np.where(are_identical, 0, _SURELY_A_COPY)
+    for some in (tried[span] for span in spans(len(tried))):
+        rivals = comparer.compare(right[some], best[left[some]])
+        are_identical = (comparer.keys[rivals.first] == comparer.keys[rivals.second]).all(axis=1)
+        least = np.where(are_identical, 0, _SURELY_A_COPY)
+        are_copies[some] = judge.screen(inputs, rivals).log_odds > least
     return are_copies

@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hashweave.entities.compare import Comparisons
 from hashweave.entities.pairs import keys_of, places_among
 from hashweave.entities.statistics import TableStatistics
 from hashweave.views import Array
@@ -22,6 +21,8 @@ class RowPairs(NamedTuple):
 
     def including(self, first: Array, second: Array, origins: Array) -> tuple["RowPairs", Array]:
         """A copy with these pairs too, and their places. `first` is the lower row of each."""
+        if not len(first):
+            return self, origins
         places = places_among(keys_of(first, second), keys_of(self.first, self.second))
         (new,) = (places < 0).nonzero()
         places[new] = len(self.first) + np.arange(len(new))
@@ -29,25 +30,25 @@ class RowPairs(NamedTuple):
         return RowPairs(*(np.r_[old, more[new]] for old, more in parts)), places
 
 
-def within(profile: TableStatistics, pairs: Comparisons) -> RowPairs:
+def within(profile: TableStatistics, first: Array, second: Array) -> RowPairs:
     """The pairs of one table's rows. An identical row is paired with a few before it."""
     counts, row_at = profile.n_copies, _copies(profile)
-    is_own = pairs.first == pairs.second
-    widths = counts[pairs.first].clip(max=_LISTED)
-    heights = np.where(is_own, counts[pairs.second], counts[pairs.second].clip(max=_LISTED))
+    is_own = first == second
+    widths = counts[first].clip(max=_LISTED)
+    heights = np.where(is_own, counts[second], counts[second].clip(max=_LISTED))
     origins, across, down = _grids(widths, heights)
     is_own = is_own[origins]
     across = np.where(is_own, down - 1 - across, across)
     origins, across, down = (part[across >= 0] for part in (origins, across, down))
-    one, other = row_at(pairs.first[origins], across), row_at(pairs.second[origins], down)
+    one, other = row_at(first[origins], across), row_at(second[origins], down)
     return RowPairs(np.minimum(one, other), np.maximum(one, other), origins)
 
 
-def across(profile: TableStatistics, pairs: Comparisons) -> RowPairs:
+def across(profile: TableStatistics, first: Array, second: Array) -> RowPairs:
     """The pairs of two tables' rows. Identical left rows start at different right ones."""
     counts, row_at = profile.n_copies.clip(min=1), _copies(profile)
-    origins, step, down = _grids(counts[pairs.first].clip(max=_LISTED), counts[pairs.second])
-    right, left = pairs.first[origins], pairs.second[origins]
+    origins, step, down = _grids(counts[first].clip(max=_LISTED), counts[second])
+    right, left = first[origins], second[origins]
     return RowPairs(row_at(right, (down + step) % counts[right]), row_at(left, down), origins)
 
 

@@ -11,10 +11,11 @@ import numpy as np
 from scipy.special import expit, softmax
 
 from hashweave._system.batches import (
+    CACHE_ROWS,
     spans,
 )
-from hashweave.entities.candidates import CandidatePairs
 from hashweave.entities.compare import Level, Term
+from hashweave.entities.scored import CandidatePairs, StoredPairs
 from hashweave.views import Array, Mask
 
 _WIDTHS = {0.3: 0.4, 1: 0.5, 2.5: 0.1}
@@ -65,11 +66,14 @@ class Correction:
         mean = shares @ np.array([fit.mean for fit in fits.values()])
         return cls(weights, basis @ mean, basis, fits[1])
 
-    def __call__(self, found: CandidatePairs) -> Array:
+    def __call__(self, found: StoredPairs) -> Array:
         """The corrected log odds."""
-        log_odds = found.verdicts.log_odds.astype(np.float64)
-        for span in spans(len(log_odds), 10_000) if self.coefficients.any() else ():
-            log_odds[span] += _flat(found[span], self.weights) @ self.coefficients
+        log_odds = found.log_odds().astype(np.float64)
+        if self.coefficients.any():
+            pieces = (part[span] for part in found for span in spans(len(part.pairs), CACHE_ROWS))
+            log_odds += np.concatenate(
+                [_flat(own, self.weights) @ self.coefficients for own in pieces]
+            )
         return log_odds
 
     def evidence(self, some: CandidatePairs) -> Array:

@@ -7,7 +7,6 @@ from scipy.special import expit, logit
 
 from hashweave.entities import copies
 from hashweave.entities.cluster import Constraints, Edges, cluster
-from hashweave.entities.compare import Comparisons
 from hashweave.entities.copies import RowPairs
 from hashweave.entities.correction import Correction
 from hashweave.entities.judged import JudgedPairs
@@ -25,8 +24,7 @@ def in_clusters(
 ) -> tuple[Outcome, Array]:
     """The outcome, and for each row the lowest row of its cluster. `cut` is a probability."""
     judged, correction, pairs, log_odds, answered = _corrected(judged, answers, copies.within)
-    n_rows, originals = len(judged.comparer.profile.originals), judged.found.pairs
-    is_identical = (originals.first == originals.second)[pairs.origins]
+    n_rows, is_identical = len(judged.profile.originals), np.equal(*judged.ends)[pairs.origins]
     is_plausible = log_odds[answered] > _STRANGERS
     log_odds[is_identical] = np.inf
     log_odds[~rules.allow(pairs.first, pairs.second)] = -np.inf
@@ -100,14 +98,14 @@ def in_partners(
 def _corrected(
     judged: JudgedPairs,
     answers: LabelledRows,
-    expand: Callable[[TableStatistics, Comparisons], RowPairs],
+    expand: Callable[[TableStatistics, Array, Array], RowPairs],
 ) -> tuple[JudgedPairs, Correction, RowPairs, Array, Array]:
     """The pairs of rows with their log odds as the answers correct them, and where those are."""
-    profile = judged.comparer.profile
-    pairs = expand(profile, judged.found.pairs)
+    profile = judged.profile
+    pairs = expand(profile, *judged.ends)
     judged, origins = judged.with_pairs(answers.first, answers.second)
     pairs, answered = pairs.including(answers.first, answers.second, origins)
-    teaches = judged.found.pairs.first[origins] != judged.found.pairs.second[origins]
+    teaches = np.not_equal(*(rows[origins] for rows in judged.ends))
     lessons = judged.found[origins[teaches]], answers.same[teaches]
     correction = Correction.fit(*lessons, profile.weights)
     return judged, correction, pairs, correction(judged.found)[pairs.origins], answered

@@ -4,19 +4,23 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import compress
+from typing import NamedTuple
 
 import numpy as np
 
-from hashweave._system.reports import Progress, no_progress, warn
+from hashweave._system.reports import gathered, warn
+from hashweave._system.workspace import Stored, Workspace
 from hashweave.entities.answers import LabelledPair, located, placed
+from hashweave.entities.candidates import Known
 from hashweave.entities.cluster import Constraints
 from hashweave.entities.decide import in_clusters
 from hashweave.entities.groupings import Grouping, looser_reading
+from hashweave.entities.inputs import TypedTable, unstacked
 from hashweave.entities.judged import JudgedPairs
 from hashweave.entities.listing import Listing, Side
 from hashweave.entities.options import DecisionOptions
 from hashweave.entities.outcome import LabelledRows, Outcome
-from hashweave.entities.pairs import components, rows_of
+from hashweave.entities.pairs import components, lowest_rows, rows_of
 from hashweave.entities.record_set import RecordSet
 from hashweave.entities.results import Clusters, LooserGrouping
 from hashweave.entities.state import DedupeState, cluster_ids
@@ -25,6 +29,16 @@ from hashweave.errors import InputError, shown
 from hashweave.views import Array, Mask
 
 Answering = Callable[[Sequence[LabelledPair], DecisionOptions, "Deduplication"], Clusters]
+
+
+class History(NamedTuple):
+    """What an earlier result hands on to the next."""
+
+    clusters: Array | None = None
+    """By row of the table, the id of its cluster, or 0."""
+    next_cluster: int = 1
+    answers: Sequence[LabelledPair] = ()
+    doubted: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -40,42 +54,51 @@ class Deduplication:
     reading: Grouping | None
     regrouped: RecordSet | None
     """Without the sources that the looser reading ignores."""
+    digest: str
+    """That of the table."""
 
     @classmethod
     def of(
-        cls,
-        dataset: RecordSet,
-        side: Side,
-        checksums: Array,
-        older: DedupeState | None,
-        progress: Progress,
+        cls, work: Workspace, typed: TypedTable, older: Stored[DedupeState] | None = None
     ) -> "Deduplication":
         """Propose and judge pairs. Only rows that are new or changed since `older` seek any."""
+        dataset = RecordSet.of([unstacked(typed)], work)
         sources = [(one.name, one.featuriser.kind, one.columns) for one in dataset.sources]
-        is_new, known = np.ones(dataset.size, np.bool_), None
-        if older and older.sources == [list(source[:2]) for source in sources]:
-            rows = older.rows_among(side.rows)
-            rows[checksums[rows] != older.checksums] = -1
-            is_new[rows[rows >= 0]] = False
-            first, second = rows[older.first], rows[older.second]
-            are_kept = (first >= 0) & (second >= 0)
-            known = is_new, first[are_kept], second[are_kept]
-        judged = JudgedPairs.of(dataset, progress, known=known)
-        progress("Clustering", 0, None)
-        reading = looser_reading(judged)
+        rows = dataset.encode(work)
+        side, known, n_new = rows.sides[0], None, typed.table.size
+        if older:
+            known, n_new = work.one(_known, older, side, rows.checksums, sources)
+        judged = JudgedPairs.of(work, dataset, rows, known)
+        work.progress("Clustering", 0, None)
+        reading = work.one(_looser_reading, judged)
         regrouped = dataset.without(reading.separating) if reading else None
-        return cls(side, checksums, sources, judged, int(is_new.sum()), reading, regrouped)
+        return cls(
+            side, rows.checksums, sources, judged, n_new, reading, regrouped, typed.table.digest
+        )
+
+    def history(self, older: DedupeState | None) -> History:
+        if older is None:
+            return History()
+        rows, clusters = self.side.rows_of(older.ids), np.zeros(self.side.listing.height, np.int64)
+        clusters[self.side.places[rows[rows >= 0]]] = older.clusters[rows >= 0]
+        doubted = list(compress(older.doubted, self.side.rows_of(older.doubted) >= 0))
+        return History(clusters, older.next_cluster, older.answers, doubted)
+
+    def state(self, history: History, options: DecisionOptions) -> DedupeState:
+        """What a collection keeps of a result."""
+        assert history.clusters is not None
+        return DedupeState(
+            [list(source[:2]) for source in self.sources], self.side.texts.to_list(),
+            self.checksums, history.clusters[self.side.places], history.next_cluster,
+            *rows_of(self.judged.kept.get()), history.answers, history.doubted, options,
+        )  # fmt: skip
 
     def decided(
-        self,
-        given: Sequence[LabelledPair],
-        options: DecisionOptions,
-        older: DedupeState | None,
-        answering: Answering | None = None,
-    ) -> tuple[Clusters, DedupeState]:
-        """The result and what to keep of it. `answering` replaces the way it takes more answers."""
+        self, given: Sequence[LabelledPair], options: DecisionOptions, history: History
+    ) -> tuple[Clusters, History]:
+        """The result, and what it hands on."""
         listing, places = self.side.listing, self.side.places
-        labels, answers = self._answers(older, given)
+        labels, answers = self._answers(history, given)
         kinds = {name: kind for _, kind, own in reversed(self.sources) for name in own}
 
         def values(name: str) -> Array:
@@ -89,46 +112,46 @@ class Deduplication:
             outcome = replace(outcome, urgent=self.reading.questions(outcome))
 
         # An empty row is in no dataset, and is a cluster of its own.
-        inherited = np.zeros(listing.frame.height, np.int64)
-        if older:
-            rows = older.rows_among(self.side.rows)
-            inherited[places[rows[rows >= 0]]] = older.clusters[rows >= 0]
-        firsts = components(places, places[groups], len(inherited))
-        clusters, next_cluster = cluster_ids(firsts, inherited, older.next_cluster if older else 1)
+        firsts = np.arange(listing.height)
+        firsts[places] = places[groups]
+        clusters, next_cluster = cluster_ids(
+            lowest_rows(firsts), history.clusters, history.next_cluster
+        )
         certainty = np.full(len(clusters), np.inf)
         certainty[places] = _certainty(outcome, groups)
-        state = DedupeState(
-            [list(source[:2]) for source in self.sources], self.side.texts, self.checksums,
-            clusters[places], next_cluster, *rows_of(self.judged.kept), labels,
-            [id for id in older.doubted if id in self.side.rows] if older else [], options,
-        )  # fmt: skip
+        history = History(clusters, next_cluster, labels, history.doubted)
         names = [
             name for name, _, _ in sorted(self.sources, key=lambda one: listing.place_of(one[2][0]))
         ]
         result = Clusters(
             outcome, self.side, self.side, names, options, labels,
-            partial(self._again, state, answering),
-            clusters, certainty, self.n_compared, looser,
+            partial(self._again, history, None), clusters, certainty, self.n_compared, looser,
         )  # fmt: skip
-        return result, state
+        return result, history
+
+    def answered_by(
+        self, answering: Answering | None, found: Clusters, history: History
+    ) -> Clusters:
+        """The same result, which takes more answers in this way."""
+        return replace(found, _again=partial(self._again, history, answering))
 
     def _again(
         self,
-        state: DedupeState,
+        history: History,
         answering: Answering | None,
         more: Sequence[LabelledPair],
         options: DecisionOptions,
     ) -> Clusters:
         if more and answering:
             return answering(more, options, self)
-        return self.decided(more, options, state, answering)[0]
+        return self.answered_by(answering, *self.decided(more, options, history))
 
     def _answers(
-        self, older: DedupeState | None, given: Sequence[LabelledPair]
+        self, history: History, given: Sequence[LabelledPair]
     ) -> tuple[list[LabelledPair], LabelledRows]:
         """An answer holds whichever way round it names its pair, and the latest wins."""
-        side, doubted = self.side, {*older.doubted} if older else ()
-        kept = located(older.answers if older else (), side, side, self.judged, doubted)
+        side, doubted = self.side, {*history.doubted}
+        kept = located(history.answers, side, side, self.judged, doubted)
         known = {(*sorted(answer.ids), answer.same): answer for answer in kept}
         given = [
             known.get((*sorted(a.ids), a.same), a) if not any(a.fingerprints) else a for a in given
@@ -138,7 +161,7 @@ class Deduplication:
         one, other, same = placed(labels, side, side)
         answers = LabelledRows(np.minimum(one, other), np.maximum(one, other), same)
         if labels:
-            _check_agreement(side.texts, *answers)
+            _check_agreement(side, *answers)
         return labels, answers
 
     def _as_read(self, answers: LabelledRows) -> tuple[JudgedPairs, LooserGrouping | None]:
@@ -157,7 +180,10 @@ class Deduplication:
     @cached_property
     def _loosely_judged(self) -> JudgedPairs:
         assert self.regrouped
-        return JudgedPairs.of(self.regrouped, no_progress)
+        work = Workspace()
+        work.expect(self.side.listing.height * len(self.sources))
+        with gathered():  # What there is to say of the table has been said.
+            return JudgedPairs.of(work, self.regrouped, self.regrouped.encode(work))
 
 
 def no_clusters(
@@ -170,11 +196,34 @@ def no_clusters(
     return Clusters(Outcome.empty(), side, side, [], options, [], again, none, none * 1.0, 0, None)
 
 
-def _check_agreement(ids: Sequence[str], first: Array, second: Array, same: Mask) -> None:
-    groups = components(first[same], second[same], len(ids))
+def _known(
+    work: Workspace,
+    older: DedupeState,
+    side: Side,
+    checksums: Array,
+    sources: Sequence[tuple[str, str, tuple[str, ...]]],
+) -> tuple[Stored[Known | None], int]:
+    """What holds of an earlier run, and how many rows are new."""
+    if older.sources != [list(source[:2]) for source in sources]:
+        return Stored(None), len(checksums)
+    rows, is_new = side.rows_of(older.ids), np.ones(len(checksums), np.bool_)
+    rows[checksums[rows] != older.checksums] = -1
+    is_new[rows[rows >= 0]] = False
+    first, second = (rows.astype(np.int32)[own] for own in (older.first, older.second))
+    are_kept = (first >= 0) & (second >= 0)
+    return work.share((is_new, first[are_kept], second[are_kept])), int(is_new.sum())
+
+
+def _looser_reading(work: Workspace, judged: JudgedPairs) -> Grouping | None:
+    return looser_reading(judged)
+
+
+def _check_agreement(side: Side, first: Array, second: Array, same: Mask) -> None:
+    groups = components(first[same], second[same], len(side.places))
     for place in (~same & (groups[first] == groups[second])).nonzero()[0]:
-        members = sorted(ids[row] for row in (groups == groups[first[place]]).nonzero()[0])
-        one, other = sorted([ids[first[place]], ids[second[place]]])
+        ids = side.texts
+        members = sorted(ids.filter(groups == groups[first[place]]))
+        one, other = sorted(ids.gather([first[place], second[place]]))
         raise InputError(
             f"The answers say that {shown(one)} and {shown(other)} differ, but others make one "
             f"cluster of {', '.join(map(shown, members[:10]))}. Change one of them."

@@ -8,11 +8,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hashweave.entities.candidates import CandidatePairs
+from hashweave import _native
 from hashweave.entities.compare import Level
 from hashweave.entities.judged import JudgedPairs
 from hashweave.entities.outcome import Outcome
 from hashweave.entities.pairs import components
+from hashweave.entities.scored import CandidatePairs
 from hashweave.views import Array, Mask
 
 _TRIED_SOURCES, _TRIED_PAIRS = 8, 1000
@@ -70,18 +71,18 @@ class Grouping:
 
 def looser_reading(judged: JudgedPairs) -> Grouping | None:
     """The weightiest grouping of the judge's clusters, if any is weighty enough."""
-    comparer, profile, best, found = judged.comparer, judged.comparer.profile, 0.0, None
-    pairs, is_likely = judged.found.pairs, judged.found.verdicts.log_odds > 0
-    labels = components(pairs.first[is_likely], pairs.second[is_likely], len(profile.originals))
+    comparer, profile, best, found = judged.comparer.get(), judged.profile, 0.0, None
+    (first, second), is_likely = judged.found.ends(), judged.found.log_odds() > 0
+    labels = components(first[is_likely], second[is_likely], len(profile.originals))
     (rows,) = ((labels == np.arange(len(labels))) & profile.is_original).nonzero()
     for anchor in np.argsort(-profile.weights, kind="stable")[:_TRIED_SOURCES].tolist():
         keys = comparer.keys[rows, anchor]
-        order = keys.argsort(kind="stable")
-        (joined,) = ((np.diff(keys[order]) == 0) & (keys[order][1:] > 0)).nonzero()
+        leaders = _native.first_equal(keys)
+        (joined,) = ((leaders != np.arange(len(rows))) & (keys > 0)).nonzero()
         if len(joined) < max(_FEWEST_PAIRS, _LEAST_SHARE * len(rows)):
             continue
         some = joined[:: len(joined) // _TRIED_PAIRS + 1]
-        levels = comparer.compare(rows[order[some]], rows[order[some + 1]]).levels
+        levels = comparer.compare(rows[leaders[some]], rows[some]).levels
         n_present = (levels != Level.MISSING).sum(axis=0)
         separating = (levels <= Level.CONTAINED).sum(axis=0) < _AGREEING * n_present
         weight = profile.weights @ (~separating * n_present) / len(some)

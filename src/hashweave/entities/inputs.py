@@ -1,139 +1,146 @@
-"""From a table to typed rows, and from those to a `RecordSet`."""
+"""How the rows of a table become typed records."""
 
-import marshal
-import zlib
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import Any
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import polars as pl
 
-from hashweave._system.reports import Progress
-from hashweave.entities.listing import Listing, Side, of_table
-from hashweave.entities.record_set import RecordSet
-from hashweave.errors import InputError
-from hashweave.features.choosing import settle_sources, tell_unused
-from hashweave.features.kinds.date import by_name
+from hashweave._system.reports import warn
+from hashweave.entities import aligning
+from hashweave.entities.listing import Part
+from hashweave.entities.parts import SAMPLED_ROWS, PartedTable
 from hashweave.features.settings import Settings
-from hashweave.features.sources import Source
-from hashweave.features.values import extract, source_values, warning_in, with_none_for_empty
-from hashweave.tables.alignment import scrambled
-from hashweave.tables.column_types import check_table, infer_reader
-from hashweave.tables.readers import Table
+from hashweave.tables.alignment import align, aligned_frame, scrambled
+from hashweave.tables.cells.dates import DateStyle
+from hashweave.tables.cells.text import id_texts
+from hashweave.tables.column_types import infer_reader
+from hashweave.tables.names import Alignment, described
+from hashweave.tables.readers import Batch, Table
 from hashweave.tables.record_reader import RecordReader
 from hashweave.tables.records import Records
-from hashweave.tables.remarks import RowWarnings, reported_batches
-from hashweave.tables.schema import Column, Schema
-from hashweave.views import Array
+from hashweave.tables.remarks import RowWarnings
+from hashweave.tables.schema import Schema
 
-SAMPLED_ROWS = 10_000
+
+@dataclass(frozen=True)
+class Typing:
+    """What a table's sample has settled, so that each part is read alike."""
+
+    schema: Schema
+    id_column: str | None
+    decimal: str | None = None
+    dates: Mapping[str, DateStyle] = field(default_factory=dict)
+    """By column, where the order of day and month was in doubt."""
+    alignment: Alignment | None = None
+    """For a link's left table, the right one's columns for each of its own."""
+    day_numbers: Mapping[str, DateStyle | None] = field(default_factory=dict)
+    stacked: Sequence[Alignment] = ()
+    """For each export that lies below the largest, the columns that its own are moved into."""
+
+    def read(self, part: Part) -> tuple[Records, RecordReader]:
+        """The part's records, and the reader, which has any remarks."""
+        batch = part.load()
+        if part.typed:
+            records, reader = replace(part.typed.get()), self._reader(part.origin, batch)
+            records.extracts, records.positions = dict(records.extracts), records.ids or ()
+        else:
+            own = batch
+            if self.alignment is not None:
+                frame = aligning.respelt(batch.frame, self.day_numbers)
+                own = replace(batch, frame=aligned_frame(frame, self.alignment))
+            records = (reader := self._reader(part.origin, own)).records(own)
+            numbers = pl.Series(batch.numbers + part.before)
+            ids = numbers if self.id_column is None else batch.frame[self.id_column].alias("")
+            records.ids = id_texts(ids).to_list()
+        for alignment in self.stacked:
+            records.cells = records.cells | self._moved(records, batch.frame, alignment)
+        return records, reader
+
+    def _reader(self, origin: Table, batch: Batch) -> RecordReader:
+        table = origin.derived(batch.frame.columns, lambda: [batch])
+        table.notes = []
+        if self.alignment is None:
+            reader = RecordReader(self.schema, table, self.decimal, settled=True)
+        else:
+            texts = [column.name for column in self.schema.columns if column.type == "text"]
+            schema = replace(self.schema, id_column=None)
+            reader = RecordReader(schema, table, self.decimal, as_typed=texts)
+        reader.dates.styles.update(self.dates)
+        return reader
+
+    def _moved(self, records: Records, frame: pl.DataFrame, alignment: Alignment) -> dict:
+        """The cells that an export's values fill."""
+        (rows,) = np.any([aligning.is_filled(frame[name]) for name in alignment], axis=0).nonzero()
+        batch = Batch(aligned_frame(frame[rows], alignment), rows + 1, rows + 1)
+        table = Table("the records").derived(batch.frame.columns, lambda: [batch])
+        moved = RecordReader(replace(self.schema, id_column=None), table).records(batch).cells
+        cells = {name: list(records.cells[name]) for name in moved}
+        for name, column in cells.items():
+            for row, value in zip(rows.tolist(), moved[name], strict=True):
+                column[row] = column[row] if value is None else value
+        return cells
 
 
 @dataclass(frozen=True)
 class TypedTable:
-    """A table's rows that are not empty, as a collection would store them."""
+    """A table, and how it is read and compared."""
 
-    listing: Listing
-    schema: Schema
-    records: Records
+    table: PartedTable
+    typing: Typing
     settings: Settings
+    sample: Records
     remarks: RowWarnings
+    """Those on the whole table, to which each part's are added."""
+
+    @classmethod
+    def of(cls, table: PartedTable, typing: Typing, settings: Settings) -> "TypedTable":
+        """Read the sample, which settles what `typing` has left open."""
+        sample, reader = typing.read(table.sample)
+        schema = typing.schema if typing.alignment is not None else reader.schema
+        typing = replace(typing, schema=schema, dates=reader.dates.styles)
+        origin = table.sample.origin.derived([], tuple)
+        origin.notes = [*table.notes, *reader.table.notes]
+        return cls(table, typing, settings, sample, RowWarnings(origin))
 
 
-def typed_table(
-    table: Table,
-    given: Any,
-    id_column: str | None,
-    settings: Settings,
-    decimal: str | None,
-    progress: Progress,
+def typed_table(table: PartedTable, settings: Settings, decimal: str | None) -> TypedTable:
+    """Infer the columns' types."""
+    origin, id_column = table.sample.origin, table.listing.id_column
+    if not table.size:
+        raise origin.error("there are no rows to compare.")
+    sample = scrambled(table.sample.load().frame, SAMPLED_ROWS)
+    schema = infer_reader(origin, sample, id_column, settings, (), decimal).schema
+    return TypedTable.of(table, Typing(schema, id_column, decimal), settings)
+
+
+def typed_left(
+    table: PartedTable, right: TypedTable, asked: Mapping[str, object] | None, decimal: str | None
 ) -> TypedTable:
-    """Infer the columns' types and read all rows. `given` is what the table was opened from."""
-    check_table(table)
-    settings.check_columns(table.columns)
-    listing = of_table(table, id_column, given)
-    if not len(listing.filled):
-        raise table.error("there are no rows to compare.")
-    sample = scrambled(listing.as_read, SAMPLED_ROWS)
-    reader = infer_reader(table, sample, id_column, settings, (), decimal)
-    records = read(reader, progress)
-    records.ids = listing.texts.gather(listing.filled).to_list()
-    return TypedTable(listing, reader.schema, records, settings, reader.remarks)
+    """A link's left table in the right one's columns."""
+    ours, theirs = (aligning.sampled(_compared(one)) for one in (table, right.table))
+    days = aligning.day_numbers(ours, theirs)
+    alignment = align(aligning.respelt(ours, days), theirs, asked)
+    typing = Typing(right.typing.schema, table.listing.id_column, decimal, {}, alignment, days)
+    return TypedTable.of(table, typing, right.settings)
 
 
-def read(reader: RecordReader, progress: Progress) -> Records:
-    """All the rows of the reader's table."""
-    parts = [reader.records(batch) for batch in reported_batches(reader.table, "Reading", progress)]
-    records = Records.joined(parts) if parts else Records(0, None, {})
-    records.positions = np.concatenate([np.empty(0, int), *(part.positions for part in parts)])
-    records.folder = reader.table.path and reader.table.path.parent
-    return records
-
-
-def dataset_of(
-    tables: Sequence[TypedTable], progress: Progress
-) -> tuple[RecordSet, list[Side], Array]:
-    """The rows in the order of their checksums, where each is in its table, and the checksums.
-
-    To link two tables the right one comes first, and its columns and settings serve for both.
-    """
-    main, extracted = tables[0], dict[Any, Any]()
-    if not main.records.size:
-        raise InputError("There are no records to compare with.")
-    settings = replace(main.settings, goal="neighbors", infers_goal=False, for_entities=True)
-    schema = replace(main.schema, columns=_in_order(main.schema.columns, settings))
-    used = [column for column in schema.columns if not settings.ignores(column.name)]
-    checksums = [_checksums(table.records, used) for table in tables]
-    orders = [
-        pl.DataFrame({"sum": own, "id": pl.Series(table.records.ids, dtype=pl.String)})
-        .select(pl.arg_sort_by("sum", "id"))
-        .to_series()
-        .to_numpy()
-        for table, own in zip(tables, checksums, strict=True)
-    ]
-    sample = main.records.take(orders[0][:: main.records.size // SAMPLED_ROWS + 1].tolist())
-    sources, unused, _ = settle_sources(
-        schema, sample, settings, main.records.size, extracted, progress
+def unstacked(typed: TypedTable) -> TypedTable:
+    """The table with each stacked export's values moved into the largest export's columns."""
+    frame, settings, known = _compared(typed.table), typed.settings, typed.typing.schema.by_name
+    names = sorted(name for name in frame.columns if name in known and not settings.ignores(name))
+    if not (stacked := aligning.stacked_exports(frame, names)):
+        return typed
+    for alignment in stacked:
+        warn(f"Columns that no row has both of are taken for one: {described(alignment)}.")
+    moved = [name for alignment in stacked for name, targets in alignment.items() if targets]
+    typing = replace(typed.typing, stacked=stacked)
+    settings = replace(settings, ignore=[*settings.ignore, *moved])
+    return replace(
+        typed, typing=typing, settings=settings, sample=typing.read(typed.table.sample)[0]
     )
-    tell_unused(unused, settings, "Not compared")
-    sources.sort(key=lambda source: source.name)
-    values: dict[str, list[Any]] = {source.name: [] for source in sources}
-    for table, order in zip(tables, orders, strict=True):
-        own, places = _values(sources, table, extracted, progress), order.tolist()
-        for name, column in values.items():
-            column += map(own[name].__getitem__, places) if name in own else [None] * len(places)
-    size, n_right = sum(map(len, orders)), main.records.size * (len(tables) > 1)
-    sides = [
-        Side(table.listing, table.listing.filled[order], start)
-        for table, order, start in zip(tables, orders, (0, n_right), strict=False)
-    ]
-    dataset = RecordSet(sources, values, size, n_right, settings.seed)
-    return dataset, sides, checksums[0][orders[0]]
 
 
-def _in_order(columns: Sequence[Column], settings: Settings) -> tuple[Column, ...]:
-    """By name. Those whose kind the user gave keep their order, as a date or a place needs."""
-    inferred = [column for column in columns if column.name not in settings.kinds]
-    inferred.sort(key=lambda column: by_name(column.name))
-    return (*(column for column in columns if column.name in settings.kinds), *inferred)
-
-
-def _checksums(records: Records, columns: Sequence[Column]) -> Array:
-    cells = [
-        # Whether 7 is an integer hangs on the numbers that were read with it.
-        [float(value) if type(value) is int else value for value in own] if column.style else own
-        for column in columns
-        if (own := column.values(records.cells, as_typed=False)) is not None
-    ]
-    rows = zip(*cells, strict=True) if cells else [()] * records.size
-    return np.array([zlib.crc32(marshal.dumps(row, 2)) for row in rows], np.uint32)
-
-
-def _values(
-    sources: Sequence[Source], table: TypedTable, extracted: dict[Any, Any], progress: Progress
-) -> Any:
-    report = warning_in(table.remarks, table.records)
-    extract(sources, table.schema, table.records, report, extracted, progress)
-    table.remarks.warn()
-    return with_none_for_empty(source_values(sources, table.schema, table.records))
+def _compared(table: PartedTable) -> pl.DataFrame:
+    frame, id_column = table.sample.load().frame, table.listing.id_column
+    return pl.DataFrame([own for own in frame if own.name != id_column or frame.width == 1])

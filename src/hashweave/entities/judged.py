@@ -1,16 +1,18 @@
 """A dataset's plausible pairs with the judge's last word on them, before any answer or rule."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
-from hashweave._system.reports import Progress
-from hashweave.entities.candidates import CandidatePairs, plausible, proposed, screened
+from hashweave._system.workspace import Stored, Workspace
+from hashweave.entities.candidates import Known, plausible, proposed, screened
 from hashweave.entities.compare import Comparer, Comparisons, Level
 from hashweave.entities.judge import rounds
-from hashweave.entities.judge.inputs import Verdicts
-from hashweave.entities.pairs import distinct, lower_first, places_among, unordered
-from hashweave.entities.record_set import RecordSet
+from hashweave.entities.judge.inputs import SETTLED, Inputs
+from hashweave.entities.pairs import components, distinct, keys_of, lower_first, places_among
+from hashweave.entities.record_set import EncodedRows, RecordSet
+from hashweave.entities.scored import StoredPairs, Verdicts
 from hashweave.entities.statistics import TableStatistics
 from hashweave.views import Array, Mask
 
@@ -18,6 +20,9 @@ _FEW_SOURCES = 1 / 3
 """By their share of the weight."""
 _EVEN_ODDS = 2
 """The information with which a row may reach even odds on those: a value of one row in seven."""
+_MOST_PAIRS, _JOINABLE = 1_000_000, -4
+"""Of more pairs, those that are ruled out stay only where pairs above these log odds join their
+rows, for there they count against a merge."""
 
 
 @dataclass(frozen=True)
@@ -28,57 +33,77 @@ class JudgedPairs:
     """
 
     sources: list[str]
-    comparer: Comparer
-    found: CandidatePairs
-    kept: Array
+    comparer: Stored[Comparer]
+    found: StoredPairs
+    kept: Stored[Array]
     """The keys of the proposed pairs that were plausible, from which a later run can start."""
 
     @classmethod
     def of(
         cls,
+        work: Workspace,
         dataset: RecordSet,
-        progress: Progress,
+        rows: EncodedRows,
+        known: Stored[Known | None] | None = None,
         *,
-        known: tuple[Mask, Array, Array] | None = None,
         many_to_one: bool = False,
     ) -> "JudgedPairs":
-        """Propose, compare and judge the pairs of these records.
+        """Propose, compare and judge the pairs of these records."""
+        judge, comparer = rounds.shipped(), rows.comparer
+        keys = proposed(work, rows, known or Stored(None))
+        rows.blocker.drop()
+        found, kept = plausible(work, comparer, keys, judge)
+        found = judge.adapt(work, comparer, found, many_to_one=many_to_one)
+        found = found.with_verdicts(work.each(_final, (comparer, dataset.emphasis), found.parts))
+        if len(found) > _MOST_PAIRS:
+            found = found.filtered(work, work.one(_are_telling, found))
+        return cls([source.name for source in dataset.sources], comparer, found, kept)
 
-        `known` says which rows are new, and gives the pairs that an earlier run kept.
-        """
-        judge = rounds.shipped()
-        comparer, keys = proposed(dataset, known[0] if known else None, progress)
-        if known:
-            one, other = (comparer.profile.originals[rows] for rows in known[1:])
-            is_usable = (one >= 0) & (other >= 0)
-            keys = distinct(np.r_[keys, unordered(one[is_usable], other[is_usable])])
-        found = plausible(comparer, keys, judge, progress)
-        keys = keys[places_among(keys, found.keys) >= 0]
-        progress("Judging", 0, None)
-        log_odds, evidence = judge.adapt(
-            comparer.profile, found.pairs, found.verdicts, many_to_one=many_to_one
-        )
-        log_odds += evidence @ (dataset.emphasis - 1)
-        evidence *= dataset.emphasis
-        log_odds = np.minimum(log_odds, _ceilings(comparer.profile, found.pairs))
-        names = [source.name for source in dataset.sources]
-        return cls(names, comparer, CandidatePairs(found.pairs, Verdicts(log_odds, evidence)), keys)
+    @property
+    def profile(self) -> TableStatistics:
+        return self.comparer.get().profile
+
+    @cached_property
+    def ends(self) -> tuple[Array, Array]:
+        """The pairs' first rows, and their second ones."""
+        return self.found.ends()
 
     def with_pairs(self, first: Array, second: Array) -> tuple["JudgedPairs", Array]:
         """A copy with these pairs of rows among its own, and the place of each."""
-        originals = self.comparer.profile.originals
+        if not len(first):
+            return self, np.empty(0, np.int64)
+        comparer, profile = self.comparer.get(), self.profile
+        originals = profile.originals
         one, other = (
             np.where(originals[rows] < 0, rows, originals[rows]) for rows in (first, second)
         )
-        keys, grown = lower_first(one, other), self
-        if len(unseen := distinct(keys[places_among(keys, self.found.keys) < 0])):
-            more = screened(self.comparer, unseen, rounds.shipped())
-            grown = replace(self, found=CandidatePairs.joined([self.found, more]))
-        return grown, places_among(keys, grown.found.keys)
+        keys = lower_first(one, other)
+        places = places_among(keys, keys_of(*self.ends))
+        if not len(unseen := distinct(keys[places < 0])):
+            return self, places
+        inputs = Inputs.of(profile, is_link=profile.n_right > 0)
+        more = StoredPairs.of(screened(comparer, inputs, rounds.shipped(), unseen))
+        places[places < 0] = len(self.found) + unseen.searchsorted(keys[places < 0])
+        return replace(self, found=StoredPairs.joined([self.found, more])), places
+
+
+def _final(
+    work: Workspace, comparer: Comparer, emphasis: Array, pairs: Comparisons, verdicts: Verdicts
+) -> Stored[Verdicts]:
+    log_odds = verdicts.log_odds + np.einsum("ij,j->i", verdicts.evidence, emphasis - 1)
+    log_odds = np.minimum(log_odds, _ceilings(comparer.profile, pairs))
+    return work.put(Verdicts(log_odds, verdicts.evidence * emphasis))
 
 
 def _ceilings(profile: TableStatistics, pairs: Comparisons) -> Array:
     """The highest log odds that each pair may have. A row that only names a city matches none."""
-    shares_little = (pairs.levels != Level.MISSING) @ profile.weights < _FEW_SOURCES
-    least = profile.information[[pairs.first, pairs.second]].min(axis=0)
-    return np.where(shares_little, least - _EVEN_ODDS, np.inf)
+    shared = np.einsum("ij,j->i", pairs.levels != Level.MISSING, profile.weights)
+    least = np.minimum(profile.information[pairs.first], profile.information[pairs.second])
+    return np.where(shared < _FEW_SOURCES, least - _EVEN_ODDS, np.inf)
+
+
+def _are_telling(work: Workspace, found: StoredPairs) -> Stored[Mask]:
+    (first, second), log_odds = found.ends(), found.log_odds()
+    may_join = log_odds > _JOINABLE
+    groups = components(first[may_join], second[may_join], int(second.max()) + 1)
+    return work.share((log_odds > -SETTLED) | (groups[first] == groups[second]))

@@ -1,54 +1,105 @@
-"""A table as one frame, for results that list every row."""
+"""A table as the user gets it back, and finding its rows by their ids."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 import polars as pl
 
+from hashweave._system.workspace import Stored
 from hashweave.entities.fingerprints import Recogniser, checksum, decoy_places, fingerprint
-from hashweave.errors import option, shown, unknown_name
+from hashweave.entities.pairs import by_run
+from hashweave.errors import unknown_name
 from hashweave.tables.cells.text import id_texts
-from hashweave.tables.names import find_column, is_named_id
-from hashweave.tables.readers import Table
+from hashweave.tables.names import find_column
+from hashweave.tables.readers import Batch, Table
+from hashweave.tables.records import Records
 from hashweave.views import Array
+
+
+@dataclass(frozen=True)
+class Part:
+    """Some consecutive rows of a table."""
+
+    rows: Stored[Batch]
+    size: int
+    blank: pl.DataFrame
+    """No rows, but the columns and the types of the whole table."""
+    origin: Table
+    """What they were read from, for messages."""
+    typed: Stored[Records] | None = None
+    """Their cells, if they come from a collection."""
+    before: int = 0
+    """How many rows the files before this part's own have."""
+
+    def load(self) -> Batch:
+        batch = self.rows.get()
+        if batch.frame.schema == self.blank.schema:
+            return batch
+        return replace(batch, frame=pl.concat([self.blank, batch.frame], how="diagonal_relaxed"))
 
 
 @dataclass(frozen=True)
 class Listing:
     """A table as the user gets it back."""
 
-    frame: pl.DataFrame
-    ids: pl.Series
-    """With the type that they came in."""
+    blank: pl.DataFrame
+    parts: Sequence[Part]
+    stored_ids: Stored[pl.Series]
     id_column: str | None
     filled: Array
     """The rows that are not empty."""
-    as_read: pl.DataFrame
-    """Those rows, with the types that a reader gives."""
     is_numbered: bool
     """Whether the ids are row numbers, which move when the table is sorted."""
 
     @property
-    def texts(self) -> pl.Series:
-        """The ids as a collection stores them."""
-        return id_texts(self.ids.alias(""))
+    def height(self) -> int:
+        return sum(part.size for part in self.parts)
+
+    @property
+    def ids(self) -> pl.Series:
+        """With the type that they came in."""
+        return self.stored_ids.get()
+
+    def whole(self) -> pl.DataFrame:
+        return pl.concat([self.blank, *(part.load().frame for part in self.parts)])
+
+    def name_of(self, name: str) -> str:
+        """The name of the column that the user means."""
+        if (found := find_column(name, self.blank.columns)) is None:
+            raise unknown_name("column", name, self.blank.columns)
+        return found
 
     def column(self, name: str) -> pl.Series:
         """The column that the user means."""
-        if (found := find_column(name, self.frame.columns)) is None:
-            raise unknown_name("column", name, self.frame.columns)
-        return self.frame[found]
+        name = self.name_of(name)
+        return pl.concat([self.blank[name], *(part.load().frame[name] for part in self.parts)])
 
-    def values(self, place: int) -> list[Any]:
-        """A row's, but for its id."""
-        cells = zip(self.frame.columns, self.frame.row(place), strict=True)
-        return [value for name, value in cells if name != self.id_column]
+    def at(self, places: Array | pl.Series) -> pl.DataFrame:
+        """These rows. In a series, a null gives an empty one."""
+        if isinstance(places, pl.Series):
+            return _picked_rows(self.whole(), places)
+        frames, order = [self.blank], [np.empty(0, np.int64)]
+        for part, chosen, own in self.by_part(places):
+            frames.append(_picked_rows(part.load().frame, own))
+            order.append(chosen)
+        return _picked_rows(pl.concat(frames), np.concatenate(order).argsort())
+
+    def by_part(self, places: Array) -> Iterator[tuple[Part, Array, Array]]:
+        """Each part that has some of these rows, which of them it has, and their places in it."""
+        runs = by_run(places, [part.size for part in self.parts])
+        return ((self.parts[number], chosen, own) for number, chosen, own in runs)
+
+    def values(self, places: Array) -> list[list[Any]]:
+        """Those of some rows, but for their ids."""
+        rows, names = self.at(places).iter_rows(), self.blank.columns
+        return [[v for n, v in zip(names, row, strict=True) if n != self.id_column] for row in rows]
 
     def place_of(self, name: str) -> int:
         """A column's place. One that is not listed comes last."""
-        return [*self.frame.columns, name].index(name)
+        return [*self.blank.columns, name].index(name)
 
 
 @dataclass(frozen=True)
@@ -60,15 +111,18 @@ class Side:
     start: int
     """The number of its first row in the dataset."""
 
-    @cached_property
-    def texts(self) -> list[str]:
+    @property
+    def texts(self) -> pl.Series:
         """The ids as a collection stores them, in the dataset's order."""
-        return self.listing.texts.gather(self.places).to_list()
+        return id_texts(picked(self.listing.ids, self.places).alias(""))
 
-    @cached_property
-    def rows(self) -> dict[str, int]:
-        """By id, its row in the dataset."""
-        return {id: row for row, id in enumerate(self.texts, self.start)}
+    def rows_of(self, ids: Sequence[str]) -> Array:
+        """For each id, its row in the dataset, or -1."""
+        if not (len(ids) and len(self.places)):
+            return np.full(len(ids), -1)
+        (texts, order), wanted = self._sorted, pl.Series(ids, dtype=pl.String)
+        places = texts.search_sorted(wanted).to_numpy().clip(max=len(texts) - 1)
+        return np.where((texts.gather(places) == wanted).to_numpy(), order[places] + self.start, -1)
 
     def find(self, id: str, earlier: str, taken: str | None = None) -> tuple[str, str] | None:
         """The id and the fingerprint of the record that had these, if it is still there.
@@ -76,42 +130,47 @@ class Side:
         `taken` is that of the answer's other record, which may be a copy of this one.
         """
         # A spreadsheet turns 7 into 7.0, and a CSV that is made for one has '=a for =a.
-        spellings = (id, id.removesuffix(".0"), id.removeprefix("'"))
-        id = next((spelling for spelling in spellings if spelling in self.rows), id)
+        spellings = [id, id.removesuffix(".0"), id.removeprefix("'")]
+        id = spellings[(self.rows_of(spellings) >= 0).argmax()]
         current = self._recogniser.current(id, earlier)
         if earlier and self.listing.is_numbered and (current != earlier or id == taken):
-            for other in self._by_checksum.get(earlier[:9], ()):
+            for other in self.texts.gather((self._checksums == earlier[:9]).nonzero()[0]):
                 if other != taken and fingerprint(self._values(other) or ()) == earlier:
                     return other, earlier
         return None if current is None else (id, current)
 
     def fingerprints(self, name: str, places: Array) -> pl.Series:
-        rows = map(self.listing.values, places.tolist())
-        return pl.Series(name, list(map(fingerprint, rows)), pl.String)
+        return pl.Series(name, list(map(fingerprint, self.listing.values(places))), pl.String)
 
-    def ids(self, name: str, places: Array) -> pl.Series:
+    def ids(self, name: str, places: Array | pl.Series) -> pl.Series:
         return picked(self.listing.ids, places).alias(name)
 
-    def columns(self, prefix: str, places: Array | pl.Series) -> list[pl.Series]:
-        shown = (column for column in self.listing.frame if column.name != self.listing.id_column)
-        return [picked(column, places).alias(prefix + column.name) for column in shown]
+    def columns(self, prefix: str, rows: pl.DataFrame) -> list[pl.Series]:
+        """The columns of some of its rows, but for the ids."""
+        return [own.alias(prefix + own.name) for own in rows if own.name != self.listing.id_column]
 
     def _values(self, id: str) -> list[Any] | None:
-        row = self.rows.get(id)
-        return None if row is None else self.listing.values(int(self.places[row - self.start]))
+        (row,) = self.rows_of([id])
+        return None if row < 0 else self.listing.values(self.places[[row - self.start]])[0]
 
     def _decoys(self) -> list[list[Any]]:
-        return list(map(self.listing.values, self.places[decoy_places(len(self.places))].tolist()))
+        return self.listing.values(self.places[decoy_places(len(self.places))])
+
+    @cached_property
+    def _sorted(self) -> tuple[pl.Series, Array]:
+        order = (texts := self.texts).arg_sort()
+        return texts.gather(order), order.to_numpy().astype(np.int64)
 
     @cached_property
     def _recogniser(self) -> Recogniser:
         return Recogniser(self._values, self._decoys)
 
     @cached_property
-    def _by_checksum(self) -> dict[str, list[str]]:
-        found: dict[str, list[str]] = {}
-        for id in self.texts:
-            found.setdefault(checksum(self._values(id) or ()), []).append(id)
+    def _checksums(self) -> Array:
+        """By row of the dataset, how its fingerprint starts."""
+        found = np.empty(len(self.places), "U9")
+        for _, chosen, _ in self.listing.by_part(self.places):
+            found[chosen] = list(map(checksum, self.listing.values(self.places[chosen])))
         return found
 
 
@@ -120,35 +179,5 @@ def picked(column: pl.Series, places: Array | pl.Series) -> pl.Series:
     return column.alias("").gather(places).alias(column.name)
 
 
-def of_table(table: Table, id_column: str | None, given: Any) -> Listing:
-    """The table's rows as the user gets them back: as they were, if `given` is a frame."""
-    batches = list(table.batches())
-    numbers = np.concatenate([np.empty(0, np.int64), *(batch.numbers for batch in batches)])
-    blank = pl.DataFrame(schema=dict.fromkeys(table.columns, pl.String))
-    frame = pl.concat([batch.frame for batch in batches] or [blank], how="diagonal_relaxed")
-    as_read, filled = frame, np.arange(frame.height)
-    if table.path is None and table.n_rows > frame.height:
-        places = pl.Series(filled).clear(table.n_rows).scatter(numbers - 1, filled)
-        frame = pl.DataFrame([picked(column, places) for column in frame])
-        filled, numbers = numbers - 1, np.arange(1, table.n_rows + 1)
-    if isinstance(given, pl.DataFrame) and given.columns == frame.columns:
-        frame = given
-    given_ids = pl.Series(numbers) if id_column is None else frame[id_column]
-    numerals = id_texts(given_ids.alias("")).cast(pl.Int64, strict=False).to_numpy()
-    counts = any(np.array_equal(numerals, numbers + shift) for shift in (0, -1))
-    is_numbered = counts and not is_named_id(id_column)
-    found = Listing(frame, given_ids, id_column, filled, as_read, is_numbered)
-    ids = found.texts.gather(filled).fill_null("")
-    for place in ((ids.str.strip_chars() == "") | ~ids.is_first_distinct()).arg_true()[:1]:
-        position = np.concatenate([batch.positions for batch in batches])[place]
-        problem = (
-            f"the id {shown(ids[place])} is a duplicate"
-            if ids[place].strip()
-            else "the id is empty"
-        )
-        raise table.error(
-            f"{problem}. Give each row its own, or number rows with "
-            f"{option('ignore', [id_column])}.",
-            position,
-        )
-    return found
+def _picked_rows(frame: pl.DataFrame, places: Array | pl.Series) -> pl.DataFrame:
+    return pl.DataFrame([picked(column, places) for column in frame])

@@ -8,12 +8,12 @@ import numpy as np
 from hashweave._system.batches import (
     spans,
 )
-from hashweave.entities.candidates import CandidatePairs
 from hashweave.entities.copies import RowPairs
 from hashweave.entities.correction import Correction
 from hashweave.entities.judged import JudgedPairs
 from hashweave.entities.pairs import components
 from hashweave.entities.questions import most_telling
+from hashweave.entities.scored import CandidatePairs
 from hashweave.errors import counted
 from hashweave.views import Array, Mask
 
@@ -68,8 +68,11 @@ class Outcome:
         """By source, the match weights of these pairs."""
         if not len(places):
             return {}
-        parts = [self.correction.evidence(self.compared(places[own])) for own in spans(len(places))]
-        return dict(zip(self.judged.sources, np.concatenate(parts).T, strict=True))
+        found = np.empty((len(places), len(self.judged.sources)))
+        order = self.pairs.origins[places].argsort(kind="stable")  # So each part is read once.
+        for some in (order[span] for span in spans(len(places))):
+            found[some] = self.correction.evidence(self.compared(places[some]))
+        return dict(zip(self.judged.sources, found.T, strict=True))
 
     def expected(self) -> tuple[float | None, float | None]:
         """Precision and recall if no true pair went unseen, and None if no pair is accepted."""
@@ -100,7 +103,7 @@ class Outcome:
         def shifts(some: Array, n_draws: int) -> Array:
             return self.correction.shifts(self.compared(places[some]), n_draws)
 
-        rows, n_rows = np.array(self.pairs[:2]), len(self.judged.comparer.profile.originals)
+        rows, n_rows = np.array(self.pairs[:2]), len(self.judged.profile.originals)
         first, second = rows[:, self.log_odds == np.inf]
         ends = components(first, second, n_rows)[rows[:, places]]
         best = most_telling(self.log_odds[places], self.stakes[places], ends, shifts, count)

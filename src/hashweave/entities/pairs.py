@@ -1,10 +1,13 @@
 """Arithmetic on pairs of rows, which are two arrays of row numbers or one of keys."""
 
+from collections.abc import Iterator, Sequence
+
 import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-from hashweave.views import Array
+from hashweave import _native
+from hashweave.views import Array, Mask
 
 
 def keys_of(first: Array, second: Array) -> Array:
@@ -33,10 +36,8 @@ def distinct(keys: Array) -> Array:
 
 def ranks_within(groups: Array, scores: Array) -> Array:
     """Each item's place in its group, from 0 for the highest score."""
-    order = np.lexsort((-scores, groups))
-    ranks = np.empty(len(order), np.int64)
-    ranks[order] = np.arange(len(order)) - groups[order].searchsorted(groups[order])
-    return ranks
+    groups = (groups - groups.min(initial=0)).astype(np.int32)
+    return _native.ranks_within(groups, scores.astype(np.float64), int(groups.max(initial=0)) + 1)
 
 
 def paired_off(first: Array, second: Array, scores: Array) -> Array:
@@ -61,24 +62,40 @@ def _mutually_best(first: Array, second: Array, scores: Array) -> Array:
     return order[(best[first] == ranks) & (best[second] == ranks)]
 
 
-def highest(groups: Array, scores: Array, n_groups: int, depth: int, floor: float) -> Array:
-    """`depth` by groups: each group's highest scores in order, and `floor` where it has no more."""
-    found, scores = np.full((depth, n_groups), floor, scores.dtype), scores.copy()
-    for best in found:
-        np.maximum.at(best, groups, scores)
-        (places,), holders = (scores == best[groups]).nonzero(), np.full(n_groups, -1)
-        holders[groups[places]] = places
-        scores[holders[holders >= 0]] = floor
-    return found
+def highest(
+    first: Array, second: Array, scores: Array, n_rows: int, depth: int, floor: float
+) -> Array:
+    """Rows by `depth`: the highest scores of their pairs with others in order, and then `floor`."""
+    first, second = (rows.astype(np.int32, copy=False) for rows in (first, second))
+    return _native.highest(first, second, scores, n_rows, depth, floor)
 
 
 def components(first: Array, second: Array, n_rows: int) -> Array:
     """For each row, the lowest row that these pairs connect it with."""
     graph = sparse.csr_array((np.ones(len(first), np.bool_), (first, second)), (n_rows, n_rows))
-    numbers = connected_components(graph, directed=False)[1]
-    lowest = np.full(n_rows, n_rows)
-    np.minimum.at(lowest, numbers, np.arange(n_rows))
-    return lowest[numbers]
+    return lowest_rows(connected_components(graph, directed=False)[1])
+
+
+def lowest_rows(labels: Array) -> Array:
+    """For each row, the lowest row that has its label."""
+    lowest, rows = np.full(len(labels), len(labels), np.int32), np.arange(len(labels), dtype="i4")
+    np.minimum.at(lowest, labels, rows)
+    return lowest[labels]
+
+
+def by_run(places: Array, sizes: Sequence[int]) -> Iterator[tuple[int, Array, Array]]:
+    """For each of some runs that has any of these places: its number, which, and where in it."""
+    starts, order = np.cumsum([0, *sizes]), places.argsort(kind="stable")
+    bounds = places[order].searchsorted(starts)
+    for number in np.diff(bounds).nonzero()[0].tolist():
+        chosen = order[bounds[number] : bounds[number + 1]]
+        yield number, chosen, places[chosen] - starts[number]
+
+
+def are_among(keys: Array, ascending: Array) -> Mask:
+    if not len(ascending):
+        return np.zeros(len(keys), np.bool_)
+    return ascending.take(ascending.searchsorted(keys), mode="clip") == keys
 
 
 def places_among(keys: Array, others: Array) -> Array:

@@ -3,72 +3,83 @@
 Words propose the rows that share something rare, and codes those that are alike as a whole.
 """
 
-from collections.abc import Iterator
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
 
 from hashweave import _native
+from hashweave.entities.compare import Comparer
+from hashweave.entities.encoding import N_BITS, Wording, encoded
 from hashweave.entities.pairs import ranks_within, unordered
-from hashweave.entities.record_set import RecordSet
 from hashweave.features.featurised import Featurised
-from hashweave.features.lexicon import Lexicon
 from hashweave.index import HammingIndex
-from hashweave.views import Array, Mask
+from hashweave.views import Array
 
 _BY_WORDS, _BY_CODES = 12, 16
-"""How many rows they propose for each."""
-_N_BITS = 512
-_LEXICON_ROWS = 50_000
-_MOST_SCANNED = 200_000
-"""To scan the codes for every row takes quadratic time, so past this size words must do."""
+"""The most rows that they propose for each."""
+_POSTINGS = 1000
+"""How many entries of its words' lists a row reads, so that its cost is the same in any table."""
+_FEWEST, _LEAST_SHARE = 3, 0.2
+"""Past so many, a neighbor must share this much of the row, or the pair is hopeless."""
+_ALWAYS_SCANNED, _MOST_SCANNED = 30_000, 200_000
+"""To scan the codes for every row takes quadratic time. Between these sizes, it is done if the
+words are too few."""
+_MOSTLY_TEXT, _THIN_SHARE = 2 / 3, 0.25
 _MOST_FOLLOWED, _CLOSEST = 24, 6
 
 
+@dataclass(frozen=True)
 class Blocker:
-    """An index of a dataset's rows, which are added part by part."""
+    """An index of the rows that may be proposed: the originals, or those of the right table."""
 
-    def __init__(self, dataset: RecordSet) -> None:
-        self._n_right, self._seed = dataset.n_right, dataset.seed
-        self._n_indexed = n_indexed = dataset.n_right or dataset.size
-        sample = dataset.featurised(slice(0, n_indexed, n_indexed // _LEXICON_ROWS + 1))
-        self._lexicon = Lexicon.fit(sample, n_indexed)
-        features, worded = dataset.features, self._lexicon.fields if self._lexicon else ()
-        by_words = sum(map(features.weight_of, worded)) / features.weights.sum()
-        self._scans = n_indexed <= _MOST_SCANNED or by_words < 0.5
-        self._offsets = np.zeros((len(features.views), _N_BITS), np.float32)
-        self._postings: list[bytes] = []
-        self._codes: list[Array] = []
-        self._queries: list[tuple[slice, bytes]] = []
+    weights: Array
+    lists: tuple[Array, ...]
+    targets: Array
+    codes: Array | None
 
-    def add(self, start: int, part: Featurised) -> None:
-        if self._scans:
-            self._codes.append(part.codes(self._seed, self._offsets, _N_BITS, 0)[0])
-        if self._lexicon and start < self._n_indexed:
-            self._postings.append(self._lexicon.postings(part))
-        if start >= self._n_right:
-            terms = self._lexicon.terms(part).content if self._lexicon else b""
-            self._queries.append((slice(start, start + part.size), terms))
+    @classmethod
+    def of(cls, comparer: Comparer, codes: Array | None) -> "Blocker":
+        profile = comparer.profile
+        is_target = profile.is_original.copy()
+        is_target[profile.n_right or len(is_target) :] = False
+        weights = np.sqrt(profile.weights / profile.weights.max())[comparer.order]
+        lists = _native.list_words(comparer.wording, weights, is_target)
+        return cls(weights, lists, is_target.nonzero()[0].astype(np.int32), codes)
 
-    def neighbors(self, is_query: Mask, is_target: Mask) -> Iterator[tuple[int, Array]]:
-        """For each part, how many rows are done, and the keys of its queries' pairs."""
-        is_target = is_target[: self._n_indexed]
-        words = _native.Postings(self._postings, 0) if self._lexicon else None
-        if self._scans:
-            codes, (targets,) = np.concatenate(self._codes), is_target.nonzero()
-            index = HammingIndex(codes[targets], _N_BITS)
-        for span, terms in self._queries:
-            found, rows = [], np.arange(span.start, span.stop)
-            if words:
-                depths = _BY_WORDS * is_query[span].astype(np.int32)
-                owners, others, _ = words.search(terms, depths, is_target)
-                found.append((rows[owners], others))
-            if self._scans and len(targets):
-                rows = rows[is_query[span]]
-                near = index.search(codes[rows], k=min(_BY_CODES, len(targets))).rows
-                found.append((rows.repeat(near.shape[1]), targets[near.ravel()]))
-            if found:
-                yield span.stop, unordered(*map(np.concatenate, zip(*found, strict=True)))
+    def neighbors(self, wording: Wording, rows: Array) -> Array:
+        """The keys of these rows' pairs."""
+        effort = _POSTINGS, _BY_WORDS, _FEWEST, _LEAST_SHARE
+        near = _native.find_neighbors(wording, self.weights, self.lists, rows, *effort)
+        if self.codes is not None and len(self.targets) and len(rows):
+            index = HammingIndex(self.codes[self.targets], N_BITS)
+            found = index.search(self.codes[rows], k=min(_BY_CODES, len(self.targets)))
+            near = np.hstack([near, self.targets[found.rows]])
+        return unordered(rows.repeat((near >= 0).sum(axis=1)), near[near >= 0])
+
+
+def needs_codes(sample: Featurised, sizes: Sequence[int]) -> bool:
+    """Whether codes are likely to find pairs that words would miss, in tables of these sizes.
+
+    Amounts and dates that are near share no word. And a slip may cost a row its rarest word, so the
+    rest should still single it out.
+    """
+    features = sample.features
+    by_words = sum(map(features.weight_of, sample.texts)) / features.weights.sum()
+    if sum(sizes) <= _ALWAYS_SCANNED or by_words < 0.5:
+        return True
+    if sizes[0] > _MOST_SCANNED:
+        return False
+    texts = (source.name for source in features.sources if source.featuriser.tokenised)
+    if sum(map(features.weight_of, texts)) < _MOSTLY_TEXT * features.weights.sum():
+        return True
+    rows = np.arange(sample.size, dtype=np.int32)
+    wording = Wording.of(features, [encoded(sample).words], rows, rows >= 0, 0)
+    spare = np.array(
+        [own.sum() - own.max(initial=0) for own in map(wording.rarities, rows.tolist())]
+    )
+    return bool((spare < np.log(sizes[0])).mean() > _THIN_SHARE)
 
 
 def onward(first: Array, second: Array, log_odds: Array, n_rows: int) -> Array:

@@ -1,6 +1,6 @@
 """What `dedupe` and `link` give back."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple, Self
@@ -19,7 +19,7 @@ from hashweave.entities.values import by_label
 from hashweave.errors import check_integer, counted, option, visible
 from hashweave.tables.cells.text import id_texts
 from hashweave.tables.names import Alignment, described
-from hashweave.tables.readers.forking import surviving_forks
+from hashweave.tables.readers.forking import check_threads, surviving_forks
 from hashweave.views import Array
 
 _SHOWN_ROWS = 10
@@ -48,6 +48,23 @@ class Decided:
     @property
     def records(self) -> pl.DataFrame:
         raise NotImplementedError
+
+    def record_batches(self, *, own_types: bool = False) -> Iterator[pl.DataFrame]:
+        """`records` a frame at a time, for a table that outgrows memory.
+
+        With `own_types`, the columns of a Parquet file have the types that they have there.
+        """
+        check_threads()
+        listing, completed, start = self._left.listing, self._completing(), 0
+        for part in listing.parts:
+            batch = part.load()
+            columns = batch.frame.to_dict()
+            if own_types and batch.unconverted is not None:
+                columns |= batch.unconverted.to_dict()
+            yield completed(pl.DataFrame(list(columns.values())), start)
+            start += part.size
+        if not listing.parts:
+            yield completed(listing.blank, 0)
 
     @property
     def ids(self) -> pl.Series:
@@ -159,6 +176,10 @@ class Decided:
         one, other = self._left.find(answer.left_id, ""), self._right.find(answer.right_id, "")
         return LabelledPair(*answer[:3], one[1], other[1]) if one and other else answer
 
+    def _completing(self) -> Callable[[pl.DataFrame, int], pl.DataFrame]:
+        """A function that adds our columns to some rows, given the number of their first."""
+        raise NotImplementedError
+
     def _preview(self) -> tuple[str, pl.DataFrame]:
         """A caption and a few rows, for a notebook."""
         raise NotImplementedError
@@ -183,7 +204,8 @@ class Decided:
 
     def _both(self, places: Array) -> list[pl.Series]:
         left, right = self._ends(places)
-        return [*self._left.columns("left.", left), *self._right.columns("right.", right)]
+        sides = ("left.", self._left, left), ("right.", self._right, right)
+        return [own for name, side, at in sides for own in side.columns(name, side.listing.at(at))]
 
     def _in_order(self, places: Array) -> Array:
         return places[np.lexsort(self._ends(places)[::-1])]
@@ -217,8 +239,7 @@ class Clusters(Decided):
     @surviving_forks
     def records(self) -> pl.DataFrame:
         """Every row in its order, with `cluster`, and the `probability` that it belongs there."""
-        ours = [pl.Series("cluster", self._clusters), probabilities(self._certainty)]
-        return _beside(self._left.listing.frame, ours)
+        return self._completing()(self._left.listing.whole(), 0)
 
     @cached_property
     @surviving_forks
@@ -230,7 +251,7 @@ class Clusters(Decided):
         listing, columns = self._left.listing, []
         names, firsts, sizes = np.unique(self._clusters, return_index=True, return_counts=True)
         order = firsts.argsort()
-        for column in listing.frame:
+        for column in map(listing.column, listing.blank.columns):
             is_id = column.name == listing.id_column
             columns.append(
                 picked(column, (firsts if is_id else _best(column, self._clusters))[order])
@@ -240,13 +261,22 @@ class Clusters(Decided):
             [pl.Series("cluster", names[order]), pl.Series("size", sizes[order])],
         )
 
+    def _completing(self) -> Callable[[pl.DataFrame, int], pl.DataFrame]:
+        return lambda rows, start: self._with_clusters(rows, slice(start, start + rows.height))
+
+    def _with_clusters(self, rows: pl.DataFrame, places: Array | slice) -> pl.DataFrame:
+        ours = [
+            pl.Series("cluster", self._clusters[places]),
+            probabilities(self._certainty[places]),
+        ]
+        return _beside(rows, ours)
+
     def _preview(self) -> tuple[str, pl.DataFrame]:
         names, sizes = np.unique(self._clusters, return_counts=True)
         rows = np.isin(self._clusters, names[sizes > 1][:_SHOWN_ROWS]).nonzero()[0]
         rows = rows[self._clusters[rows].argsort(kind="stable")[:_SHOWN_ROWS]]
-        ours = [pl.Series("cluster", self._clusters[rows]), probabilities(self._certainty[rows])]
-        own = pl.DataFrame([picked(column, rows) for column in self._left.listing.frame])
-        return "Some rows that share a cluster, from .records:", _beside(own, ours)
+        frame = self._with_clusters(self._left.listing.at(rows), rows)
+        return "Some rows that share a cluster, from .records:", frame
 
     def _counts(self) -> dict[str, Any]:
         sizes = np.unique(self._clusters, return_counts=True)[1]
@@ -298,19 +328,22 @@ class Links(Decided):
     @surviving_forks
     def records(self) -> pl.DataFrame:
         """Every left row in its order, with a partner's `right_id`, `probability`, `right.COL`."""
-        places, frame = (
-            self._in_order(self._outcome.accepted.nonzero()[0]),
-            self._left.listing.frame,
-        )
+        return self._completing()(self._left.listing.whole(), 0)
+
+    def _completing(self) -> Callable[[pl.DataFrame, int], pl.DataFrame]:
+        places = self._in_order(self._outcome.accepted.nonzero()[0])
         lefts, rights = self._ends(places)
 
         def spread(values: pl.Series) -> pl.Series:
-            return values.clear(frame.height).scatter(lefts, values)
+            return values.clear(self._left.listing.height).scatter(lefts, values)
 
         partners = spread(pl.Series(rights))
-        ours = [picked(self._right.listing.ids, partners).alias("right_id")]
-        ours += [spread(probabilities(self._outcome.log_odds[places]))]
-        return _beside(frame, ours + self._right.columns("right.", partners))
+        ours = [
+            self._right.ids("right_id", partners),
+            spread(probabilities(self._outcome.log_odds[places])),
+            *self._right.columns("right.", self._right.listing.at(partners)),
+        ]
+        return lambda rows, start: _beside(rows, [own.slice(start, rows.height) for own in ours])
 
     def _preview(self) -> tuple[str, pl.DataFrame]:
         places = self._in_order(self._outcome.accepted.nonzero()[0])[:_SHOWN_ROWS]
@@ -320,8 +353,8 @@ class Links(Decided):
     def _counts(self) -> dict[str, Any]:
         partners = self._outcome.pairs.first[self._outcome.accepted]
         return {
-            "records": self._left.listing.frame.height,
-            "right_records": self._right.listing.frame.height,
+            "records": self._left.listing.height,
+            "right_records": self._right.listing.height,
             "shared_partners": int((np.bincount(partners) > 1).sum()),
         }
 

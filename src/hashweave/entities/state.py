@@ -1,6 +1,6 @@
 """What `dedupe` keeps between runs. docs/reference/formats.md specifies the stored form."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import asdict, dataclass, replace
 from itertools import compress, count
 
@@ -44,10 +44,6 @@ class DedupeState:
     """The ids of records that have lost an answer, for one of its two is gone or is now another."""
     options: DecisionOptions
 
-    def rows_among(self, rows: Mapping[str, int]) -> Array:
-        """Where each of its rows is now, or -1."""
-        return np.array([rows.get(id, -1) for id in self.ids], np.int64)
-
     def without(self, ids: Collection[str]) -> "DedupeState":
         """A copy with nothing left of these records."""
         gone, checksums, clusters = self._places(ids), self.checksums.copy(), self.clusters.copy()
@@ -89,7 +85,7 @@ class DedupeState:
         return pack_arrays(write_fields(self, *_ARRAYS), "facts", header, compress=False)
 
     @classmethod
-    def from_bytes(cls, content: bytes, origin: object) -> "DedupeState":
+    def from_bytes(cls, content: bytes | memoryview, origin: object) -> "DedupeState":
         with parsing(origin):
             arrays, facts = unpack_arrays(content, "facts")
             check_version(f"What dedupe kept in {origin}", facts["version"], FORMAT_VERSION)
@@ -108,12 +104,13 @@ class DedupeState:
         return list(compress(count(), map(set(ids).__contains__, self.ids)))
 
 
-def cluster_ids(labels: Array, inherited: Array, next_id: int) -> tuple[Array, int]:
+def cluster_ids(labels: Array, inherited: Array | None, next_id: int) -> tuple[Array, int]:
     """Each row's cluster id, and the next one that is free.
 
     `labels` are each cluster's first row, and `inherited` each row's id in the last run, or 0. An
     old id goes to the cluster that has most of its rows.
     """
+    inherited = np.zeros(len(labels), np.int64) if inherited is None else inherited
     keys, counts = np.unique(keys_of(labels, inherited)[inherited > 0], return_counts=True)
     new, old = rows_of(keys[np.argsort(-counts, kind="stable")])
     heirs = np.sort(np.unique(old, return_index=True)[1])

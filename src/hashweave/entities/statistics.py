@@ -3,11 +3,14 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from hashweave.features.sources import Features, Source
+from hashweave import _native
+from hashweave.features.featurised import Featurised
+from hashweave.features.sources import Source
 from hashweave.views import Array, Mask
 
 _KINDS = ("code", "number", "date", "place", "category", "tags")
@@ -33,14 +36,14 @@ class TableStatistics:
     traits: Array
     """By source, some numbers that describe it to the judge."""
 
-    @property
+    @cached_property
     def is_original(self) -> Mask:
         return self.originals == np.arange(len(self.originals))
 
-    @property
+    @cached_property
     def n_copies(self) -> Array:
         """By original, how many rows it stands for."""
-        return np.bincount(self.originals[self.originals >= 0], minlength=len(self.originals))
+        return np.bincount(self.originals + 1, minlength=len(self.originals) + 1)[1:].astype("i4")
 
 
 def logged(amounts: ArrayLike) -> Array:
@@ -48,47 +51,45 @@ def logged(amounts: ArrayLike) -> Array:
     return np.minimum(48 * np.log1p(amounts) + 0.5, 255).astype(np.uint8)
 
 
-def profile_of(
-    features: Features, keys: Array, spelt: Sequence[Sequence[str]], n_right: int
-) -> TableStatistics:
-    """The term frequencies and identical rows of a table.
+_LOGGED = logged(np.arange(256))
 
-    `keys` are rows by sources, 0 for no value. `spelt` has some values of each source.
+
+def profile_of(head: Featurised, keys: Array, n_right: int) -> TableStatistics:
+    """The term frequencies and identical rows of a table, whose first rows are the `head`.
+
+    `keys` are rows by sources, 0 for no value.
     """
-    rows, is_held = np.arange(len(keys)), keys > 0
+    features, rows = head.features, np.arange(len(keys), dtype=np.int32)
     whole = (rows < n_right).astype(np.uint64)
     for column in keys.T:
         whole = (whole ^ whole >> 31) * 0x9E3779B97F4A7C15 + column
-    _, distinct, places = np.unique(whole, return_index=True, return_inverse=True)
-    counts = np.column_stack([_counts(column) for column in keys[distinct].T])[places]
-    n_held = is_held[distinct].sum(axis=0)
-    # In a link, a source that one table lacks tells nothing.
-    is_shared = is_held[: n_right or None].any(axis=0) & is_held[n_right:].any(axis=0)
-    rarities = np.log((n_held + 1) / counts, dtype=np.float32) * is_held * is_shared
-    information = rarities.sum(axis=1)
-    identifies = information >= _IDENTIFYING * np.median(information[is_held.any(axis=1)])
-    originals = np.where(is_held.any(axis=1), np.where(identifies, distinct[places], rows), -1)
-    weights = np.array([features.weight_of(s.name) for s in features.sources]) * is_shared + 1e-9
+    firsts = _native.first_equal(whole)
+    distinct = rows[firsts == rows]
+    counts, information = np.empty(keys.shape, np.uint8), np.zeros(len(keys), np.float32)
+    weights, totals, traits = np.empty(keys.shape[1]), np.empty(keys.shape[1]), []
+    for number, source in enumerate(features.sources):
+        column = keys[:, number].copy()
+        values, is_held = _native.first_equal(column), column > 0
+        own = np.bincount(values[distinct], minlength=len(keys))[values]
+        held = own[distinct][is_held[distinct]]
+        # In a link, a source that one table lacks tells nothing.
+        is_shared = is_held[: n_right or None].any() and is_held[n_right:].any()
+        rarities = np.log((len(held) + 1) / own, dtype=np.float32) * (is_held & is_shared)
+        information += rarities
+        counts[:, number], totals[number] = _LOGGED.take(own - 1, mode="clip"), rarities.sum()
+        weights[number] = features.weight_of(source.name) * is_shared + 1e-9
+        text = source.featuriser.spelling(head.values[source.name])
+        spelt = text.folded.split("\0") if text else []
+        traits.append([*_traits_of_values(source, spelt), *_traits_of_counts(held, len(distinct))])
+    is_filled = keys.any(axis=1)
+    identifies = information >= _IDENTIFYING * np.median(information[is_filled])
+    originals = np.where(is_filled, np.where(identifies, firsts, rows), -1)
     weights = (weights / weights.sum()).astype(np.float32)
-    traits = [
-        [
-            *_traits_of_values(source, spelt[n]),
-            *_traits_of_counts(counts[distinct, n][is_held[distinct, n]], len(distinct)),
-            weights[n] ** 0.5,
-            weights[n] / weights.max(),
-        ]
-        for n, source in enumerate(features.sources)
-    ]
-    implications = _implications(keys[np.sort(distinct)[:_IMPLYING_ROWS]], rarities.sum(axis=0))
+    described = np.column_stack([traits, weights**0.5, weights / weights.max()]).astype(np.float32)
+    implications = _implications(keys[distinct[:_IMPLYING_ROWS]], totals)
     return TableStatistics(
-        n_right, originals, logged(counts - 1), information, weights, implications,
-        np.array(traits, np.float32),
-    )  # fmt: skip
-
-
-def _counts(column: Array) -> Array:
-    _, places, counts = np.unique(column, return_inverse=True, return_counts=True)
-    return counts.astype(np.int32)[places]
+        n_right, originals, counts, information, weights, implications, described
+    )
 
 
 def _traits_of_values(source: Source, texts: Sequence[str]) -> list[float]:

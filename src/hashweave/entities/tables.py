@@ -4,21 +4,19 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from hashweave._system.reports import Progress, no_progress
-from hashweave.entities.aligning import typed_left, unstacked
-from hashweave.entities.answers import read_answers
-from hashweave.entities.dedupe import Deduplication
-from hashweave.entities.inputs import TypedTable, dataset_of, typed_table
-from hashweave.entities.judged import JudgedPairs
-from hashweave.entities.link import Linkage
-from hashweave.entities.listing import Listing, of_table
+from hashweave._system.runner import runner_of
+from hashweave._system.workspace import Workspace
+from hashweave.entities.answers import LabelledPair, read_answers
+from hashweave.entities.dedupe import Deduplication, History
+from hashweave.entities.inputs import TypedTable, typed_left, typed_table
+from hashweave.entities.link import linked
 from hashweave.entities.options import DecisionOptions
+from hashweave.entities.parts import Input
 from hashweave.entities.results import Clusters, Links
-from hashweave.errors import InputError, option
 from hashweave.features.settings import Settings
-from hashweave.tables.ids import choose_id
+from hashweave.tables.column_types import check_table
 from hashweave.tables.names import column_names, find_column
 from hashweave.tables.opening import ReadOptions
-from hashweave.tables.readers import Table
 from hashweave.tables.readers.forking import surviving_forks
 
 
@@ -41,25 +39,25 @@ def dedupe(
     separator: str | None = None,
     sheet: str | int | None = None,
     decimal: str | None = None,
+    cluster: Any = None,
     progress: Progress | None = None,
 ) -> Clusters:
     """Find the rows of a file, a frame or dicts that are the same thing. No file is left behind.
 
     Rows in one cluster never differ in a column of `same`, and never agree in one of `different`.
     `answers` are pairs that the user has judged, as for `Clusters.answer`, and `min_probability` is
-    the cut for accepting a pair. The other options are those of `Collection.build`.
+    the cut for accepting a pair. A folder or a glob of files is one table, and a `cluster` does the
+    work. The other options are those of `Collection.build`.
     """
     options = DecisionOptions().changed(min_probability, same=same, different=different)
     labels = read_answers(answers)
-    table = ReadOptions(encoding, separator, sheet).open(records)
+    table = Input(records, ReadOptions(encoding, separator, sheet))
     settings = Settings().changed(
         sources=sources, ignore=ignore, kinds=kinds, weights=weights, embed=embed, seed=seed
     )
-    id_column, progress = choose_id(table, id, settings.ignore), progress or no_progress
-    found = deduplication(
-        typed_table(table, records, id_column, settings, decimal, progress), progress
-    )
-    return found.decided(labels, options, None)[0]
+    work = Workspace(progress or no_progress, runner_of(cluster), table.folder)
+    found = Deduplication.of(work, _typed(work, table, id, settings, decimal))
+    return work.one(_clusters, found, labels, options)
 
 
 @surviving_forks
@@ -85,6 +83,7 @@ def link(
     separator: str | None = None,
     sheet: str | int | None = None,
     decimal: str | None = None,
+    cluster: Any = None,
     progress: Progress | None = None,
 ) -> Links:
     """Find each left row's partner in the right table, or that it has none.
@@ -97,51 +96,31 @@ def link(
     """
     options = DecisionOptions().changed(min_probability, same=same, different=different)
     labels = read_answers(answers)
-    ours, theirs = map(ReadOptions(encoding, separator, sheet).open, (left, right))
-    ignored = column_names(ignore or ())
-    own_id = choose_id(ours, id, ignored)
-    their_id = choose_id(theirs, right_id or find_column(id or "", theirs.columns), ignored)
+    ours, theirs = (Input(one, ReadOptions(encoding, separator, sheet)) for one in (left, right))
+    ignored, own, others = column_names(ignore or ()), ours.table.columns, theirs.table.columns
+    own_id = ours.choose_id(id, ignored)
     settings = Settings().changed(
-        ignore=[name for name in ignored if name in theirs.columns or name not in ours.columns],
+        ignore=[name for name in ignored if name in others or name not in own],
         sources=sources, kinds=kinds, weights=weights, embed=embed, seed=seed,
     )  # fmt: skip
-    progress = progress or no_progress
-    typed = typed_table(theirs, right, their_id, settings, decimal, progress)
-    asked = {name: None for name in ignored if name in ours.columns} | dict(align or {})
-    found = linkage(
-        ours, of_table(ours, own_id, left), typed, asked, many_to_one, decimal, progress
-    )
-    return found.decided(labels, options)
+    work = Workspace(progress or no_progress, runner_of(cluster), theirs.folder or ours.folder)
+    typed = _typed(work, theirs, right_id or find_column(id or "", others), settings, decimal)
+    asked = {name: None for name in ignored if name in own} | dict(align or {})
+    left_table = typed_left(ours.read(work, own_id, ignored), typed, asked, decimal)
+    return linked(work, left_table, typed, many_to_one, labels, options)
 
 
-def deduplication(typed: TypedTable, progress: Progress) -> Deduplication:
-    dataset, (side,), checksums = dataset_of([unstacked(typed)], progress)
-    del typed
-    return Deduplication.of(dataset, side, checksums, None, progress)
+def _typed(
+    work: Workspace, given: Input, id: str | None, settings: Settings, decimal: str | None
+) -> TypedTable:
+    id_column = given.choose_id(id, settings.ignore)
+    check_table(given.table)
+    settings.check_columns(given.table.columns)
+    ignored = list(filter(settings.ignores, given.table.columns))
+    return typed_table(given.read(work, id_column, ignored), settings, decimal)
 
 
-def linkage(
-    table: Table,
-    listing: Listing,
-    right: TypedTable,
-    asked: Mapping[str, Any] | None,
-    many_to_one: bool | None,
-    decimal: str | None,
-    progress: Progress,
-) -> Linkage:
-    """Align, compare and judge two tables. `table` and `listing` are the left one's."""
-    left, alignment = typed_left(table, listing, right, asked, decimal, progress)
-    dataset, (theirs, ours), _ = dataset_of([right, left], progress)
-    read = {name for source in dataset.sources for name in source.columns}
-    compared = {name: [one for one in own if one in read] for name, own in alignment.items()}
-    if len(listing.filled) and not any(compared.values()):
-        raise InputError(
-            "No column of the left table seems to hold what one of the right table does. Name a "
-            f"pair with {option('align', {'LEFT': 'RIGHT'})}. The right one has: "
-            + ", ".join(map(repr, sorted(read)))
-        )
-    sources = sorted(dataset.sources, key=lambda source: right.listing.place_of(source.column))
-    judged = JudgedPairs.of(dataset, progress, many_to_one=bool(many_to_one))
-    one_to_one = many_to_one is not None and not many_to_one
-    kinds = {source.name: source.featuriser.kind for source in sources}
-    return Linkage(ours, theirs, kinds, alignment, compared, judged, one_to_one)
+def _clusters(
+    work: Workspace, found: Deduplication, labels: Sequence[LabelledPair], options: DecisionOptions
+) -> Clusters:
+    return found.decided(labels, options, History())[0]

@@ -108,22 +108,32 @@ def scrambled(frame: pl.DataFrame, size: int) -> pl.DataFrame:
 
 
 def aligned(table: Table, alignment: Alignment, kept: Sequence[str] = ()) -> Table:
-    """The table under the other's column names, but for `kept`. A whole fills each of its parts."""
+    """The table with each batch as `aligned_frame` gives it."""
+
+    def pieces() -> Iterator[Batch]:
+        for piece in table.batches():
+            columns = aligned_frame(piece.frame, alignment, kept).get_columns()
+            # A row that has nothing in these columns must keep its place.
+            columns.append(pl.repeat(True, len(piece), eager=True).alias(_FILLER))
+            yield replace(piece, frame=pl.DataFrame(columns))
+
+    return table.derived(_parts(alignment, kept), pieces)
+
+
+def aligned_frame(
+    frame: pl.DataFrame, alignment: Alignment, kept: Sequence[str] = ()
+) -> pl.DataFrame:
+    """The rows under the other table's names, but for `kept`. A whole fills each of its parts."""
+    parts = _parts(alignment, kept).items()
+    return pl.DataFrame({name: _joined([frame[one] for one in own]) for name, own in parts})
+
+
+def _parts(alignment: Alignment, kept: Sequence[str]) -> dict[str, list[str]]:
     parts: dict[str, list[str]] = {name: [name] for name in kept}
     for name, others in alignment.items():
         for other in others:
             parts.setdefault(other, []).append(name)
-
-    def pieces() -> Iterator[Batch]:
-        for piece in table.batches():
-            columns = {
-                name: _joined([piece.frame[one] for one in own]) for name, own in parts.items()
-            }
-            # A row that has nothing in these columns must keep its place.
-            columns[_FILLER] = pl.repeat(True, len(piece), eager=True)
-            yield replace(piece, frame=pl.DataFrame(columns))
-
-    return table.derived(parts, pieces)
+    return parts
 
 
 def _joined(columns: Sequence[pl.Series]) -> pl.Series:

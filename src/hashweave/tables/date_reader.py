@@ -21,7 +21,7 @@ _FEWEST_CONTRARY, _CONTRARY_SHARE = 3, 0.25
 class DateReader:
     def __init__(self, table: Table, remarks: RowWarnings) -> None:
         self._table, self._remarks = table, remarks
-        self._styles: dict[str, DateStyle] = {}
+        self.styles: dict[str, DateStyle] = {}
 
     def read(self, heading: str, usual: DateStyle, batch: Batch) -> list[str | None]:
         """Each date with its year first, or None where it is written so or is no date."""
@@ -29,9 +29,9 @@ class DateReader:
         others = (
             texts.filter(~texts.str.contains(_YEAR_FIRST)).unique(maintain_order=True).to_list()
         )
-        if heading not in self._styles and (doubtful := next(filter(is_ambiguous, others), None)):
-            self._styles[heading] = self._own_style(heading, usual, doubtful)
-        style = self._styles.get(heading, usual)
+        if heading not in self.styles and (doubtful := next(filter(is_ambiguous, others), None)):
+            self.styles[heading] = self._own_style(heading, usual, doubtful)
+        style = self.styles.get(heading, usual)
         read = {text: style.iso(text) for text in others}
         if odd := [text for text in others if read[text] is None and not is_placeholder(text)]:
             problem = f"column {heading!r} has values that are not dates, and count as missing"

@@ -14,6 +14,7 @@ import polars as pl
 from hashweave._system.files import scratch_root
 from hashweave._system.reports import warn
 from hashweave.errors import FileError, InputError, first_few
+from hashweave.tables.ids import choose_id
 from hashweave.tables.images import names_an_image
 from hashweave.tables.names import find_column
 from hashweave.tables.opening import ReadOptions
@@ -61,8 +62,11 @@ def names_several(source: Any) -> bool:
     return sum(map(_is_table, names)) > sum(map(names_an_image, names))
 
 
-def find_files(source: Any, target: Path) -> list[InputFile]:
-    """The files in the order of their rows: as listed, and by name within a folder or glob."""
+def find_files(source: Any, target: Path | None) -> list[InputFile]:
+    """The files in the order of their rows: as listed, and by name within a folder or glob.
+
+    Those in the `target`, which is being written, are left out.
+    """
     listed = source if isinstance(source, list | tuple) else [source]
     if not listed or not all(isinstance(item, str | os.PathLike) for item in listed):
         raise InputError(
@@ -108,7 +112,7 @@ def _with_constants(table: Table, values: dict[str, str | None]) -> Table:
     return table.derived([*table.columns, *values], pieces)
 
 
-def _expanded(item: str | os.PathLike[str], target: Path) -> list[Path]:
+def _expanded(item: str | os.PathLike[str], target: Path | None) -> list[Path]:
     if Path(item).is_dir():
         return _tables_in(Path(item), target)
     if not _is_glob(item):
@@ -118,7 +122,7 @@ def _expanded(item: str | os.PathLike[str], target: Path) -> list[Path]:
     return [path for paths in found for path in paths if not _is_bookkeeping(path.name)]
 
 
-def _tables_in(folder: Path, target: Path) -> list[Path]:
+def _tables_in(folder: Path, target: Path | None) -> list[Path]:
     paths = sorted(path for path in _files_under(folder) if path.resolve().parent != target)
     if others := [path for path in paths if not _is_table(path.name)]:
         listed = first_few(others, 1)
@@ -171,12 +175,24 @@ def rows_between(table: Table, start: int, stop: int | None, names: Sequence[str
             first, last = max(start - done, 0), len(batch) if stop is None else stop - done
             done += len(batch)
             if first < len(batch):
-                piece = batch.slice(first, last - first)
-                piece.frame.columns = columns
-                yield piece
+                yield batch.slice(first, last - first).renamed(columns)
             if stop is not None and done >= stop:
                 return
 
     part = table.derived(columns, pieces)
     part.notes = []  # Those of the whole file are told once, and not for each part.
     return part
+
+
+def id_of_files(
+    files: Sequence[InputFile], reading: ReadOptions, wanted: str | None, ignore: Sequence[str]
+) -> str | None:
+    """The first file with rows decides."""
+    for file in files:
+        if not file.size or next(iter((table := file.open(reading)).batches()), None) is None:
+            continue
+        try:
+            return choose_id(table, wanted, ignore)
+        except InputError as error:
+            raise table.error(str(error)) from None
+    raise FileError("The files have no rows.")

@@ -59,7 +59,7 @@ class RecordReader:
         """Whether the schema's decimal marks were inferred from this very table."""
         self._as_typed = as_typed
         """The columns whose sources can use a value that is no number."""
-        self._dates = DateReader(table, self.remarks)
+        self.dates = DateReader(table, self.remarks)
         self.headings: dict[str, str] = {}
         """The table's name for each of the schema's columns that it has."""
         for heading in table.columns:
@@ -100,7 +100,7 @@ class RecordReader:
                     self._check_whole(column, cells[column.given], batch.positions)
                 if column.dates:
                     heading = self.headings[column.name]
-                    cells[column.dated] = self._dates.read(heading, column.dates, batch)
+                    cells[column.dated] = self.dates.read(heading, column.dates, batch)
         folder = self.table.path and self.table.path.parent
         return Records(len(batch), ids, cells, {}, folder, batch.positions, batch.counted)
 

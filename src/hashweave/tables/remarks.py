@@ -36,6 +36,13 @@ class RowWarnings:
         for position in positions:
             self.add(problem, position)
 
+    def absorb(self, later: "RowWarnings") -> None:
+        """Add those on later rows of the same table."""
+        self.table.notes = list(dict.fromkeys([*self.table.notes, *later.table.notes]))
+        for problem, places in later._places.items():
+            self._counts[problem] = self._counts.get(problem, 0) + later._counts[problem]
+            self._places[problem] = [*self._places.get(problem, []), *places][:_NAMED_ROWS]
+
     def lines(self) -> list[str]:
         lines = list(self.table.notes)
         for problem, places in self._places.items():

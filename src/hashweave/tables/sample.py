@@ -1,7 +1,7 @@
 """A bounded random sample of a table, which is the same however the table is cut into files."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
@@ -60,9 +60,5 @@ def some_places(n_rows: int, size: int, seed: int) -> Array:
 
 
 def _subset(batch: Batch, keys: Array, chosen: Mask, n_rows: int) -> Sample:
-    batch = batch.filter(pl.Series(chosen))
-    if any(dtype in (pl.String, pl.Binary) or dtype.is_nested() for dtype in batch.frame.dtypes):
-        # A copy, for filtered text still points into the buffers of all the rows.
-        packed = batch.frame.write_ipc(None, compat_level=pl.CompatLevel.oldest())
-        batch = Batch(pl.read_ipc(packed.getvalue()), batch.positions)
+    batch = replace(batch, unconverted=None).filter(pl.Series(chosen)).compact()
     return Sample(batch, keys[chosen], n_rows)

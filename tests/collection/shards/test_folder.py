@@ -13,9 +13,9 @@ import pytest
 from polars.testing import assert_frame_equal
 
 from hashweave import Collection, HashweaveError
+from hashweave._system.runner import InProcess
 from hashweave.collection import CollectionWarning
 from hashweave.collection.shards import manifest, update, warm
-from hashweave.collection.shards.runner import InProcess
 from tests.products import contents, products, write_parts
 
 FRAME = products(2400)

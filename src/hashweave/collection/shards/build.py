@@ -16,14 +16,14 @@ from hashweave._system.files import replacing, scratch_root
 from hashweave._system.formats import digest_of
 from hashweave._system.release import RELEASE
 from hashweave._system.reports import Progress, warn
+from hashweave._system.runner import InProcess, Runner, runner_of
 from hashweave.collection.backend import InputRecords
 from hashweave.collection.model.file import model_bytes, read_model
 from hashweave.collection.model.model import Model
 from hashweave.collection.shards import manifest
 from hashweave.collection.shards.manifest import BUILDING, LOCK, MANIFEST, Manifest, ShardEntry
-from hashweave.collection.shards.runner import InProcess, Runner, runner_of
 from hashweave.collection.shards.shard_set import ShardSet
-from hashweave.collection.shards.survey import FileCounts, count_files, id_of_files, sample_of_files
+from hashweave.collection.shards.survey import FileCounts, count_files, sample_of_files
 from hashweave.collection.shards.warm import ShardContext
 from hashweave.collection.storage.sandbox import FILTER_SECONDS
 from hashweave.collection.storage.sealed import drafting, locked
@@ -33,7 +33,7 @@ from hashweave.entities.state import DedupeState
 from hashweave.errors import FileError, InputError, already_exists, check_integer, option
 from hashweave.features.settings import Settings, sample_size
 from hashweave.tables.column_types import check_table
-from hashweave.tables.files import InputFile, common_names, find_files, rows_between
+from hashweave.tables.files import InputFile, common_names, find_files, id_of_files, rows_between
 from hashweave.tables.opening import ReadOptions
 from hashweave.tables.readers import Table
 from hashweave.tables.schema import Schema, widest

@@ -8,12 +8,12 @@ from typing import Any
 from hashweave._system import forks
 from hashweave._system.formats import digest_of
 from hashweave._system.reports import Progress, no_progress
-from hashweave.collection.backend import InputRecords, Result
+from hashweave._system.runner import runner_of
+from hashweave.collection.backend import InputRecords, Result, digest_of_state
 from hashweave.collection.model.description import describe_model
 from hashweave.collection.shards import manifest, update, warm
 from hashweave.collection.shards.build import refuse_attachments
 from hashweave.collection.shards.manifest import LinkageFile, Manifest, ShardEntry
-from hashweave.collection.shards.runner import runner_of
 from hashweave.collection.shards.shard_set import ShardSet
 from hashweave.collection.storage.sealed import locked
 from hashweave.collection.storage.verify import verify
@@ -66,11 +66,17 @@ class ShardedFolder:
     def recall(self) -> bytes | None:
         return LinkageFile(self._name).linkage()
 
-    def keep(self, state: DedupeState, instead_of: bytes | None) -> bool:
+    def keep(self, content: memoryview, instead_of: str | None, revision: str) -> bool:
         with self._writing() as shards:
-            if is_unchanged := self.recall() == instead_of:
-                LinkageFile(shards.whole.folder).set_linkage(within(state, shards).to_bytes())
-        return is_unchanged
+            kept = LinkageFile(shards.whole.folder)
+            if digest_of_state(self.recall()) != instead_of:
+                return False
+            if self.revision() == revision:
+                kept.set_linkage(content)
+            else:
+                state = DedupeState.from_bytes(content, self.path)
+                kept.set_linkage(within(state, shards).to_bytes())
+        return True
 
     def clear_damaged(self) -> None:
         with self._writing() as shards:

@@ -86,7 +86,7 @@ class LinkageFile:
         path = self.folder / LINKAGE
         return path.read_bytes() if path.exists() else None
 
-    def set_linkage(self, content: bytes | None) -> None:
+    def set_linkage(self, content: bytes | memoryview | None) -> None:
         if content is None:
             (self.folder / LINKAGE).unlink()
         elif content != self.linkage():

@@ -13,13 +13,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from hashweave._system.runner import InProcess, Result, Runner
 from hashweave._system.threads import Item, overlapped
 from hashweave.codes import Codes
 from hashweave.collection.candidates.generator import Generator
 from hashweave.collection.candidates.ragged import Candidates, merged
 from hashweave.collection.shards import warm
 from hashweave.collection.shards.manifest import Manifest, ShardEntry
-from hashweave.collection.shards.runner import InProcess, Result, Runner
 from hashweave.collection.storage.snapshot import Snapshot
 from hashweave.tables.records import Records
 from hashweave.tables.schema import Column
@@ -121,6 +121,9 @@ class ShardSet:
         shards = (warm.opened(self._local, entry) for entry in self.manifest.shards)
         return [partial(shard.snapshot, self._local) for shard in shards]
 
+    def openers(self) -> list[tuple[Callable[[], AbstractContextManager[Snapshot]], int]]:
+        return [(partial(_snapshot, self._local, one), one.records) for one in self.manifest.shards]
+
     def _at(
         self, function: Callable[..., Result], rows: Array, *more: Any
     ) -> tuple[list[Result], Array]:
@@ -150,6 +153,10 @@ class ShardSet:
         for part in parts:
             groups.setdefault(part.number % self._width, []).append(part)
         return groups
+
+
+def _snapshot(whole: warm.ShardContext, entry: ShardEntry) -> AbstractContextManager[Snapshot]:
+    return warm.opened(whole, entry).snapshot(whole)
 
 
 def _format_version(snapshot: Snapshot) -> int:

@@ -10,10 +10,9 @@ import polars as pl
 
 from hashweave._system.files import replacing
 from hashweave._system.reports import Progress
-from hashweave.collection.shards.runner import Runner, in_order
+from hashweave._system.runner import Runner, in_order
 from hashweave.errors import FileError, InputError, option, shown
 from hashweave.tables.files import InputFile, rows_between
-from hashweave.tables.ids import choose_id
 from hashweave.tables.opening import ReadOptions
 from hashweave.tables.readers import Batch, Table
 from hashweave.tables.record_reader import RecordReader
@@ -37,20 +36,6 @@ class FileCounts:
     size: int
     """The bytes that its rows take in memory."""
     notes: list[str]
-
-
-def id_of_files(
-    files: Sequence[InputFile], reading: ReadOptions, wanted: str | None, ignore: Sequence[str]
-) -> str | None:
-    """The first file with rows decides."""
-    for file in files:
-        if not file.size or next(iter((table := file.open(reading)).batches()), None) is None:
-            continue
-        try:
-            return choose_id(table, wanted, ignore)
-        except InputError as error:
-            raise table.error(str(error)) from None
-    raise FileError("The files have no rows to build a collection from.")
 
 
 def count_files(

@@ -104,6 +104,9 @@ class Snapshot:
     def files(self) -> list[Callable[[], AbstractContextManager["Snapshot"]]]:
         return [lambda: nullcontext(self)]
 
+    def openers(self) -> list[tuple[Callable[[], AbstractContextManager["Snapshot"]], int]]:
+        return [(self.files()[0], len(self))]
+
     def _load(self) -> Segments:
         state = self.store.state
         # What is loaded may be of a later state, or of a history that a restored backup has undone.

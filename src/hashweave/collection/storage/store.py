@@ -149,7 +149,7 @@ class Store:
             raise damaged(self.path, "the checksum of its clusters does not match")
         return b"".join(piece for _, piece in pieces)
 
-    def set_linkage(self, content: bytes | None) -> None:
+    def set_linkage(self, content: bytes | memoryview | None) -> None:
         """Store what `dedupe` keeps, writing only the pieces that differ."""
         if content is None:
             self._run("DROP TABLE linkage")
@@ -316,5 +316,5 @@ class Store:
         return ((some, self.fetch(some, columns, costly)) for some in batches)
 
 
-def _sha256(content: bytes) -> str:
+def _sha256(content: bytes | memoryview) -> str:
     return hashlib.sha256(content).hexdigest()

@@ -3,272 +3,206 @@
 The first round knows only the pair and the table's profile. Each later one also gets the context
 that the round before it implies: how each source behaves among likely matches and among near
 misses, as in expectation maximisation, and how a pair stands among its rows' other pairs.
+native/entities/inputs.cpp makes each pair's own numbers out of these.
 """
 
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 from scipy.special import expit
 
+from hashweave import _native
 from hashweave.entities.compare import Comparisons, Level, Term
 from hashweave.entities.pairs import highest
+from hashweave.entities.scored import StoredPairs, Verdicts
 from hashweave.entities.statistics import TableStatistics
-from hashweave.views import Array
+from hashweave.views import Array, Mask
 
 SUREST = 12
 """The judge's log odds lie within this of 0."""
+SETTLED = 8
+"""Once a round has adapted to the table, later ones leave log odds beyond this alone."""
 
 _LARGEST = 30_000
 """The judge has not been trained on larger tables, so it is told of none."""
-_SETTLED = 8
-"""Once a round has adapted to the table, later ones leave log odds beyond this alone."""
-_COUNTED_PAIRS = 100_000
+_COUNTED_PAIRS = 50_000
 _USUAL_LEVELS = np.array([2, 0.5, 0.3, 0.3, 0.3, 0.5, 0.2])
 _PARTNER = 0.05
 _QUANTILES = (0.1, 0.5, 0.9, 0.99)
 
 
-class Verdicts(NamedTuple):
-    """What a round makes of some pairs."""
+class ScoreRanks(NamedTuple):
+    """What some score of the pairs says of the rows."""
 
-    log_odds: Array
-    evidence: Array
-    """Pairs by sources: the match weights, in natural log odds."""
+    top: Array
+    """Each row's four highest scores."""
+    ranked: Array
+    """The highest scores of the rows that seek a match, in ascending order, and the second ones."""
+
+    @classmethod
+    def of(cls, ends: tuple[Array, Array], scores: Array, floor: int, asking: Mask) -> "ScoreRanks":
+        top = highest(*ends, scores, len(asking), 4, floor)
+        (rows,) = asking.nonzero()
+        return cls(top, np.sort(top[rows[:: len(rows) // _LARGEST + 1], :2].T.copy()))
+
+
+class Context(NamedTuple):
+    """What the verdicts of the round before imply."""
+
+    summary: Array
+    degrees: Array
+    odds: Array
+    """By row, the sum of its pairs' probabilities, and of their odds."""
+    partners: tuple[Array, Array, Array]
+    """A sparse matrix of rows by rows: the probabilities that are worth counting."""
+    by_odds: ScoreRanks
+    by_likeness: ScoreRanks
+    is_adapted: bool
+    """Whether that was already a later round."""
 
 
 @dataclass(frozen=True)
 class Inputs:
-    """The features that the first round reads.
+    """What a round reads. A pair of a row with itself stands for that row's identical copies."""
 
-    A pair of a row with itself stands for that row's identical copies.
-    """
-
-    profile: TableStatistics
-    pairs: Comparisons
+    of_levels: Array
+    """Sources by levels by numbers: all that is the same for every pair at that level."""
+    of_table: Array
+    of_rows: Array
+    """Rows by two: how much they say beside the usual row, and how many copies they have."""
+    weights: Array
     is_link: bool
+    context: Context | None = None
 
-    def unsettled(self) -> tuple[Array, Verdicts]:
-        """The places of the pairs to judge, and the verdicts that the others keep."""
-        shape = self.pairs.levels.shape
-        blank = Verdicts(np.full(shape[0], SUREST, np.float32), np.zeros(shape, np.float32))
-        return np.arange(len(self.pairs)), blank
-
-    def of_levels(self) -> Array:
-        """Sources by levels by numbers: all that is the same for every pair at that level."""
-        traits = self.profile.traits
-        by_source = np.hstack([traits, np.tile(self.of_table, (len(traits), 1))])
-        return _by_level(by_source, np.eye(len(Level))[None].repeat(len(traits), 0))
-
-    def of_pairs(self, places: Array) -> Array:
-        """Pairs by numbers."""
-        pairs, profile = self.pairs[places], self.profile
-        held = (pairs.levels != Level.MISSING) @ profile.weights
-        information = profile.information[[pairs.first, pairs.second]] / self._usual_information
-        return _side_by_side(
-            np.broadcast_to(self.of_table, (len(pairs), len(self.of_table))),
-            pairs.overlaps / np.float32(255),
-            held,
-            (pairs.levels == Level.EQUAL) @ profile.weights / (held + 1e-6),
-            pairs.terms[:, :, Term.LIKENESS] @ profile.weights / (255 * held + 1e-6),
-            self.likeness[places],
-            *self._ends(information.clip(max=2)),
-            *self._ends(self._copies[[pairs.first, pairs.second]]),
-        )
-
-    @cached_property
-    def of_table(self) -> Array:
-        profile, is_original = self.profile, self.profile.is_original
+    @classmethod
+    def of(cls, profile: TableStatistics, *, is_link: bool) -> "Inputs":
+        """Those of the first round."""
+        is_original, traits = profile.is_original, profile.traits
         sizes = [is_original[: profile.n_right or None].sum(), is_original[profile.n_right :].sum()]
-        copied = (profile.n_copies > 1).sum() / is_original.sum()
-        found = [
-            self.is_link,
-            *(np.log1p(np.minimum(sizes if self.is_link else sizes[:1] * 2, _LARGEST)) / 8),
+        usual = np.median(profile.information[is_original]) + np.float32(0.1)
+        numbers = [
+            is_link,
+            *(np.log1p(np.minimum(sizes if is_link else sizes[:1] * 2, _LARGEST)) / 8),
             np.log(len(profile.weights)) / 3,
             -np.log(np.square(profile.weights).sum()) / 2,
-            np.log1p(self._usual_information / np.log(is_original.sum() + 1)) / 2,
-            copied**0.5,
+            np.log1p(usual / np.log(is_original.sum() + 1)) / 2,
+            ((profile.n_copies > 1).sum() / is_original.sum()) ** 0.5,
         ]
-        return np.array(found, np.float32)
+        of_table = np.array(numbers, np.float32)
+        copies = np.log(profile.n_copies.clip(1), dtype=np.float32) / 2
+        of_rows = np.column_stack([(profile.information / usual).clip(max=2), copies])
+        by_source = np.hstack([traits, np.tile(of_table, (len(traits), 1))])
+        of_levels = _by_level(by_source, np.eye(len(Level))[None].repeat(len(traits), 0))
+        return cls(of_levels, of_table, of_rows, profile.weights, is_link)
 
-    @cached_property
-    def likeness(self) -> Array:
-        """How alike each pair is, from 0 to 1. A missing value counts a little against it."""
-        terms, weights = self.pairs.terms, self.profile.weights / 255
-        by_source = np.maximum(terms[:, :, Term.GRAM_COSINE], terms[:, :, Term.NEARNESS])
-        total = by_source @ weights + terms[:, :, Term.LIKENESS] @ weights
-        return total / (0.6 + 1.4 * (terms[:, :, Term.PRESENT] @ weights))
+    def unsettled(self, pairs: Comparisons, before: Verdicts | None) -> Array:
+        """The places of the pairs to judge. The others keep their verdicts."""
+        if before is None or not (self.context and self.context.is_adapted):
+            return np.arange(len(pairs), dtype=np.int32)
+        return (np.abs(before.log_odds) < SETTLED).nonzero()[0].astype(np.int32)
 
-    @cached_property
-    def _usual_information(self) -> np.float32:
-        return np.median(self.profile.information[self.profile.is_original]) + np.float32(0.1)
-
-    @cached_property
-    def _copies(self) -> Array:
-        return np.log(self.profile.n_copies.clip(1), dtype=np.float32) / 2
-
-    def _ends(self, both: Array) -> list[Array]:
-        """From a number for each pair's two rows. Only in a link does their order matter."""
-        return [np.minimum(*both), np.maximum(*both), (both[0] - both[1]) * self.is_link]
+    def of_pairs(self, pairs: Comparisons, before: Verdicts | None, places: Array) -> Array:
+        """Pairs by numbers."""
+        return _native.describe_pairs(self, pairs, places, before and before.log_odds)
 
 
 @dataclass(frozen=True)
-class Context(Inputs):
-    """The features that a later round reads, given the verdicts of the one before."""
+class Adapter:
+    """Makes the inputs of the later rounds. It holds what is the same in all of them."""
 
-    before: Verdicts
-    is_adapted: bool
-    """Whether that was already a later round."""
+    first: Inputs
+    n_right: int
     many_to_one: bool
     """Whether the user said so."""
+    ends: tuple[Array, Array]
+    asking: Mask
+    """The rows that seek a match."""
+    by_likeness: ScoreRanks
+    sampled: Array
+    """The places of the pairs whose levels are counted."""
+    levels: Array
+    by_the_rest: Array
+    """For those by sources: near 1 where the other sources are full, and all but equal."""
 
-    def unsettled(self) -> tuple[Array, Verdicts]:
-        if not self.is_adapted:
-            return super().unsettled()
-        (places,) = (np.abs(self.before.log_odds) < _SETTLED).nonzero()
-        return places, Verdicts(*(part.copy() for part in self.before))
+    @classmethod
+    def of(cls, profile: TableStatistics, found: StoredPairs, many_to_one: bool) -> "Adapter":
+        first, ends = Inputs.of(profile, is_link=profile.n_right > 0), found.ends()
+        asking = profile.is_original.copy()
+        asking[: profile.n_right] = False
+        sampled = np.arange(0, len(found), len(found) // _COUNTED_PAIRS + 1)
+        pairs, weights = found[sampled].pairs, profile.weights / 255
+        alike, held = (pairs.terms[:, :, term] * weights for term in (Term.LIKENESS, Term.PRESENT))
+        alike, held = (part.sum(axis=1, keepdims=True) - part for part in (alike, held))
+        rest = (alike / (0.9 * held + 0.1 * (1 - 255 * weights) + 1e-6)).clip(0, 1) ** 12
+        by_likeness = ScoreRanks.of(ends, found.likeness(), 0, asking)
+        given = first, profile.n_right, many_to_one, ends, asking, by_likeness
+        return cls(*given, sampled, pairs.levels, rest)
 
-    def of_levels(self) -> Array:
-        sample = slice(0, None, len(self.pairs) // _COUNTED_PAIRS + 1)
-        pairs, (log_odds, evidence) = self.pairs[sample], (part[sample] for part in self.before)
+    def inputs(self, found: StoredPairs, *, is_adapted: bool) -> Inputs:
+        """Those of the round after the one that gave these verdicts."""
+        (first, second), log_odds, n_rows = self.ends, found.log_odds(), len(self.asking)
+        odds = np.exp(log_odds, dtype=np.float64) * (first != second)
+        chances = odds / (1 + odds)
+        degrees, totals = (
+            np.bincount(first, own, n_rows) + np.bincount(second, own, n_rows)
+            for own in (chances, odds)
+        )
+        (kept,) = ((chances > _PARTNER) & (not self.first.is_link)).nonzero()
+        half = chances[kept].astype(np.float32), (first[kept], second[kept])
+        partners = (matrix := sparse.csr_array(half, (n_rows, n_rows))) + matrix.T
+        by_odds = ScoreRanks.of(self.ends, log_odds / 6, -2, self.asking)
+        context = Context(
+            self._summary(degrees, by_odds), degrees.astype(np.float32), totals,
+            (partners.indptr.astype(np.int32), partners.indices.astype(np.int32), partners.data),
+            by_odds, self.by_likeness, is_adapted,
+        )  # fmt: skip
+        own = self._of_levels(context, found.verdicts_at(self.sampled))
+        of_levels = np.concatenate([self.first.of_levels, own], axis=2)
+        return replace(self.first, of_levels=of_levels, context=context)
+
+    def _summary(self, degrees: Array, by_odds: ScoreRanks) -> Array:
+        """How many rows seem to have a match, how many each, and how alike their nearest are."""
+        best, second = expit(6 * by_odds.ranked).mean(axis=1)
+        right = degrees[: self.n_right]
+        found = [
+            best**0.5,
+            second**0.5,
+            np.log1p(degrees.sum() / (best * self.asking.sum() + 1)) / 2,
+            ((right - 1).clip(0).sum() / (right.sum() + 1)) ** 0.5,
+            self.many_to_one,
+            *np.quantile(self.by_likeness.ranked, _QUANTILES, axis=1).ravel(),
+        ]
+        return np.array(found, np.float32)
+
+    def _of_levels(self, context: Context, verdicts: Verdicts) -> Array:
+        (first, second), (log_odds, evidence) = (own[self.sampled] for own in self.ends), verdicts
         # Each row counts about once, however large its cluster.
-        once = 1 / np.maximum(self._degrees[[pairs.first, pairs.second]].mean(axis=0), 1)
-        is_copy = pairs.first == pairs.second
-        is_best = log_odds >= self._standings[0].top[0, pairs.second]
+        once = 1 / np.maximum((context.degrees[first] + context.degrees[second]) / 2, 1)
+        is_copy, by_source = first == second, self.first.weights
+        # This holds a pair's log odds against a sixth of the best, as it did in training.
+        is_best = log_odds >= context.by_odds.top[second, 0]
         weights = [
             (expit(log_odds) * once)[:, None],
             np.where(is_copy[:, None], 1, expit(log_odds[:, None] - evidence.clip(max=0)))
             * once[:, None],
             (is_best | is_copy)[:, None],
-            self._by_the_rest(pairs) * once[:, None],
+            self.by_the_rest * once[:, None],
             (expit(-log_odds) * expit(log_odds / 2 + 2))[:, None],
         ]
-        shares = np.stack([_shares(pairs.levels, own) for own in weights], axis=2)
-        by_source = np.hstack(
-            [np.sqrt(shares[:, :-1, :4]).reshape(len(shares), -1), self._summaries(len(shares))]
-        )
+        shares = np.stack([_shares(self.levels, own) for own in weights], axis=2)
         # Slips befall every source alike, so one that differs far more often tells things apart.
         at_most = shares[:, :-1, [0, 3]].cumsum(axis=1)
         differing = np.log(1.02 - at_most[:, :2]).reshape(len(shares), -1)
-        by_source = np.hstack([by_source, differing - self.profile.weights @ differing])
-        usual = np.tensordot(self.profile.weights, np.log(shares[:, :, [0, 3]]), 1)
-        own = _by_level(
-            by_source, np.dstack([np.log(shares), np.log(shares[:, :, [0, 3]]) - usual]) / 4
-        )
-        return np.concatenate([super().of_levels(), own], axis=2)
-
-    def of_pairs(self, places: Array) -> Array:
-        first, second = self.pairs.first[places], self.pairs.second[places]
-        log_odds, ends = self.before.log_odds[places], np.array([first, second])
-        others = (self._degrees[ends] - expit(log_odds)).clip(0)
-        shared = (self._partners[first] * self._partners[second]).sum(axis=1)
-        rivals = np.log1p((self._odds[ends] - np.exp(log_odds, dtype=np.float64)).clip(0))
-        standings = (part for one in self._standings for part in self._standing(one, places))
-        return _side_by_side(
-            super().of_pairs(places),
-            self._summaries(len(first)),
-            log_odds / 6,
-            np.log1p(shared),
-            *self._ends(shared / (others + 0.3)),
-            *self._ends(np.log1p(others)),
-            *self._ends((log_odds - rivals) / 6),
-            *standings,
-        )
-
-    def _by_the_rest(self, pairs: Comparisons) -> Array:
-        """Pairs by sources: near 1 where the other sources are full, and all but equal."""
-        weights = self.profile.weights / 255
-        alike, held = (pairs.terms[:, :, term] * weights for term in (Term.LIKENESS, Term.PRESENT))
-        alike, held = (part.sum(axis=1, keepdims=True) - part for part in (alike, held))
-        return (alike / (0.9 * held + 0.1 * (1 - 255 * weights) + 1e-6)).clip(0, 1) ** 12
-
-    def _summaries(self, count: int) -> Array:
-        return np.broadcast_to(self._summary, (count, len(self._summary)))
-
-    @cached_property
-    def _summary(self) -> Array:
-        """How many rows seem to have a match, how many each, and how alike their nearest are."""
-        by_odds, by_likeness = self._standings
-        best, second = expit(6 * by_odds.ranked[:2]).mean(axis=1)
-        right = self._degrees[: self.profile.n_right]
-        found = [
-            best**0.5,
-            second**0.5,
-            np.log1p(self._degrees.sum() / (best * by_odds.ranked.shape[1] + 1)) / 2,
-            ((right - 1).clip(0).sum() / (right.sum() + 1)) ** 0.5,
-            self.many_to_one,
-            *np.quantile(by_likeness.ranked[:2], _QUANTILES, axis=1).ravel(),
+        own = [
+            np.sqrt(shares[:, :-1, :4]).reshape(len(shares), -1),
+            np.tile(context.summary, (len(shares), 1)),
+            differing - by_source @ differing,
         ]
-        return np.array(found, np.float32)
-
-    @cached_property
-    def _standings(self) -> tuple["ScoreRanks", "ScoreRanks"]:
-        return self._ranked(self.before.log_odds / 6, -2), self._ranked(self.likeness, 0)
-
-    def _ranked(self, scores: Array, floor: float) -> "ScoreRanks":
-        first, second = self.pairs.first, self.pairs.second
-        scores = np.where(first == second, np.float32(floor), scores)
-        top = highest(np.r_[first, second], np.tile(scores, 2), self._n_rows, 4, floor)
-        asking = self.profile.is_original & (np.arange(self._n_rows) >= self.profile.n_right)
-        return ScoreRanks(scores, top, np.sort(top[:2, asking]))
-
-    def _standing(self, among: "ScoreRanks", places: Array) -> list[Array]:
-        """A pair's leads over its rows' other pairs, and how many rows do as well.
-
-        A row's second best is a decoy: it shows how well a row does that has no match.
-        """
-        scores, top = (
-            among.scores[places],
-            among.top[:, [self.pairs.first[places], self.pairs.second[places]]],
-        )
-        n_rows = among.ranked.shape[1]
-        as_good = [
-            np.log((n_rows + 1 - one.searchsorted(scores)) / (n_rows + 1)) / 4
-            for one in among.ranked
-        ]
-        return [
-            *self._ends(scores - np.where(scores >= top[0], top[1], top[0])),
-            *self._ends(scores - np.where(scores >= top[1], top[2], top[1])),
-            *self._ends(top[3]),
-            *as_good,
-        ]
-
-    @property
-    def _n_rows(self) -> int:
-        return len(self.profile.originals)
-
-    def _by_row(self, values: Array) -> Array:
-        first, second = self.pairs.first, self.pairs.second
-        values = values * (first != second)
-        return np.bincount(first, values, self._n_rows) + np.bincount(second, values, self._n_rows)
-
-    @cached_property
-    def _degrees(self) -> Array:
-        return self._by_row(expit(self.before.log_odds)).astype(np.float32)
-
-    @cached_property
-    def _odds(self) -> Array:
-        return self._by_row(np.exp(self.before.log_odds, dtype=np.float64))
-
-    @cached_property
-    def _partners(self) -> sparse.csr_array:
-        """Rows by rows: the probabilities that are worth counting."""
-        first, second, chances = self.pairs.first, self.pairs.second, expit(self.before.log_odds)
-        kept = (chances > _PARTNER) & (first != second) & (not self.is_link)
-        half = sparse.csr_array((chances[kept], (first[kept], second[kept])), (self._n_rows,) * 2)
-        return half + half.T
-
-
-class ScoreRanks(NamedTuple):
-    """Some score of the pairs, and what it says of the rows."""
-
-    scores: Array
-    top: Array
-    """Each row's highest scores."""
-    ranked: Array
-    """The highest scores of the rows that seek a match, in ascending order, and the second ones."""
+        usual = np.tensordot(by_source, np.log(shares[:, :, [0, 3]]), 1)
+        by_level = np.dstack([np.log(shares), np.log(shares[:, :, [0, 3]]) - usual]) / 4
+        return _by_level(np.hstack(own), by_level)
 
 
 def _shares(levels: Array, weights: Array) -> Array:
@@ -284,9 +218,3 @@ def _shares(levels: Array, weights: Array) -> Array:
 
 def _by_level(by_source: Array, by_level: Array) -> Array:
     return np.concatenate([by_source[:, None].repeat(len(Level), 1), by_level], 2, dtype=np.float32)
-
-
-def _side_by_side(*parts: Array) -> Array:
-    return np.concatenate(
-        [part.T if part.ndim == 2 else part[None] for part in parts], dtype="f4"
-    ).T

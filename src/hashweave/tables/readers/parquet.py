@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -50,11 +51,16 @@ def read_parquet(source: SourceFile) -> Table:
             with source.table("row").reporting(*_BLAME):
                 frame = scan.slice(start, length).collect()
                 batch = typed_batch(table, frame, dtypes, start)
+                unconverted = []
                 for place, stored in enumerate(frame):
+                    is_lost = False
                     if "time_unit='ns'" in repr(stored.dtype):
                         again = _scan(path, {**schema, stored.name: _coarser(stored.dtype)})
-                        _mend_overflow(table, batch, place, again.select(kept).slice(start, length))
-            yield batch
+                        again = again.select(kept).slice(start, length)
+                        is_lost = _mend_overflow(table, batch, place, again)
+                    if stored.dtype != dtypes[place] and not is_lost:
+                        unconverted.append(stored.alias(table.columns[place]))
+            yield replace(batch, unconverted=pl.DataFrame(unconverted)) if unconverted else batch
             start += length
             # Every slice decodes its pages anew, so take as many rows as memory allows.
             fitting = 4 * BATCH_BYTES * length // max(1, int(frame.estimated_size()))
@@ -120,8 +126,8 @@ def _coarser(dtype: Any) -> Any:
     return pl.Datetime("us") if dtype == pl.Datetime("ns") else dtype
 
 
-def _mend_overflow(table: Table, batch: Batch, place: int, again: pl.LazyFrame) -> None:
-    """Take the cells that nanoseconds cannot hold from the same rows in microseconds."""
+def _mend_overflow(table: Table, batch: Batch, place: int, again: pl.LazyFrame) -> bool:
+    """Take the cells that nanoseconds cannot hold from the rows in microseconds. True if any."""
     name, column = table.columns[place], batch.frame.to_series(place).alias("")
     text = column.list.join(" ") if column.dtype == pl.List else column
     if (lost := text.str.contains(_OVERFLOW, literal=True).fill_null(False)).any():
@@ -132,3 +138,4 @@ def _mend_overflow(table: Table, batch: Batch, place: int, again: pl.LazyFrame) 
             table.note(
                 f"in {shown(name)}, {_OVERFLOW} may stand for any date that is out of range."
             )
+    return lost.any()

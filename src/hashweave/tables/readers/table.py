@@ -35,6 +35,8 @@ class Batch:
     positions: NDArray[np.int64]
     counted: NDArray[np.int64] | None = None
     """Set by `Table.batches`, unless the rows come from another table and have theirs."""
+    unconverted: pl.DataFrame | None = None
+    """The columns to which a Parquet file gives other types than `frame` has."""
 
     @property
     def numbers(self) -> NDArray[np.int64]:
@@ -50,17 +52,32 @@ class Batch:
         return ((column.name, column.alias("")) for column in self.frame)
 
     def slice(self, start: int, length: int) -> "Batch":
-        return self._some(self.frame.slice(start, length), slice(start, start + length))
+        return self._some(lambda own: own.slice(start, length), slice(start, start + length))
 
     def filter(self, keep: pl.Series) -> "Batch":
-        return self._some(self.frame.filter(keep), keep.to_numpy())
+        return self._some(lambda own: own.filter(keep), keep.to_numpy())
 
     def take(self, places: list[int]) -> "Batch":
-        return self._some(self.frame[places], places)
+        return self._some(lambda own: own[places], places)
 
-    def _some(self, frame: pl.DataFrame, chosen: Any) -> "Batch":
+    def renamed(self, names: list[str]) -> "Batch":
+        new = dict(zip(self.frame.columns, names, strict=True))
+        return self._some(
+            lambda own: pl.DataFrame([c.alias(new[c.name]) for c in own]), slice(None)
+        )
+
+    def compact(self) -> "Batch":
+        """A copy, for text that was picked still points into the buffers of all the rows."""
+        oldest = pl.CompatLevel.oldest()
+        return self._some(
+            lambda own: pl.read_ipc(own.write_ipc(None, compat_level=oldest).getvalue()),
+            slice(None),
+        )
+
+    def _some(self, change: Callable[[pl.DataFrame], pl.DataFrame], chosen: Any) -> "Batch":
         counted = None if self.counted is None else self.counted[chosen]
-        return Batch(frame, self.positions[chosen], counted)
+        unconverted = None if self.unconverted is None else change(self.unconverted)
+        return Batch(change(self.frame), self.positions[chosen], counted, unconverted)
 
 
 class Table:

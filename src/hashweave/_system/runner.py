@@ -11,6 +11,9 @@ Result = TypeVar("Result")
 class Runner(Protocol):
     """Runs tasks on files and shards, in this process or on workers."""
 
+    is_local: bool
+    """Whether they all run on this machine, and so see its temporary folder."""
+
     def width(self) -> int:
         """How many processes there are to keep shards warm."""
 
@@ -29,6 +32,8 @@ class Runner(Protocol):
 
 class InProcess:
     """The `Runner` that does each task in turn, in this process."""
+
+    is_local = True
 
     def width(self) -> int:
         return 1

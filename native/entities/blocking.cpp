@@ -12,13 +12,19 @@ constexpr size_t kQueriesATask = 512, kAhead = 2;
 // The most words of a row to look for, and how many rows are scored whole for each one wanted.
 constexpr size_t kMostWords = 32, kShortlisted = 2;
 
-uint32_t impact_of(const Use& use, float weight) { return uint32_t(weight * use.share + 0.999f); }
+// BM25's, for each word of a value that has so many.
+uint32_t impact_of(const WordField& field, size_t length) {
+    const float frequency = field.weight / (1 - kB + kB * float(length) / field.usual_length);
+    return uint32_t(255 * frequency / (frequency + kK1) + 0.999f);
+}
 
-// Call `visit` with each word of a row and its impact. A word may come twice.
+// Call `visit` with each word of a row, its column's field and its impact. A word may come twice.
 template <class Visit>
-void each_use(const Wording& wording, const float* weights, size_t row, const Visit& visit) {
+void each_use(const Wording& wording, const WordField* fields, size_t row, const Visit& visit) {
     for (size_t column = 0; column < wording.n_columns; ++column) {
-        for (const Use& use : wording.cell(row, column)) visit(use, impact_of(use, weights[column]));
+        const Wording::Span value = wording.cell(row, column);
+        const uint32_t impact = impact_of(fields[column], value.size());
+        for (const Use& use : value) visit(use, fields[column], impact);
     }
 }
 
@@ -69,9 +75,9 @@ class Finder {
     // The row's weightiest words that other rows have, from the shortest list on.
     void choose_words(uint32_t query) {
         words_.clear(), own_score_ = 0;
-        each_use(of_.wording, of_.weights, query, [&](const Use& use, uint32_t impact) {
+        each_use(of_.wording, of_.fields, query, [&](const Use& use, const WordField& field, uint32_t impact) {
             const uint32_t start = of_.starts[use.word], length = of_.starts[use.word + 1] - start;
-            const uint32_t weight = impact * use.rarity / 16 + 1;
+            const uint32_t weight = uint32_t(16 * field.weight * use.share) + 1;
             own_score_ += float(weight * impact);
             if (length > 1 || (length && of_.rows[start] != query)) {
                 words_.push_back({use.word, weight, length, uint32_t(words_.size())});
@@ -150,7 +156,8 @@ class Finder {
                 while (at >= starts[column + 1]) ++column;
                 for (size_t each = first; each < words_.size(); ++each) {
                     if (words_[each].word != use.word) continue;
-                    impacts[each] = std::max(impacts[each], impact_of(use, of_.weights[column]));
+                    const size_t length = starts[column + 1] - starts[column];
+                    impacts[each] = std::max(impacts[each], impact_of(of_.fields[column], length));
                 }
             }
             for (size_t each = first; each < words_.size(); ++each) {
@@ -171,7 +178,7 @@ class Finder {
 
 }  // namespace
 
-WordLists list_words(const Wording& wording, const float* weights, const uint8_t* is_target,
+WordLists list_words(const Wording& wording, const WordField* fields, const uint8_t* is_target,
                      Job& job) {
     struct List {
         uint32_t last_row = UINT32_MAX, end = 0;
@@ -181,7 +188,7 @@ WordLists list_words(const Wording& wording, const float* weights, const uint8_t
         for (uint32_t row = 0; row < wording.n_rows; ++row) {
             if (row % 4096 == 0) job.poll();
             if (!is_target[row]) continue;
-            each_use(wording, weights, row, [&](const Use& use, uint32_t impact) {
+            each_use(wording, fields, row, [&](const Use& use, const WordField&, uint32_t impact) {
                 List& list = lists[use.word];
                 const bool is_new = std::exchange(list.last_row, row) != row;
                 visit((list.end += is_new) - 1, row, uint8_t(impact), is_new);

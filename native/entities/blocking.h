@@ -1,4 +1,4 @@
-// Blocking by words: for a row, the others that share the most of what is rare in it.
+// Blocking by words: for a row, the others that BM25 finds for the words that it has.
 #pragma once
 
 #include "common/memory.h"
@@ -6,19 +6,23 @@
 
 namespace hashweave {
 
+// How a column counts.
+struct WordField {
+    float weight, usual_length;  // at most 1, and in words
+};
+
 // For each word, in whichever column, the rows that have it in ascending order.
 struct WordLists {
     Buffer<uint32_t> starts, rows;
-    Buffer<uint8_t> impacts;  // beside `rows`: how much of the row the word is
+    Buffer<uint8_t> impacts;  // beside `rows`: as in words/chunk.h
 };
 
-// `weights` are by column, and at most 1.
-WordLists list_words(const Wording& wording, const float* weights, const uint8_t* is_target,
+WordLists list_words(const Wording& wording, const WordField* fields, const uint8_t* is_target,
                      Job& job);
 
 struct Blocking {
     Wording wording;
-    const float* weights;
+    const WordField* fields;
     const uint32_t *starts, *rows;
     const uint8_t* impacts;
 };

@@ -66,7 +66,7 @@ struct Side {
     Span words;
     float met[Wording::kMostWords];
     Way ways[Wording::kMostWords];
-    std::string letters;
+    char letters[kMostLetters + kLongestWord];
 };
 
 // A side's masses, summed by what became of its words.
@@ -186,6 +186,7 @@ class WordComparer::State {
     // One word for several: all the letters or the initials of a run, or any two words together.
     void join(Side& own, Side& other) const {
         const size_t n_other = std::min(other.words.size(), kMostRespelled);
+        if (n_other < 2) return;
         for (size_t at = 0; at < std::min(own.words.size(), kMostRespelled); ++at) {
             const std::string_view whole = word(own, at).text;
             for (size_t start = 0; start < n_other && own.met[at] < 1; ++start) {
@@ -231,16 +232,18 @@ class WordComparer::State {
         }
     }
 
+    std::string_view letters_of(Side& side) const {
+        if (side.words.size() == 1) return of_.text(side.words[0].word);
+        char* end = side.letters;
+        for (size_t at = 0; at < side.words.size() && end < side.letters + kMostLetters; ++at) {
+            for (const char letter : of_.text(side.words[at].word)) *end++ = letter;
+        }
+        return {side.letters, size_t(end - side.letters)};
+    }
+
     // A value may be so mistyped that it parts into other words, and a code is no word at all.
     void compare_letters(Agreement& found) {
-        for (Side* side : {&a_, &b_}) {
-            side->letters.clear();
-            for (size_t at = 0; at < side->words.size() && side->letters.size() < kMostLetters;
-                 ++at) {
-                side->letters.append(word(*side, at).text);
-            }
-        }
-        std::string_view brief = a_.letters, whole = b_.letters;
+        std::string_view brief = letters_of(a_), whole = letters_of(b_);
         if (brief.size() > whole.size()) std::swap(brief, whole);
         const size_t shorter = brief.size(), longer = whole.size();
         const size_t start =
@@ -261,16 +264,17 @@ class WordComparer::State {
     // In whole numbers, whose sums do not depend on which value came first.
     float gram_cosine() {
         uint64_t squares[2] = {}, product = 0;
+        uint16_t grams[2 * (Wording::kMostGrams + kLongestWord)];
+        size_t n_grams = 0;
         for (const int which : {0, 1}) {
             of_.each_gram((which ? b_ : a_).words, [&](uint32_t gram) {
-                if (seen_[gram] >> which & 1) return;
-                const uint64_t square = of_.gram_weights[gram];
-                squares[which] += square, product += seen_[gram] * square;
-                seen_[gram] |= 1 << which, grams_.push_back(gram);
+                const uint8_t seen = seen_[gram];
+                const uint64_t square = seen >> which & 1 ? 0 : of_.gram_weights[gram];
+                squares[which] += square, product += seen * square;
+                seen_[gram] = uint8_t(seen | 1 << which), grams[n_grams++] = uint16_t(gram);
             });
         }
-        for (const uint32_t gram : grams_) seen_[gram] = 0;
-        grams_.clear();
+        for (size_t at = 0; at < n_grams; ++at) seen_[grams[at]] = 0;
         return float(product) / std::sqrt(float(squares[0] * squares[1]));
     }
 
@@ -294,7 +298,6 @@ class WordComparer::State {
     const Wording& of_;
     Side a_, b_;
     std::vector<uint8_t> seen_ = std::vector<uint8_t>(Wording::kGrams);  // a bit for each side
-    std::vector<uint32_t> grams_;
 };
 
 WordComparer::WordComparer(const Wording& wording) : state_(std::make_unique<State>(wording)) {}

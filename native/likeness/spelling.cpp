@@ -63,8 +63,9 @@ std::string_view in_digits(std::string_view word) {
 // Hyyrö's bit-parallel form of the distance with swaps.
 size_t edits(std::string_view first, std::string_view second) {
     if (first.empty()) return second.size();
-    thread_local uint64_t places_of[256];
-    uint64_t* const places = places_of;
+    uint64_t places[256];
+    for (const uint8_t letter : first) places[letter] = 0;
+    for (const uint8_t letter : second) places[letter] = 0;
     for (size_t at = 0; at < first.size(); ++at) places[uint8_t(first[at])] |= uint64_t{1} << at;
     const uint64_t last = uint64_t{1} << (first.size() - 1);
     uint64_t up = ~uint64_t{0}, down = 0, level = 0, before = 0;
@@ -78,7 +79,6 @@ size_t edits(std::string_view first, std::string_view second) {
         down = level & (rises << 1 | 1);
         before = same;
     }
-    for (const uint8_t letter : first) places[letter] = 0;
     return distance;
 }
 

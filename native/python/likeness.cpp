@@ -23,6 +23,10 @@ Wording as_wording(Arrays& arrays, nb::handle given) {
             arrays.get<uint16_t>(given[6], Wording::kGrams)};
 }
 
+const WordField* as_fields(Arrays& arrays, nb::handle given, const Wording& wording) {
+    return reinterpret_cast<const WordField*>(arrays.get<float>(given, 2 * wording.n_columns));
+}
+
 // The part's words, and its rows' keys by column.
 nb::tuple cut(const nb::list& given, size_t n_rows) {
     std::vector<Text> texts;
@@ -55,24 +59,24 @@ nb::tuple count(const nb::list& given, size_t n_columns, size_t n_texts, nb::han
     return to_vectors(found.letters, found.entries, found.uses, found.starts, found.gram_weights);
 }
 
-nb::tuple list(nb::handle given, nb::handle weights, nb::handle is_target) {
+nb::tuple list(nb::handle given, nb::handle fields, nb::handle is_target) {
     Arrays arrays;
     const Wording wording = as_wording(arrays, given);
-    const float* by_column = arrays.get<float>(weights, wording.n_columns);
+    const WordField* by_column = as_fields(arrays, fields, wording);
     const uint8_t* mask = arrays.get<uint8_t>(is_target, wording.n_rows);
     WordLists found;
     without_gil(1, [&](Job& job) { found = list_words(wording, by_column, mask, job); });
     return to_vectors(found.starts, found.rows, found.impacts);
 }
 
-nb::object neighbors(nb::handle given, nb::handle weights, const nb::tuple& lists,
+nb::object neighbors(nb::handle given, nb::handle fields, const nb::tuple& lists,
                      nb::handle queries, size_t n_postings, size_t most, size_t fewest,
                      float least_share) {
     if (!n_postings || !most) throw nb::value_error("no effort");
     Arrays arrays;
     const Wording wording = as_wording(arrays, given);
     const uint32_t* starts = arrays.get<uint32_t>(lists[0], wording.n_words + 1);
-    const Blocking index{wording, arrays.get<float>(weights, wording.n_columns), starts,
+    const Blocking index{wording, as_fields(arrays, fields, wording), starts,
                          arrays.get<uint32_t>(lists[1], starts[wording.n_words]),
                          arrays.get<uint8_t>(lists[2], starts[wording.n_words])};
     const size_t size = nb::len(queries);

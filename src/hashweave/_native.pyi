@@ -152,10 +152,10 @@ def count_words(
     split: int,
     /,
 ) -> tuple[_Array, _Array, _Array, _Array, _Array]: ...
-def list_words(wording: tuple, weights: _Array, is_target: _Array, /) -> tuple[_Array, ...]: ...
+def list_words(wording: tuple, fields: _Array, is_target: _Array, /) -> tuple[_Array, ...]: ...
 def find_neighbors(
     wording: tuple,
-    weights: _Array,
+    fields: _Array,
     lists: tuple[_Array, ...],
     queries: _Places,
     n_postings: int,

@@ -5,18 +5,21 @@ from __future__ import annotations
 import csv
 import shutil
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 import typer
 
 from hashweave._system.files import check_replaceable, replacing
-from hashweave.cli import options
+from hashweave.cli import options, saving
 from hashweave.cli.layout import Layout, cell_text
-from hashweave.cli.output import guarded, note
+from hashweave.cli.output import Format, guarded, note, print_frames
 from hashweave.errors import InputError, visible
 
 if TYPE_CHECKING:
+    import polars as pl
+
     from hashweave.entities.results import Decided
 
 Found = TypeVar("Found", bound="Decided")
@@ -53,8 +56,14 @@ Review = Annotated[
 Pairs = Annotated[
     bool, _option("--pairs", help="Print the accepted pairs with their evidence instead.")
 ]
-Report = Annotated[
-    Path | None, _option("-o", "--output", metavar="FILE", help="Write an HTML report.")
+Outputs = Annotated[
+    list[Path] | None,
+    _option(
+        "-o",
+        "--output",
+        metavar="FILE",
+        help="Write the rows to a .parquet or .csv file instead, or a report to an .html one.",
+    ),
 ]
 Truth = Annotated[
     Path | None,
@@ -116,22 +125,27 @@ def refuse_for_collection(path: Path, given: dict[str, Any]) -> None:
         )
 
 
-def checked(
-    answers: Path | None, review: bool, report: Path | None, force: bool, *, keeps: bool = False
-) -> Path | None:
+def check_outputs(outputs: list[Path] | None, inputs: Sequence[Path | None], force: bool) -> None:
+    for path in outputs or ():
+        if path.suffix.lower() in saving.SUFFIXES:
+            saving.check_target(path, inputs, force)
+        elif path.suffix.lower() in (".html", ".htm"):
+            from hashweave.evaluation.page import START
+
+            check_replaceable(path, START, force)
+        else:
+            raise InputError(
+                f"-o takes a .parquet or .csv file for the rows, or a report's name such as "
+                f"report.html, and not {path}."
+            )
+
+
+def checked(answers: Path | None, review: bool, *, keeps: bool = False) -> Path | None:
     """The answers to start from. A review may begin a new file."""
     if review and answers is None and not keeps:
         raise InputError("--review needs a file to keep the answers in: add --answers answers.csv.")
     if review and answers is not None and answers.suffix.lower() != ".csv":
         raise InputError(f"--review writes CSV, so name a .csv file rather than {answers}.")
-    if report is not None and report.suffix.lower() not in (".html", ".htm"):
-        raise InputError(
-            f"-o takes a report's name, such as report.html. For rows: --format csv > {report}"
-        )
-    if report is not None:
-        from hashweave.evaluation.page import START
-
-        check_replaceable(report, START, force)
     if review and answers is not None and answers.is_file() and answers.stat().st_size:
         _check_headings(answers)
     return None if review and answers is not None and not answers.exists() else answers
@@ -224,10 +238,29 @@ def _ask(pair: dict[str, Any]) -> str:
             return reply
 
 
-def summarise(found: Decided, report: Path | None, force: bool, truth: Path | None) -> None:
+def hand_over(
+    found: Decided,
+    frame: pl.DataFrame | None,
+    outputs: list[Path] | None,
+    format: Format,
+    raw: bool,
+) -> None:
+    """Write the frame, or else the records, to each file that is for rows. With none, print it."""
+    files = [path for path in outputs or () if path.suffix.lower() in saving.SUFFIXES]
+    for path in files:
+        own_types = path.suffix.lower() == ".parquet"
+        frames = found.record_batches(own_types=own_types) if frame is None else [frame]
+        saving.write_frames(frames, path, raw=raw)
+        note(f"Wrote {path}.")
+    if not files:
+        print_frames(found.record_batches() if frame is None else [frame], format, raw=raw)
+
+
+def summarise(found: Decided, outputs: list[Path] | None, force: bool, truth: Path | None) -> None:
     for line in str(found).split("\n"):
         note(line.replace("Answers to some questions", "--review"))
-    if truth is None and report is None:
+    reports = [path for path in outputs or () if path.suffix.lower() not in saving.SUFFIXES]
+    if truth is None and not reports:
         return
     from hashweave.evaluation import linkage_report, score_linkage
 
@@ -238,6 +271,6 @@ def summarise(found: Decided, report: Path | None, force: bool, truth: Path | No
                 scores
             )
         )
-    if report is not None:
+    for report in reports:
         linkage_report(found, report, truth=truth, force=force)
         note(f"Wrote {report}.")

@@ -112,24 +112,24 @@ def _slices(frames: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
 
 
 def _as_csv(frames: Iterator[pl.DataFrame], raw: bool) -> Iterator[str]:
+    for text in csv_texts(frames, raw):
+        is_shown = sys.stdout.isatty() and not raw
+        yield "\n".join(map(visible, text.split("\n"))) if is_shown else text
+
+
+def csv_texts(frames: Iterable[pl.DataFrame], raw: bool) -> Iterator[str]:
+    """The header and the rows. Unless `raw`, no cell is a formula to a spreadsheet."""
     import polars as pl
 
-    for order, frame in enumerate(frames):
+    for order, frame in enumerate(_slices(frames)):
         if order == 0:
             names = pl.Series(frame.columns, dtype=pl.String)
             header = [
                 pl.Series(str(i), [x]) for i, x in enumerate(names if raw else guarded(names))
             ]
-            yield _csv_rows(pl.DataFrame(header), raw)
+            yield pl.DataFrame(header).write_csv(include_header=False)
         columns = [_csv_column(column.alias(str(i)), raw) for i, column in enumerate(frame)]
-        yield _csv_rows(pl.DataFrame(columns), raw)
-
-
-def _csv_rows(frame: pl.DataFrame, raw: bool) -> str:
-    text = frame.write_csv(include_header=False)
-    if sys.stdout.isatty() and not raw:
-        return "\n".join(map(visible, text.split("\n")))
-    return text
+        yield pl.DataFrame(columns).write_csv(include_header=False)
 
 
 def _csv_column(column: pl.Series, raw: bool) -> pl.Series:

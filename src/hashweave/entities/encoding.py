@@ -13,6 +13,8 @@ from hashweave.views import Array, Mask, Matrix
 
 N_BITS = 512
 
+_MEASURED_ROWS = 20_000
+
 
 class EncodedPart(NamedTuple):
     """Some rows, each on its own."""
@@ -44,6 +46,16 @@ class Wording(NamedTuple):
         shape = len(features.sources), sum(one.featuriser.tokenised for one in features.sources)
         words = [np.frombuffer(part, np.uint8) for part in parts]
         return cls(*shape, *_native.count_words(words, *shape, places, is_counted, split))
+
+    @property
+    def n_rows(self) -> int:
+        return (len(self.starts) - 1) // self.n_columns
+
+    def usual_lengths(self) -> Array:
+        """By column, the mean number of words in the first values that have any."""
+        lengths = np.diff(self.starts[: _MEASURED_ROWS * self.n_columns + 1])
+        lengths = lengths.reshape(-1, self.n_columns)
+        return (lengths.sum(axis=0) + 1) / ((lengths > 0).sum(axis=0) + 1)
 
     def rarities(self, row: int) -> Array:
         """For each of a row's words, ln(1 / frequency)."""

@@ -21,11 +21,12 @@ _BY_WORDS, _BY_CODES = 12, 16
 """The most rows that they propose for each."""
 _POSTINGS = 1000
 """How many entries of its words' lists a row reads, so that its cost is the same in any table."""
-_FEWEST, _LEAST_SHARE = 3, 0.2
-"""Past so many, a neighbor must share this much of the row, or the pair is hopeless."""
-_ALWAYS_SCANNED, _MOST_SCANNED = 30_000, 200_000
-"""To scan the codes for every row takes quadratic time. Between these sizes, it is done if the
-words are too few."""
+_SMALL = 30_000
+"""In a table of no more rows, nothing is worth saving."""
+_FEWEST, _LEAST_SHARE = 3, 0.3
+"""In a larger one, all but so many neighbors must share this much of the row."""
+_MOST_SCANNED = 200_000
+"""To scan the codes for every row takes quadratic time."""
 _MOSTLY_TEXT, _THIN_SHARE = 2 / 3, 0.25
 _MOST_FOLLOWED, _CLOSEST = 24, 6
 
@@ -34,7 +35,8 @@ _MOST_FOLLOWED, _CLOSEST = 24, 6
 class Blocker:
     """An index of the rows that may be proposed: the originals, or those of the right table."""
 
-    weights: Array
+    fields: Array
+    """By column of the wording, the weight of its words and their usual number."""
     lists: tuple[Array, ...]
     targets: Array
     codes: Array | None
@@ -45,13 +47,15 @@ class Blocker:
         is_target = profile.is_original.copy()
         is_target[profile.n_right or len(is_target) :] = False
         weights = np.sqrt(profile.weights / profile.weights.max())[comparer.order]
-        lists = _native.list_words(comparer.wording, weights, is_target)
-        return cls(weights, lists, is_target.nonzero()[0].astype(np.int32), codes)
+        fields = np.column_stack([weights, comparer.wording.usual_lengths()]).astype(np.float32)
+        lists = _native.list_words(comparer.wording, fields, is_target)
+        return cls(fields, lists, is_target.nonzero()[0].astype(np.int32), codes)
 
     def neighbors(self, wording: Wording, rows: Array) -> Array:
         """The keys of these rows' pairs."""
-        effort = _POSTINGS, _BY_WORDS, _FEWEST, _LEAST_SHARE
-        near = _native.find_neighbors(wording, self.weights, self.lists, rows, *effort)
+        is_small = wording.n_rows <= _SMALL
+        effort = _POSTINGS, _BY_WORDS, _BY_WORDS if is_small else _FEWEST, _LEAST_SHARE
+        near = _native.find_neighbors(wording, self.fields, self.lists, rows, *effort)
         if self.codes is not None and len(self.targets) and len(rows):
             index = HammingIndex(self.codes[self.targets], N_BITS)
             found = index.search(self.codes[rows], k=min(_BY_CODES, len(self.targets)))
@@ -67,7 +71,7 @@ def needs_codes(sample: Featurised, sizes: Sequence[int]) -> bool:
     """
     features = sample.features
     by_words = sum(map(features.weight_of, sample.texts)) / features.weights.sum()
-    if sum(sizes) <= _ALWAYS_SCANNED or by_words < 0.5:
+    if sum(sizes) <= _SMALL or by_words < 0.5:
         return True
     if sizes[0] > _MOST_SCANNED:
         return False

@@ -93,4 +93,7 @@ def extract(
 
 
 def with_none_for_empty(values: Values) -> Values:
-    return {name: [None if v == [] else v for v in column] for name, column in values.items()}
+    return {
+        name: [None if v == [] else v for v in column] if list in map(type, column) else column
+        for name, column in values.items()
+    }

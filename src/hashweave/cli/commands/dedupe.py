@@ -6,13 +6,18 @@ import typer
 
 from hashweave.cli import clusters, deciding
 from hashweave.cli import options as shared
-from hashweave.cli.output import Format, FormatOption, RawOption, print_frame
+from hashweave.cli.output import Format, FormatOption, RawOption
 
 COMMAND_CLASS = shared.TakesPairs
 
 
 def command(
-    table: Annotated[Path, typer.Argument(metavar="TABLE", help="A table, or a collection.")],
+    table: Annotated[
+        Path,
+        typer.Argument(
+            metavar="TABLE", help="A table, a folder or glob of its files, or a collection."
+        ),
+    ],
     id: deciding.Id = None,
     merge: Annotated[
         bool, typer.Option("--merge", help="Print one best record for each cluster.")
@@ -34,7 +39,7 @@ def command(
     answers: deciding.Answers = None,
     review: deciding.Review = False,
     pairs: deciding.Pairs = False,
-    report: deciding.Report = None,
+    outputs: deciding.Outputs = None,
     force: shared.Force = False,
     truth: deciding.Truth = None,
     sources: shared.Sources = None,
@@ -56,7 +61,7 @@ def command(
     from hashweave.collection import dedupe
     from hashweave.entities.options import DecisionOptions
 
-    is_stored = deciding.is_collection(table) or workers is not None or scheduler is not None
+    is_stored = deciding.is_collection(table)
     fitting = deciding.fitting(sources, ignore, kinds, weights, embed, seed)
     options: dict[str, Any] = {
         "min_probability": min_probability,
@@ -65,7 +70,8 @@ def command(
     }
     if reset and min_probability is None:
         options["min_probability"] = DecisionOptions().min_probability
-    options["answers"] = deciding.checked(answers, review, report, force, keeps=is_stored)
+    deciding.check_outputs(outputs, [table, answers, truth], force)
+    options["answers"] = deciding.checked(answers, review, keeps=is_stored)
     with ExitStack() as stack:
         with shared.reporting() as progress:
             if is_stored:
@@ -78,10 +84,12 @@ def command(
                     **options,
                 )
             else:
+                cluster = stack.enter_context(clusters.joined(workers, scheduler))
                 found = dedupe(
                     table, id=id, encoding=encoding, separator=separator, sheet=sheet,
-                    decimal=decimal, progress=progress, **options, **fitting,
+                    decimal=decimal, cluster=cluster, progress=progress, **options, **fitting,
                 )  # fmt: skip
         found = deciding.reviewed(found, answers) if review else found
-    print_frame(found.pairs if pairs else found.merged if merge else found.records, format, raw=raw)
-    deciding.summarise(found, report, force, truth)
+    frame = found.pairs if pairs else found.merged if merge else None
+    deciding.hand_over(found, frame, outputs, format, raw)
+    deciding.summarise(found, outputs, force, truth)

@@ -6,7 +6,7 @@ import typer
 
 from hashweave.cli import clusters, deciding
 from hashweave.cli import options as shared
-from hashweave.cli.output import Format, FormatOption, RawOption, print_frame
+from hashweave.cli.output import Format, FormatOption, RawOption
 
 COMMAND_CLASS = shared.TakesPairs
 
@@ -33,7 +33,7 @@ def command(
     answers: deciding.Answers = None,
     review: deciding.Review = False,
     pairs: deciding.Pairs = False,
-    report: deciding.Report = None,
+    outputs: deciding.Outputs = None,
     force: shared.Force = False,
     truth: deciding.Truth = None,
     sources: shared.Sources = None,
@@ -54,23 +54,25 @@ def command(
     """Print every left row with its partner from the right table, or with none."""
     from hashweave.collection import link
 
+    deciding.check_outputs(outputs, [left, right, answers, truth], force)
     fitting = deciding.fitting(sources, ignore, kinds, weights, embed, seed)
     options: dict[str, Any] = {
         "id": id, "many_to_one": many_to_one, "align": deciding.parse_alignment(align),
-        "answers": deciding.checked(answers, review, report, force), "same": same,
+        "answers": deciding.checked(answers, review), "same": same,
         "different": different, "min_probability": min_probability, "encoding": encoding,
         "separator": separator, "sheet": sheet, "decimal": decimal,
     }  # fmt: skip
     with ExitStack() as stack:
         with shared.reporting() as progress:
-            if deciding.is_collection(right) or workers is not None or scheduler is not None:
+            if deciding.is_collection(right):
                 deciding.refuse_for_collection(right, fitting | {"right-id": right_id})
                 collection = stack.enter_context(clusters.opened(right, workers, scheduler))
                 found = collection.link(left, progress=progress, **options)
             else:
+                options["cluster"] = stack.enter_context(clusters.joined(workers, scheduler))
                 found = link(
                     left, right, right_id=right_id, progress=progress, **options, **fitting
                 )
         found = deciding.reviewed(found, answers) if review else found
-    print_frame(found.pairs if pairs else found.records, format, raw=raw)
-    deciding.summarise(found, report, force, truth)
+    deciding.hand_over(found, found.pairs if pairs else None, outputs, format, raw)
+    deciding.summarise(found, outputs, force, truth)

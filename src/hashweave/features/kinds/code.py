@@ -68,20 +68,25 @@ class Code(Tokenised, kind="code"):
         return replace(fitted, length=length, numbered=mostly(_has_digit, list({*codes}), 0.98))
 
     def words(self, values: Sequence[Any]) -> TextColumn:
-        texts = self._placeholders.texts(values)
-        return TextColumn(
-            "".join([f" {text and self._spelled(text)} \0" for text in texts]), TokenRules.GRAMS
-        )
+        return self._column(self._placeholders.texts(values))
 
     def spelling(self, values: Sequence[Any]) -> TextColumn:
-        return self.words([written_out(text) for text in self._placeholders.texts(values)])
+        texts = self._placeholders.texts(values)
+        return self._column([written_out(text) if "." in text else text for text in texts])
 
     def read_free_text(self, text: str) -> Any:
         if _is_code(text := text.strip()) or (" " not in text and not self.numbered):
             return text
         return max(_IN_FREE_TEXT.findall(fold(text[:1000])), key=len, default=None)
 
+    def _column(self, texts: Sequence[str]) -> TextColumn:
+        rows = [text and self._spelled(text) for text in texts]
+        return TextColumn(" " + " \0 ".join(rows) + " \0" if rows else "", TokenRules.GRAMS)
+
     def _spelled(self, text: str) -> str:
+        bare = text.lstrip("0")
+        if 3 < len(bare) <= self.length and bare.isascii() and bare.isdigit():
+            return "" if _FILLER.fullmatch(text) else bare  # The usual case.
         text = fold(text)
         if not (code := _MARKS.sub("", text)).isdigit():
             plain = _LABEL.sub("", _EXTENSION.sub("", text))

@@ -25,6 +25,10 @@ _PART_NAMES = {
 }
 _RANGES = {"y": (1000, 2200), "m": (1, 12), "d": (1, 31)}
 _STAND_INS = {Day(1, 1, 1), Day(1753, 1, 1), Day(1899, 12, 30), Day(1900, 1, 1), Day(1970, 1, 1)}
+_WORTH_ARRAYS = 50
+_DIGIT_VALUES = (
+    np.repeat(np.eye(3, dtype=int), [4, 2, 2], 0) * np.c_[[1000, 100, 10, 1, 10, 1, 10, 1]]
+)
 _ISO = re.compile(r"([0-9]{4})(?:-([0-9]{2}))?(?:-([0-9]{2}))?(?:$|[ T])")
 _IN_FREE_TEXT = re.compile(r"[0-9]{1,4}([-./])[0-9A-Za-z]{1,9}\1[0-9]{1,4}|(?<![0-9])[0-9]{8}")
 
@@ -100,9 +104,13 @@ class Date(Featuriser, kind="date"):
             clock = re.sub("[^0-9]", "", found.time[:8]) if (found := readings(text)) else ""
             return f"{day.year:04}{day.month:02}{day.day:02} {clock if clock.strip('0') else ''}"
 
-        texts = list(map(as_written, values))
-        spellings = {text: f" {spelt(text)} \0" for text in set(texts)}
-        return TextColumn("".join(map(spellings.__getitem__, texts)))
+        texts, digits, others = self._plain_days(values)
+        spellings = {text: spelt(text) for text in {texts[place] for place in others}}
+        digits[others] = 0
+        rows = digits.view("U8").ravel().tolist()
+        for place in others:
+            rows[place] = spellings[texts[place]]
+        return TextColumn(" " + " \0 ".join(rows) + " \0" if rows else "")
 
     def comparable(self, values: Sequence[Any]) -> Array:
         """The year, the month, the day, the number of the day, and its digits in base 16."""
@@ -134,9 +142,32 @@ class Date(Featuriser, kind="date"):
         return None
 
     def _days(self, values: Sequence[Any]) -> Array:
-        texts = list(map(as_written, values))
-        days = {text: self._day(text) or (0, 0, 0) for text in set(texts)}
-        return np.array([days[text] for text in texts], np.int64).reshape(-1, 3)
+        if len(values) < _WORTH_ARRAYS:
+            days = [self._day(as_written(value)) or (0, 0, 0) for value in values]
+            return np.array(days, np.int64).reshape(-1, 3)
+        texts, digits, others = self._plain_days(values)
+        found = (digits.astype(np.int64) - ord("0")) @ _DIGIT_VALUES
+        read = {text: self._day(text) or (0, 0, 0) for text in {texts[place] for place in others}}
+        found[others] = np.array([read[texts[place]] for place in others], np.int64).reshape(-1, 3)
+        return found
+
+    def _plain_days(self, values: Sequence[Any]) -> tuple[list[str], Array, list[int]]:
+        """The texts, eight code points of each, and where those are not the digits of its day.
+
+        They are in most columns, whose days are like 2024-01-31, and so need no reading one by one.
+        """
+        texts = [value if type(value) is str else as_written(value) for value in values]
+        lengths = np.fromiter(map(len, texts), np.int64, len(texts))
+        points = np.array(texts, "U10").view(np.uint32).reshape(-1, 10)
+        digits = points[:, [0, 1, 2, 3, 5, 6, 8, 9]].copy()
+        is_plain = (lengths == 10) & (points[:, [4, 7]] == ord("-")).all(axis=1)
+        is_plain &= (digits - ord("0") < 10).all(axis=1) & (points[:, 0] != ord("9"))
+        for day in self.missing:
+            is_plain &= ~np.strings.startswith(points.view("U10").ravel(), day)
+        others = (~is_plain).nonzero()[0].tolist()
+        for place in others:
+            texts[place] = texts[place].strip()
+        return texts, digits, others
 
     def _day(self, text: str) -> Day | None:
         if iso := _ISO.match(text):

@@ -1,6 +1,8 @@
 #include "entities/blocking.h"
 
 #include <bitset>
+#include <numeric>
+#include <tuple>
 #include <utility>
 
 namespace hashweave {
@@ -8,9 +10,13 @@ namespace {
 
 using Use = Wording::Use;
 
-constexpr size_t kQueriesATask = 512, kAhead = 2;
+constexpr size_t kQueriesATask = 512, kRowsBetweenPolls = 4096;
 // The most words of a row to look for, and how many rows are scored whole for each one wanted.
 constexpr size_t kMostWords = 32, kShortlisted = 2;
+// A word of more rows is common. So many of a row's least common ones are listed in pairs, and so
+// many are sought in pairs.
+constexpr uint32_t kCommon = 64;
+constexpr size_t kListedInPairs = 4, kSoughtInPairs = 5;
 
 // BM25's, for each word of a value that has so many.
 uint32_t impact_of(const WordField& field, size_t length) {
@@ -28,6 +34,89 @@ void each_use(const Wording& wording, const WordField* fields, size_t row, const
     }
 }
 
+// The least common of a row's common words.
+class CommonWords {
+  public:
+    CommonWords(const RowLists& lists, Wording::Span row, size_t most) {
+        for (const Use& use : row) {
+            const uint32_t length = lists.length(use.word);
+            const auto is_same = [&](const Common& other) { return other.word == use.word; };
+            if (length <= kCommon || std::any_of(words_, words_ + size_, is_same)) continue;
+            size_t at = size_;
+            for (; at && words_[at - 1].length > length; --at) words_[at] = words_[at - 1];
+            words_[at] = {use.word, length, 0}, size_ = std::min(size_ + 1, most);
+        }
+        // A word's number depends on the order of the file, but its list does not.
+        for (Common* own = words_; own < words_ + size_; ++own) {
+            const uint32_t* const rows = lists.rows + lists.starts[own->word];
+            own->hash = mixed(mixed(uint64_t{rows[0]} << 32 | rows[kCommon]) + own->length);
+        }
+    }
+
+    // Call `visit` with the two words of each pair, its key and its byte.
+    template <class Visit>
+    void each_pair(size_t n_keys, const Visit& visit) const {
+        for (size_t one = 0; one < size_; ++one) {
+            for (size_t other = 0; other < one; ++other) {
+                const uint64_t hash = mixed(words_[one].hash + words_[other].hash);
+                visit(words_[one].word, words_[other].word, (hash >> 32) * n_keys >> 32, uint8_t(hash));
+            }
+        }
+    }
+
+  private:
+    struct Common {
+        uint32_t word, length;
+        uint64_t hash;
+    };
+
+    static uint64_t mixed(uint64_t bits) {
+        bits = (bits ^ bits >> 31) * 0x9E3779B97F4A7C15;
+        return bits ^ bits >> 29;
+    }
+
+    Common words_[kSoughtInPairs + 1];
+    size_t size_ = 0;
+};
+
+struct Posting {
+    uint32_t key, row;
+    uint8_t byte;
+};
+
+// `gather(row, postings)` appends those of a row. It is called twice for each.
+template <class Gather>
+OwnedLists lists_of(size_t n_keys, size_t n_rows, const uint8_t* is_target, const Gather& gather,
+                    Job& job) {
+    // The postings of many rows are gathered first, so that their reads and writes can overlap.
+    std::vector<Posting> postings;
+    const auto each_batch = [&](const auto& visit) {
+        for (size_t first = 0; first < n_rows; first += kRowsBetweenPolls, job.poll()) {
+            postings.clear();
+            for (size_t row = first; row < std::min(n_rows, first + kRowsBetweenPolls); ++row) {
+                if (is_target[row]) gather(uint32_t(row), postings);
+            }
+            visit();
+        }
+    };
+    OwnedLists found{Buffer<uint32_t>(n_keys + 1), {}, {}};
+    uint32_t* const ends = found.starts.data() + 1;
+    std::fill_n(found.starts.data(), n_keys + 1, 0);
+    size_t total = 0;
+    each_batch([&] {
+        for (const Posting& posting : postings) ++ends[posting.key];
+        total += postings.size();
+    });
+    if (total > UINT32_MAX) throw std::bad_alloc();
+    std::exclusive_scan(ends, ends + n_keys, ends, 0u);
+    found.rows = Buffer<uint32_t>(total), found.bytes = Buffer<uint8_t>(total);
+    each_batch([&] {
+        for (Posting& posting : postings) posting.key = ends[posting.key]++;
+        for (const auto [at, row, byte] : postings) found.rows[at] = row, found.bytes[at] = byte;
+    });
+    return found;
+}
+
 // It keeps its memory from row to row. Scores are whole numbers, which add alike in any order.
 class Finder {
   public:
@@ -36,33 +125,34 @@ class Finder {
 
     void operator()(uint32_t query, int32_t* found) {
         choose_words(query);
-        const size_t n_read = read_lists(query);
-        if (n_read < words_.size()) {
+        if (!read_lists(query)) {
             keep_best(kShortlisted * effort_.most);
-            add_words_from(n_read);
+            score_whole();
         }
         keep_best(effort_.most);
         std::sort(ranked_.begin(), ranked_.end(), std::greater());
+        const float least = effort_.least_share * own_score_;
         for (size_t at = 0; at < effort_.most; ++at) {
             const bool is_worth =
-                at < ranked_.size() &&
-                (at < effort_.fewest || float(ranked_[at] >> 32) >= effort_.least_share * own_score_);
+                at < ranked_.size() && (at < effort_.fewest || float(ranked_[at] >> 32) >= least);
             found[at] = is_worth ? int32_t(row_of(ranked_[at])) : -1;
         }
     }
 
-    // Begin the reads that a later query will need.
-    void fetch(uint32_t query, bool lists) const {
-        for (const Use& use : of_.wording.cells(query, 0, of_.wording.n_columns)) {
-            if (!lists) prefetch(of_.starts + use.word);
-            if (lists) prefetch(of_.rows + of_.starts[use.word]);
-            if (lists) prefetch(of_.impacts + of_.starts[use.word]);
-        }
+    // Begin the reads that the next two queries will need.
+    void fetch(uint32_t next, uint32_t after) const {
+        for (const Use& use : words_of(after)) prefetch(of_.words.starts + use.word);
+        for (const Use& use : words_of(next)) fetch_list(of_.words, use.word);
     }
 
   private:
     struct Sought {
-        uint32_t word, weight, length, place;
+        uint32_t word, weight, impact, length, place;
+    };
+
+    struct SoughtPair {
+        uint32_t key, score, length;
+        uint8_t byte;
     };
 
     struct Slot {
@@ -71,18 +161,24 @@ class Finder {
 
     static uint64_t ranked(uint32_t score, uint32_t row) { return uint64_t{score} << 32 | ~row; }
     static uint32_t row_of(uint64_t ranked) { return ~uint32_t(ranked); }
+    static void fetch_list(const RowLists& lists, size_t key) {
+        prefetch(lists.rows + lists.starts[key]), prefetch(lists.bytes + lists.starts[key]);
+    }
 
-    // The row's weightiest words that other rows have, from the shortest list on.
+    Wording::Span words_of(size_t row) const { return of_.wording.cells(row, 0, of_.wording.n_columns); }
+
+    // The row's weightiest words that other rows have, from the shortest list on, and its pairs.
     void choose_words(uint32_t query) {
-        words_.clear(), own_score_ = 0;
-        each_use(of_.wording, of_.fields, query, [&](const Use& use, const WordField& field, uint32_t impact) {
-            const uint32_t start = of_.starts[use.word], length = of_.starts[use.word + 1] - start;
+        words_.clear(), pairs_.clear(), own_score_ = 0;
+        each_use(of_.wording, of_.fields, query, [&](auto& use, auto& field, uint32_t impact) {
+            const uint32_t length = of_.words.length(use.word);
             const uint32_t weight = uint32_t(16 * field.weight * use.share) + 1;
             own_score_ += float(weight * impact);
-            if (length > 1 || (length && of_.rows[start] != query)) {
-                words_.push_back({use.word, weight, length, uint32_t(words_.size())});
+            if (length > 1 || (length && of_.words.rows[of_.words.starts[use.word]] != query)) {
+                words_.push_back({use.word, weight, impact, length, uint32_t(words_.size())});
             }
         });
+        if (of_.pairs.n_keys) choose_pairs(query);
         if (words_.size() > kMostWords) {
             std::nth_element(words_.begin(), words_.begin() + kMostWords, words_.end(),
                              [](auto& a, auto& b) {
@@ -95,34 +191,67 @@ class Finder {
         });
     }
 
-    // Score the rows of as many lists as the effort allows, and return how many that is. Only a row
-    // with too few neighbors reads the start of a list that is too long.
-    size_t read_lists(uint32_t query) {
-        size_t n_read = 0, n_filled = 0, left = effort_.n_postings;
-        for (; n_read < words_.size() && left; ++n_read) {
-            const Sought& word = words_[n_read];
-            if (word.length > left && n_filled > effort_.most) break;
-            const size_t start = of_.starts[word.word], size = std::min<size_t>(word.length, left);
-            for (size_t at = start; at < start + size; ++at) {
-                const uint32_t row = of_.rows[at];
-                uint32_t place = row * 0x9E3779B1 >> (32 - bits_);
-                while (HASHWEAVE_UNLIKELY((slots_[place].row != row) &
-                                          (slots_[place].row != UINT32_MAX))) {
-                    place = (place + 1) & low_bits(bits_);
-                }
-                filled_[n_filled] = place, n_filled += slots_[place].row != row;
-                slots_[place] = {row, slots_[place].score + word.weight * of_.impacts[at]};
+    void choose_pairs(uint32_t query) {
+        const CommonWords common(of_.words, words_of(query), kSoughtInPairs);
+        common.each_pair(of_.pairs.n_keys, [&](uint32_t one, uint32_t other, size_t key, uint8_t byte) {
+            uint32_t score = 0;
+            for (const Sought& own : words_) {
+                score += (own.word == one || own.word == other) * own.weight * own.impact;
             }
-            left -= size;
+            prefetch(of_.pairs.starts + key), pairs_.push_back({uint32_t(key), score / 2, 0, byte});
+        });
+    }
+
+    // Score the rows of as many lists as the effort allows, and say whether that was all of them.
+    // Only a row with too few neighbors reads the start of a list that is too long.
+    bool read_lists(uint32_t query) {
+        const size_t too_few = pairs_.empty() ? effort_.most : effort_.fewest;
+        size_t n_read = 0;
+        n_filled_ = 0, left_ = effort_.n_postings;
+        const auto read_words = [&](size_t longest, bool even_so) {
+            for (; n_read < words_.size() && left_; ++n_read) {
+                const Sought& own = words_[n_read];
+                if (own.length > std::min(longest, left_) && !(even_so && n_filled_ <= too_few)) break;
+                read(of_.words, own.word, [&](uint8_t impact) { return own.weight * impact; });
+            }
+        };
+        for (const SoughtPair& pair : pairs_) fetch_list(of_.pairs, pair.key);
+        if (!pairs_.empty()) left_ /= 2, read_words(kCommon, false), left_ += effort_.n_postings / 2;
+        for (SoughtPair& pair : pairs_) pair.length = of_.pairs.length(pair.key);
+        std::sort(pairs_.begin(), pairs_.end(), [](auto& a, auto& b) {
+            return std::tie(a.length, a.key, a.byte) < std::tie(b.length, b.key, b.byte);
+        });
+        for (const SoughtPair& pair : pairs_) {
+            read(of_.pairs, pair.key, [&](uint8_t byte) { return pair.score * (byte == pair.byte); });
         }
-        ranked_.resize(n_filled);
+        read_words(pairs_.empty() ? SIZE_MAX : 0, true);
+        ranked_.resize(n_filled_);
         size_t n_others = 0;
-        for (size_t at = 0; at < n_filled; ++at) {
+        for (size_t at = 0; at < n_filled_; ++at) {
             const Slot slot = std::exchange(slots_[filled_[at]], Slot{});
             ranked_[n_others] = ranked(slot.score, slot.row), n_others += slot.row != query;
         }
         ranked_.resize(n_others);
-        return n_read;
+        return n_read == words_.size() && left_ && pairs_.empty();
+    }
+
+    template <class Score>
+    void read(const RowLists& lists, size_t key, const Score& score_of) {
+        const size_t start = lists.starts[key], size = std::min<size_t>(lists.length(key), left_);
+        const uint32_t mask = uint32_t(low_bits(bits_)), shift = 32 - bits_;
+        Slot* const slots = slots_.data();
+        size_t n_filled = n_filled_;
+        for (size_t at = start; at < start + size; ++at) {
+            const uint32_t row = lists.rows[at], score = score_of(lists.bytes[at]);
+            if (!score) continue;
+            uint32_t place = row * 0x9E3779B1 >> shift;
+            while (HASHWEAVE_UNLIKELY((slots[place].row != row) & (slots[place].row != UINT32_MAX))) {
+                place = (place + 1) & mask;
+            }
+            filled_[n_filled] = place, n_filled += slots[place].row != row;
+            slots[place] = {row, slots[place].score + score};
+        }
+        n_filled_ = n_filled, left_ -= size;
     }
 
     // The rows come from the rarest word on, so that few get past the first ones.
@@ -139,30 +268,29 @@ class Finder {
         ranked_.resize(count);
     }
 
-    // The words whose lists were not read are looked for in the rows themselves.
-    void add_words_from(size_t first) {
+    // Look for the words in the rows themselves.
+    void score_whole() {
         const Wording& wording = of_.wording;
-        std::bitset<256> maybe;
-        for (size_t at = first; at < words_.size(); ++at) maybe.set(words_[at].word % 256);
+        std::bitset<1024> maybe;
+        for (const Sought& own : words_) maybe.set(own.word % maybe.size());
         for (const uint64_t one : ranked_) prefetch(wording.starts + row_of(one) * wording.n_columns);
-        for (const uint64_t one : ranked_) prefetch(wording.cell(row_of(one), 0).first);
+        for (const uint64_t one : ranked_) {
+            prefetch(words_of(row_of(one)).first), prefetch(words_of(row_of(one)).last);
+        }
         for (uint64_t& one : ranked_) {
-            uint32_t impacts[kMostWords];
-            std::fill(impacts + first, impacts + words_.size(), 0);
             const uint32_t* const starts = wording.starts + row_of(one) * wording.n_columns;
+            uint32_t score = 0, impacts[kMostWords] = {};
             for (size_t at = starts[0], column = 0; at < starts[wording.n_columns]; ++at) {
-                const Use& use = wording.uses[at];
-                if (!maybe[use.word % 256]) continue;
+                const uint32_t word = wording.uses[at].word;
+                if (!maybe[word % maybe.size()]) continue;
                 while (at >= starts[column + 1]) ++column;
-                for (size_t each = first; each < words_.size(); ++each) {
-                    if (words_[each].word != use.word) continue;
-                    const size_t length = starts[column + 1] - starts[column];
-                    impacts[each] = std::max(impacts[each], impact_of(of_.fields[column], length));
+                const uint32_t impact = impact_of(of_.fields[column], starts[column + 1] - starts[column]);
+                for (size_t each = 0; each < words_.size(); ++each) {
+                    const uint32_t more = words_[each].word == word ? std::max(impact, impacts[each]) - impacts[each] : 0;
+                    score += words_[each].weight * more, impacts[each] += more;
                 }
             }
-            for (size_t each = first; each < words_.size(); ++each) {
-                one += uint64_t{words_[each].weight * impacts[each]} << 32;
-            }
+            one = ranked(score, row_of(one));
         }
     }
 
@@ -170,7 +298,9 @@ class Finder {
     const BlockingEffort effort_;
     const uint32_t bits_;
     float own_score_ = 0;
+    size_t n_filled_ = 0, left_ = 0;
     std::vector<Sought> words_;
+    std::vector<SoughtPair> pairs_;
     std::vector<Slot> slots_ = std::vector<Slot>(size_t{1} << bits_);
     std::vector<uint32_t> filled_ = std::vector<uint32_t>(effort_.n_postings + 1);
     std::vector<uint64_t> ranked_;
@@ -178,53 +308,48 @@ class Finder {
 
 }  // namespace
 
-WordLists list_words(const Wording& wording, const WordField* fields, const uint8_t* is_target,
-                     Job& job) {
-    struct List {
-        uint32_t last_row = UINT32_MAX, end = 0;
+OwnedLists list_words(const Wording& wording, const WordField* fields, const uint8_t* is_target,
+                      Job& job) {
+    const auto gather = [&](uint32_t row, std::vector<Posting>& postings) {
+        const size_t start = postings.size();
+        std::bitset<1024> maybe;
+        each_use(wording, fields, row, [&](const Use& use, const WordField&, uint32_t impact) {
+            auto own = postings.end();
+            if (maybe[use.word % maybe.size()]) {
+                const auto is_same = [&](const Posting& other) { return other.key == use.word; };
+                own = std::find_if(postings.begin() + start, own, is_same);
+            }
+            maybe.set(use.word % maybe.size());
+            if (own == postings.end()) return postings.push_back({use.word, row, uint8_t(impact)});
+            own->byte = std::max(own->byte, uint8_t(impact));
+        });
     };
-    std::vector<List> lists(wording.n_words);
-    const auto each_entry = [&](const auto& visit) {
-        for (uint32_t row = 0; row < wording.n_rows; ++row) {
-            if (row % 4096 == 0) job.poll();
-            if (!is_target[row]) continue;
-            each_use(wording, fields, row, [&](const Use& use, const WordField&, uint32_t impact) {
-                List& list = lists[use.word];
-                const bool is_new = std::exchange(list.last_row, row) != row;
-                visit((list.end += is_new) - 1, row, uint8_t(impact), is_new);
-            });
-        }
+    return lists_of(wording.n_words, wording.n_rows, is_target, gather, job);
+}
+
+OwnedLists list_word_pairs(const Wording& wording, const RowLists& words, const uint8_t* is_target,
+                           Job& job) {
+    const size_t n_keys = wording.n_rows + 1;
+    const auto gather = [&](uint32_t row, std::vector<Posting>& postings) {
+        const CommonWords common(words, wording.cells(row, 0, wording.n_columns), kListedInPairs);
+        common.each_pair(n_keys, [&](uint32_t, uint32_t, size_t key, uint8_t byte) {
+            postings.push_back({uint32_t(key), row, byte});
+        });
     };
-    each_entry([](auto...) {});
-    WordLists found{Buffer<uint32_t>(wording.n_words + 1), {}, {}};
-    found.starts[0] = 0;
-    for (size_t word = 0; word < wording.n_words; ++word) {
-        found.starts[word + 1] = found.starts[word] + lists[word].end;
-        lists[word] = {UINT32_MAX, found.starts[word]};
-    }
-    found.rows = Buffer<uint32_t>(found.starts[wording.n_words]);
-    found.impacts = Buffer<uint8_t>(found.rows.size());
-    each_entry([&](size_t at, uint32_t row, uint8_t impact, bool is_new) {
-        found.rows[at] = row;
-        found.impacts[at] = is_new ? impact : std::max(impact, found.impacts[at]);
-    });
-    return found;
+    return lists_of(n_keys, wording.n_rows, is_target, gather, job);
 }
 
 void find_neighbors(const Blocking& index, const int32_t* queries, size_t n_queries,
                     const BlockingEffort& effort, int32_t* found, Job& job) {
-    job.run(divide_up(n_queries, kQueriesATask), job.threads_for(4000.0 * double(n_queries)),
-            [&](size_t task) {
-                Finder finder(index, effort);
-                const size_t last = std::min(n_queries, (task + 1) * kQueriesATask);
-                for (size_t at = task * kQueriesATask; at < last; ++at) {
-                    if (at + kAhead < last) {
-                        finder.fetch(queries[at + kAhead], false);
-                        finder.fetch(queries[at + 1], true);
-                    }
-                    finder(queries[at], found + at * effort.most);
-                }
-            });
+    const size_t n_threads = job.threads_for(4000.0 * double(n_queries));
+    job.run(divide_up(n_queries, kQueriesATask), n_threads, [&](size_t task) {
+        Finder finder(index, effort);
+        const size_t last = std::min(n_queries, (task + 1) * kQueriesATask);
+        for (size_t at = task * kQueriesATask; at < last; ++at) {
+            if (at + 2 < last) finder.fetch(queries[at + 1], queries[at + 2]);
+            finder(queries[at], found + at * effort.most);
+        }
+    });
 }
 
 }  // namespace hashweave

@@ -59,26 +59,41 @@ nb::tuple count(const nb::list& given, size_t n_columns, size_t n_texts, nb::han
     return to_vectors(found.letters, found.entries, found.uses, found.starts, found.gram_weights);
 }
 
-nb::tuple list(nb::handle given, nb::handle fields, nb::handle is_target) {
+RowLists as_lists(Arrays& arrays, nb::handle given) {
+    const auto starts = arrays.get<uint32_t>(given[0]);
+    if (!starts.size) throw nb::value_error("wrong size of array");
+    const size_t size = starts.data[starts.size - 1];
+    return {starts.size - 1, starts.data, arrays.get<uint32_t>(given[1], size),
+            arrays.get<uint8_t>(given[2], size)};
+}
+
+// The lists of words, and those of their pairs if they are wanted.
+nb::tuple list(nb::handle given, nb::handle fields, nb::handle is_target, bool in_pairs) {
     Arrays arrays;
     const Wording wording = as_wording(arrays, given);
     const WordField* by_column = as_fields(arrays, fields, wording);
     const uint8_t* mask = arrays.get<uint8_t>(is_target, wording.n_rows);
-    WordLists found;
-    without_gil(1, [&](Job& job) { found = list_words(wording, by_column, mask, job); });
-    return to_vectors(found.starts, found.rows, found.impacts);
+    OwnedLists words, pairs{Buffer<uint32_t>(1), Buffer<uint32_t>(0), Buffer<uint8_t>(0)};
+    pairs.starts[0] = 0;
+    without_gil(1, [&](Job& job) {
+        words = list_words(wording, by_column, mask, job);
+        const RowLists lists{wording.n_words, words.starts.data(), words.rows.data(), nullptr};
+        if (in_pairs) pairs = list_word_pairs(wording, lists, mask, job);
+    });
+    return nb::make_tuple(to_vectors(words.starts, words.rows, words.bytes),
+                          to_vectors(pairs.starts, pairs.rows, pairs.bytes));
 }
 
 nb::object neighbors(nb::handle given, nb::handle fields, const nb::tuple& lists,
                      nb::handle queries, size_t n_postings, size_t most, size_t fewest,
                      float least_share) {
-    if (!n_postings || !most) throw nb::value_error("no effort");
     Arrays arrays;
     const Wording wording = as_wording(arrays, given);
-    const uint32_t* starts = arrays.get<uint32_t>(lists[0], wording.n_words + 1);
-    const Blocking index{wording, as_fields(arrays, fields, wording), starts,
-                         arrays.get<uint32_t>(lists[1], starts[wording.n_words]),
-                         arrays.get<uint8_t>(lists[2], starts[wording.n_words])};
+    const Blocking index{wording, as_fields(arrays, fields, wording), as_lists(arrays, lists[0]),
+                         as_lists(arrays, lists[1])};
+    if (!n_postings || !most || index.words.n_keys != wording.n_words) {
+        throw nb::value_error("wrong effort or lists");
+    }
     const size_t size = nb::len(queries);
     const int32_t* rows = arrays.places(queries, size, wording.n_rows);
     Buffer<int32_t> found(size * most);

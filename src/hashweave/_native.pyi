@@ -152,11 +152,11 @@ def count_words(
     split: int,
     /,
 ) -> tuple[_Array, _Array, _Array, _Array, _Array]: ...
-def list_words(wording: tuple, fields: _Array, is_target: _Array, /) -> tuple[_Array, ...]: ...
+def list_words(wording: tuple, fields: _Array, is_target: _Array, in_pairs: bool, /) -> tuple: ...
 def find_neighbors(
     wording: tuple,
     fields: _Array,
-    lists: tuple[_Array, ...],
+    lists: tuple,
     queries: _Places,
     n_postings: int,
     most: int,

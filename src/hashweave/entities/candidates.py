@@ -1,6 +1,7 @@
 """From encoded rows to their plausible pairs: propose, compare and screen, part by part."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -21,6 +22,7 @@ from hashweave.entities.pairs import (
 )
 from hashweave.entities.propose import Blocker, onward
 from hashweave.entities.record_set import EncodedRows
+from hashweave.entities.repeated import differ_by_slips, repeated_records
 from hashweave.entities.scored import CandidatePairs, StoredPairs
 from hashweave.views import Array, Mask
 
@@ -45,26 +47,35 @@ def proposed(work: Workspace, rows: EncodedRows, known: Stored[Known | None]) ->
     return keys
 
 
+class Plausible(NamedTuple):
+    """The proposed pairs that are worth judging in full, with those that they suggest."""
+
+    found: StoredPairs
+    repeated: StoredPairs
+    """Those of records that were entered very many times, which need no judging."""
+    kept: Stored[Array]
+    """The keys of the proposed ones, from which a later run can start."""
+
+
 def plausible(
     work: Workspace, comparer: Stored[Comparer], keys: Stored[Array], judge: Judge
-) -> tuple[StoredPairs, Stored[Array]]:
-    """The proposed pairs that are worth judging with those that they suggest.
-
-    Also gives the keys of the first sort.
-    """
+) -> Plausible:
     inputs = work.one(_first_inputs, comparer)
 
-    def compared(keys: Stored[Array], *, prunes: bool) -> StoredPairs:
+    def compared(function: Callable[..., Any], keys: Stored[Array]) -> list[Any]:
         size = batch_size(len(Term) * len(inputs.get().weights), 2 * BATCH_BYTES)
         parts = list(spans(len(keys.get()), size))
-        shared, sizes = (comparer, inputs, judge, keys, prunes), [p.stop - p.start for p in parts]
-        found = work.each(_compared, shared, list(zip(parts)), "Comparing", sizes)
+        shared, sizes = (comparer, inputs, judge, keys), [part.stop - part.start for part in parts]
+        found = work.each(function, shared, list(zip(parts)), "Comparing", sizes)
         keys.drop()
-        return StoredPairs.joined(found)
+        return found
 
-    found = compared(keys, prunes=True)
-    is_kept, kept, more = work.one(_chosen, comparer, inputs, judge, found)
-    return StoredPairs.joined([found.filtered(work, is_kept), compared(more, prunes=False)]), kept
+    parts, slips = zip(*compared(_compared_first, keys), strict=True)
+    found = StoredPairs.joined(parts)
+    is_kept, kept, more, repeated = work.one(_chosen, comparer, inputs, judge, found, slips)
+    drop(*slips)
+    found = StoredPairs.joined([found.filtered(work, is_kept), *compared(_compared, more)])
+    return Plausible(found, StoredPairs.joined(compared(_compared, repeated)), kept)
 
 
 def screened(comparer: Comparer, inputs: Inputs, judge: Judge, keys: Array) -> CandidatePairs:
@@ -103,41 +114,55 @@ def _first_inputs(work: Workspace, comparer: Comparer) -> Stored[Inputs]:
 
 
 def _compared(
+    work: Workspace, comparer: Comparer, inputs: Inputs, judge: Judge, keys: Array, span: slice
+) -> StoredPairs:
+    return StoredPairs.of(screened(comparer, inputs, judge, keys[span]), work)
+
+
+def _compared_first(
+    work: Workspace, comparer: Comparer, inputs: Inputs, judge: Judge, keys: Array, span: slice
+) -> tuple[StoredPairs, Stored[Array]]:
+    """The pairs that may stay, and the keys of those that differ only by slips."""
+    found = screened(comparer, inputs, judge, keys[span])
+    slips = keys[span][differ_by_slips(found.pairs, inputs.weights) & (not inputs.is_link)]
+    # A pair that is no rival within its part is none in the whole.
+    ends = np.r_[found.pairs.first, found.pairs.second]
+    first, second = np.split(_native.first_equal(ends.astype(np.uint64)), 2)
+    is_kept = _are_kept(first, second, found.verdicts.log_odds, len(ends), inputs.is_link)
+    return StoredPairs.of(found[is_kept.nonzero()[0]], work), work.put(slips)
+
+
+def _chosen(
     work: Workspace,
     comparer: Comparer,
     inputs: Inputs,
     judge: Judge,
-    keys: Array,
-    prunes: bool,
-    span: slice,
-) -> StoredPairs:
-    found = screened(comparer, inputs, judge, keys[span])
-    if prunes:
-        # A pair that is no rival within its part is none in the whole.
-        ends = np.r_[found.pairs.first, found.pairs.second]
-        first, second = np.split(_native.first_equal(ends.astype(np.uint64)), 2)
-        is_kept = _are_kept(first, second, found.verdicts.log_odds, len(ends), inputs.is_link)
-        found = found[is_kept.nonzero()[0]]
-    return StoredPairs.of(found, work)
-
-
-def _chosen(
-    work: Workspace, comparer: Comparer, inputs: Inputs, judge: Judge, found: StoredPairs
-) -> tuple[Stored[Mask], Stored[Array], Stored[Array]]:
-    """Which pairs stay, their keys, and the keys of those that they suggest."""
-    profile, (first, second), log_odds = comparer.profile, found.ends(), found.log_odds()
-    n_rows = len(profile.originals)
-    is_kept = _are_kept(first, second, log_odds, n_rows, inputs.is_link)
+    found: StoredPairs,
+    stored_slips: Sequence[Stored[Array]],
+) -> tuple[Stored[Mask], Stored[Array], Stored[Array], Stored[Array]]:
+    """Which pairs stay. Then keys: to keep, of those that are suggested, and of repeated records."""
+    (first, second), log_odds, n_rows = found.ends(), found.log_odds(), comparer.wording.n_rows
+    is_kept, keys = (
+        _are_kept(first, second, log_odds, n_rows, inputs.is_link),
+        keys_of(first, second),
+    )
+    kept = more = repeated = keys[:0]
     (likely,) = (log_odds > _LIKELY).nonzero()
-    pairs = first[likely], second[likely], log_odds[likely]
     if inputs.is_link:
+        pairs = first[likely], second[likely], log_odds[likely]
         is_kept[likely[_are_with_copies(comparer, judge, *pairs)]] = False
-    keys = keys_of(first[is_kept], second[is_kept])
-    more = keys[:0]
-    if not inputs.is_link:
-        more, (copied,) = onward(*pairs, n_rows), (profile.n_copies > 1).nonzero()
-        more = np.r_[more[~are_among(more, keys)], keys_of(copied, copied)]
-    return work.share(is_kept), work.put(keys), work.share(more)
+    else:
+        slips, kept = np.concatenate([part.get().copy() for part in stored_slips]), keys[is_kept]
+        centres, repeated = repeated_records(comparer, *rows_of(slips))
+        if len(repeated):
+            kept = distinct(np.r_[kept, slips])
+            is_kept &= centres[first] != centres[second]
+            likely = likely[is_kept[likely]]
+        more = onward(first[likely], second[likely], log_odds[likely], n_rows)
+        more = more[~are_among(more, kept) & np.not_equal(*(centres[own] for own in rows_of(more)))]
+        (copied,) = (comparer.profile.n_copies > 1).nonzero()
+        more = np.r_[more, keys_of(copied, copied)]
+    return work.share(is_kept), work.put(kept), work.share(more), work.share(repeated)
 
 
 def _are_kept(first: Array, second: Array, log_odds: Array, n_rows: int, is_link: bool) -> Mask:

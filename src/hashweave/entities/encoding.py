@@ -57,6 +57,14 @@ class Wording(NamedTuple):
         lengths = lengths.reshape(-1, self.n_columns)
         return (lengths.sum(axis=0) + 1) / ((lengths > 0).sum(axis=0) + 1)
 
+    def words(self, row: int, column: int) -> set[int]:
+        start, stop = self.starts[row * self.n_columns + column :][:2]
+        return set(self.uses[start:stop].astype(np.uint32).tolist())
+
+    def text(self, word: int) -> bytes:
+        size, start = divmod(int(self.entries[2 * word]), 2**56)
+        return self.letters[start : start + size].tobytes()
+
     def rarities(self, row: int) -> Array:
         """For each of a row's words, ln(1 / frequency)."""
         start, stop = self.starts[[row * self.n_columns, (row + 1) * self.n_columns]]

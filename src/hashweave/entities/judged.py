@@ -12,6 +12,7 @@ from hashweave.entities.judge import rounds
 from hashweave.entities.judge.inputs import SETTLED, Inputs
 from hashweave.entities.pairs import components, distinct, keys_of, lower_first, places_among
 from hashweave.entities.record_set import EncodedRows, RecordSet
+from hashweave.entities.repeated import LOG_ODDS
 from hashweave.entities.scored import StoredPairs, Verdicts
 from hashweave.entities.statistics import TableStatistics
 from hashweave.views import Array, Mask
@@ -52,9 +53,11 @@ class JudgedPairs:
         judge, comparer = rounds.shipped(), rows.comparer
         keys = proposed(work, rows, known or Stored(None))
         rows.blocker.drop()
-        found, kept = plausible(work, comparer, keys, judge)
+        found, repeated, kept = plausible(work, comparer, keys, judge)
         found = judge.adapt(work, comparer, found, many_to_one=many_to_one)
         found = found.with_verdicts(work.each(_final, (comparer, dataset.emphasis), found.parts))
+        repeated = repeated.with_verdicts(work.each(_certain, (), list(zip(repeated.verdicts))))
+        found = StoredPairs.joined([found, repeated])
         if len(found) > _MOST_PAIRS:
             found = found.filtered(work, work.one(_are_telling, found))
         return cls([source.name for source in dataset.sources], comparer, found, kept)
@@ -93,6 +96,10 @@ def _final(
     log_odds = verdicts.log_odds + np.einsum("ij,j->i", verdicts.evidence, emphasis - 1)
     log_odds = np.minimum(log_odds, _ceilings(comparer.profile, pairs))
     return work.put(Verdicts(log_odds, verdicts.evidence * emphasis))
+
+
+def _certain(work: Workspace, verdicts: Verdicts) -> Stored[Verdicts]:
+    return work.put(verdicts._replace(log_odds=np.full_like(verdicts.log_odds, LOG_ODDS)))
 
 
 def _ceilings(profile: TableStatistics, pairs: Comparisons) -> Array:

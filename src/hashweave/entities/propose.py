@@ -5,6 +5,7 @@ Words propose the rows that share something rare, and codes those that are alike
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -17,14 +18,22 @@ from hashweave.features.featurised import Featurised
 from hashweave.index import HammingIndex
 from hashweave.views import Array
 
-_BY_WORDS, _BY_CODES = 12, 16
-"""The most rows that they propose for each."""
-_POSTINGS = 1000
-"""How many entries of its words' lists a row reads, so that its cost is the same in any table."""
+
+class Effort(NamedTuple):
+    """How hard a row seeks neighbors by its words. Its cost is then the same in any table."""
+
+    n_postings: int
+    """How many entries of their lists it reads."""
+    most: int
+    fewest: int
+    least_share: float
+    """How much of the row all but its `fewest` neighbors must share, or they are given up."""
+
+
 _SMALL = 30_000
 """In a table of no more rows, nothing is worth saving."""
-_FEWEST, _LEAST_SHARE = 3, 0.3
-"""In a larger one, all but so many neighbors must share this much of the row."""
+_FULL_EFFORT, _SPARING_EFFORT = Effort(2000, 12, 12, 0), Effort(500, 12, 3, 0.3)
+_BY_CODES = 16
 _MOST_SCANNED = 200_000
 """To scan the codes for every row takes quadratic time."""
 _MOSTLY_TEXT, _THIN_SHARE = 2 / 3, 0.25
@@ -37,7 +46,8 @@ class Blocker:
 
     fields: Array
     """By column of the wording, the weight of its words and their usual number."""
-    lists: tuple[Array, ...]
+    lists: tuple
+    """As native/entities/blocking.h has them."""
     targets: Array
     codes: Array | None
 
@@ -48,13 +58,12 @@ class Blocker:
         is_target[profile.n_right or len(is_target) :] = False
         weights = np.sqrt(profile.weights / profile.weights.max())[comparer.order]
         fields = np.column_stack([weights, comparer.wording.usual_lengths()]).astype(np.float32)
-        lists = _native.list_words(comparer.wording, fields, is_target)
+        lists = _native.list_words(comparer.wording, fields, is_target, len(is_target) > _SMALL)
         return cls(fields, lists, is_target.nonzero()[0].astype(np.int32), codes)
 
     def neighbors(self, wording: Wording, rows: Array) -> Array:
         """The keys of these rows' pairs."""
-        is_small = wording.n_rows <= _SMALL
-        effort = _POSTINGS, _BY_WORDS, _BY_WORDS if is_small else _FEWEST, _LEAST_SHARE
+        effort = _FULL_EFFORT if wording.n_rows <= _SMALL else _SPARING_EFFORT
         near = _native.find_neighbors(wording, self.fields, self.lists, rows, *effort)
         if self.codes is not None and len(self.targets) and len(rows):
             index = HammingIndex(self.codes[self.targets], N_BITS)

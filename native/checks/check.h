@@ -33,5 +33,6 @@ void check_hamming();
 void check_words();
 void check_weighted();
 void check_vectors();
+void check_entities();
 
 }  // namespace hashweave

@@ -6,4 +6,5 @@ int main() {
     check_vectors();
     check_hamming();
     check_words();
+    check_entities();
 }

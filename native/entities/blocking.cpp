@@ -59,7 +59,8 @@ class CommonWords {
         for (size_t one = 0; one < size_; ++one) {
             for (size_t other = 0; other < one; ++other) {
                 const uint64_t hash = mixed(words_[one].hash + words_[other].hash);
-                visit(words_[one].word, words_[other].word, (hash >> 32) * n_keys >> 32, uint8_t(hash));
+                visit(words_[one].word, words_[other].word, (hash >> 32) * n_keys >> 32,
+                      uint8_t(hash));
             }
         }
     }
@@ -165,7 +166,9 @@ class Finder {
         prefetch(lists.rows + lists.starts[key]), prefetch(lists.bytes + lists.starts[key]);
     }
 
-    Wording::Span words_of(size_t row) const { return of_.wording.cells(row, 0, of_.wording.n_columns); }
+    Wording::Span words_of(size_t row) const {
+        return of_.wording.cells(row, 0, of_.wording.n_columns);
+    }
 
     // The row's weightiest words that other rows have, from the shortest list on, and its pairs.
     void choose_words(uint32_t query) {
@@ -193,7 +196,8 @@ class Finder {
 
     void choose_pairs(uint32_t query) {
         const CommonWords common(of_.words, words_of(query), kSoughtInPairs);
-        common.each_pair(of_.pairs.n_keys, [&](uint32_t one, uint32_t other, size_t key, uint8_t byte) {
+        common.each_pair(of_.pairs.n_keys, [&](uint32_t one, uint32_t other, size_t key,
+                                               uint8_t byte) {
             uint32_t score = 0;
             for (const Sought& own : words_) {
                 score += (own.word == one || own.word == other) * own.weight * own.impact;
@@ -211,18 +215,21 @@ class Finder {
         const auto read_words = [&](size_t longest, bool even_so) {
             for (; n_read < words_.size() && left_; ++n_read) {
                 const Sought& own = words_[n_read];
-                if (own.length > std::min(longest, left_) && !(even_so && n_filled_ <= too_few)) break;
+                if (own.length > std::min(longest, left_) && !(even_so && n_filled_ <= too_few))
+                    break;
                 read(of_.words, own.word, [&](uint8_t impact) { return own.weight * impact; });
             }
         };
         for (const SoughtPair& pair : pairs_) fetch_list(of_.pairs, pair.key);
-        if (!pairs_.empty()) left_ /= 2, read_words(kCommon, false), left_ += effort_.n_postings / 2;
+        if (!pairs_.empty())
+            left_ /= 2, read_words(kCommon, false), left_ += effort_.n_postings / 2;
         for (SoughtPair& pair : pairs_) pair.length = of_.pairs.length(pair.key);
         std::sort(pairs_.begin(), pairs_.end(), [](auto& a, auto& b) {
             return std::tie(a.length, a.key, a.byte) < std::tie(b.length, b.key, b.byte);
         });
         for (const SoughtPair& pair : pairs_) {
-            read(of_.pairs, pair.key, [&](uint8_t byte) { return pair.score * (byte == pair.byte); });
+            read(of_.pairs, pair.key,
+                 [&](uint8_t byte) { return pair.score * (byte == pair.byte); });
         }
         read_words(pairs_.empty() ? SIZE_MAX : 0, true);
         ranked_.resize(n_filled_);
@@ -245,7 +252,8 @@ class Finder {
             const uint32_t row = lists.rows[at], score = score_of(lists.bytes[at]);
             if (!score) continue;
             uint32_t place = row * 0x9E3779B1 >> shift;
-            while (HASHWEAVE_UNLIKELY((slots[place].row != row) & (slots[place].row != UINT32_MAX))) {
+            while (
+                HASHWEAVE_UNLIKELY((slots[place].row != row) & (slots[place].row != UINT32_MAX))) {
                 place = (place + 1) & mask;
             }
             filled_[n_filled] = place, n_filled += slots[place].row != row;
@@ -273,7 +281,8 @@ class Finder {
         const Wording& wording = of_.wording;
         std::bitset<1024> maybe;
         for (const Sought& own : words_) maybe.set(own.word % maybe.size());
-        for (const uint64_t one : ranked_) prefetch(wording.starts + row_of(one) * wording.n_columns);
+        for (const uint64_t one : ranked_)
+            prefetch(wording.starts + row_of(one) * wording.n_columns);
         for (const uint64_t one : ranked_) {
             prefetch(words_of(row_of(one)).first), prefetch(words_of(row_of(one)).last);
         }
@@ -284,9 +293,12 @@ class Finder {
                 const uint32_t word = wording.uses[at].word;
                 if (!maybe[word % maybe.size()]) continue;
                 while (at >= starts[column + 1]) ++column;
-                const uint32_t impact = impact_of(of_.fields[column], starts[column + 1] - starts[column]);
+                const uint32_t impact =
+                    impact_of(of_.fields[column], starts[column + 1] - starts[column]);
                 for (size_t each = 0; each < words_.size(); ++each) {
-                    const uint32_t more = words_[each].word == word ? std::max(impact, impacts[each]) - impacts[each] : 0;
+                    const uint32_t more = words_[each].word == word
+                                              ? std::max(impact, impacts[each]) - impacts[each]
+                                              : 0;
                     score += words_[each].weight * more, impacts[each] += more;
                 }
             }

@@ -20,7 +20,8 @@ float shared_partners(const Context& of, size_t first, size_t second) {
     while (a < a_end && b < b_end) {
         const int32_t one = of.partners[a];
         if (is_skewed) {
-            b = int32_t(std::lower_bound(of.partners + b, of.partners + b_end - 1, one) - of.partners);
+            b = int32_t(std::lower_bound(of.partners + b, of.partners + b_end - 1, one) -
+                        of.partners);
         }
         const int32_t other = of.partners[b];
         sum += float(one == other) * of.partner_chances[a] * of.partner_chances[b];
@@ -77,7 +78,9 @@ class Describer {
         const double odds = std::exp(double(log_odds));
         const float chance = float(odds / (1 + odds));
         const float shared = shared_partners(context, first_, second_);
-        const auto others = [&](size_t row) { return std::max(context.degrees[row] - chance, 0.f); };
+        const auto others = [&](size_t row) {
+            return std::max(context.degrees[row] - chance, 0.f);
+        };
         next_ = std::copy_n(context.summary, context.n_summary, next_);
         put(log_odds / 6), put(log_of_more(shared));
         ends([&](size_t row) { return shared / (others(row) + 0.3f); });
@@ -102,7 +105,8 @@ class Describer {
         size_t below[2] = {};
         for (size_t size = n; size > 1; size -= size / 2) {
             for (const size_t rank : {0, 1}) {
-                below[rank] += size / 2 * (among.ranked[rank * n + below[rank] + size / 2 - 1] < score);
+                below[rank] +=
+                    size / 2 * (among.ranked[rank * n + below[rank] + size / 2 - 1] < score);
             }
         }
         for (const size_t rank : {0, 1}) {

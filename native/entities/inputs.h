@@ -23,8 +23,9 @@ struct ChosenPairs {
 struct ScoreRanks {
     static constexpr size_t kDepth = 4;
 
-    const float* top;     // rows by `kDepth`: their highest scores
-    const float* ranked;  // two runs of `n_ranked`: the highest scores in order, and the second ones
+    const float* top;  // rows by `kDepth`: their highest scores
+    const float*
+        ranked;  // two runs of `n_ranked`: the highest scores in order, and the second ones
     size_t n_ranked;
 };
 

@@ -93,7 +93,8 @@ class Evaluator {
     INLINE void dense(const Layer& layer, size_t n_rows, const float* given, size_t stride,
                       float* found, bool rectify) {
         Tiles<kBytes>::apply(
-            layer, n_rows, given, stride, [&](size_t) { return layer.bias.data(); }, found, rectify);
+            layer, n_rows, given, stride, [&](size_t) { return layer.bias.data(); }, found,
+            rectify);
     }
 
     INLINE size_t gather_cells(size_t first, size_t size) {
@@ -106,7 +107,8 @@ class Evaluator {
                 HASHWEAVE_COPY(bytes, pairs_.terms + start + source, kTerms);
                 float* const to = &terms_[n_cells * kTerms];
                 for (size_t term = 0; term < sizeof(bytes); ++term) to[term] = bytes[term];
-                biases_[n_cells] = &of_.by_level.weights[(source * kLevels + level) * of_.terms.width];
+                biases_[n_cells] =
+                    &of_.by_level.weights[(source * kLevels + level) * of_.terms.width];
                 n_cells += level != kMissing;
             }
         }
@@ -120,19 +122,22 @@ class Evaluator {
         const size_t width = of_.describe.width, n_described = of_.describe.n_outputs - 1;
         const float* cell = described_.data();
         for (size_t at = 0; at < size; ++at) {
-            const uint8_t* const levels = pairs_.levels + pairs_.places[first + at] * pairs_.n_sources;
+            const uint8_t* const levels =
+                pairs_.levels + pairs_.places[first + at] * pairs_.n_sources;
             size_t count = 0;
             float total = 0;
             for (size_t source = 0; source < pairs_.n_sources; ++source) {
                 const bool is_present = levels[source] % kLevels != kMissing;
                 const float weight = cell[count * width];
-                total += evidence[(first + at) * pairs_.n_sources + source] = is_present ? weight : 0;
+                total += evidence[(first + at) * pairs_.n_sources + source] =
+                    is_present ? weight : 0;
                 count += is_present;
             }
             for (size_t column = 0; column < width; column += Tiles<kBytes>::kLanes) {
                 Floats sum{}, most{};
                 for (size_t each = 0; each < count; ++each) {
-                    const Floats own = *reinterpret_cast<const Floats*>(cell + each * width + column);
+                    const Floats own =
+                        *reinterpret_cast<const Floats*>(cell + each * width + column);
                     sum += own > 0 ? own : Floats{}, most = own > most ? own : most;
                 }
                 *reinterpret_cast<Floats*>(&means_[column]) = sum / float(count + 1);
@@ -154,7 +159,8 @@ class Evaluator {
     const ChosenPairs& pairs_;
     const size_t most_cells_ = kPairsABlock * pairs_.n_sources + kTileRows;
     const size_t n_pooled_ = of_.pooled.n_inputs;
-    std::vector<const float*> biases_ = std::vector<const float*>(most_cells_, of_.terms.bias.data());
+    std::vector<const float*> biases_ =
+        std::vector<const float*>(most_cells_, of_.terms.bias.data());
     Values terms_ = Values(most_cells_ * kTerms), hidden_ = Values(most_cells_ * of_.terms.width);
     Values described_ = Values(most_cells_ * of_.describe.width);
     Values means_ = Values(of_.describe.width), maxima_ = means_;

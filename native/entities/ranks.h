@@ -37,7 +37,8 @@ inline void rank_within(const int32_t* groups, const double* scores, size_t size
     for (uint32_t at = 0; at < size; ++at) items[ends[groups[at]]++] = {-scores[at], at};
     for (size_t group = 0, start = 0; group < n_groups; start = ends[group++]) {
         std::sort(items.begin() + start, items.begin() + ends[group]);
-        for (size_t at = start; at < ends[group]; ++at) ranks[items[at].second] = int32_t(at - start);
+        for (size_t at = start; at < ends[group]; ++at)
+            ranks[items[at].second] = int32_t(at - start);
     }
 }
 

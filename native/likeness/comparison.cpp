@@ -88,7 +88,8 @@ class Comparer {
         if ((first < of_.n_right) == (second < of_.n_right)) words.inner_is_first = 128;
         found.equal = of_.keys[one] == of_.keys[other] || is_respaced ? 255 : 0;
         found.nearness = uint8_t(std::max(nearness, 0));
-        found.likeness = found.equal ? 255 : std::min(std::max({by_words, by_letters, nearness}), 245);
+        found.likeness =
+            found.equal ? 255 : std::min(std::max({by_words, by_letters, nearness}), 245);
         found.surprise = of_.surprise[256 * source + found.likeness];
         found.rarer_count = std::min(of_.counts[one], of_.counts[other]);
         found.commoner_count = std::max(of_.counts[one], of_.counts[other]);

@@ -39,7 +39,8 @@ struct Compared {
 struct PairsToCompare {
     size_t size;
     const int32_t *first, *second;
-    // By source, null or for each pair how near its kind finds the values, and -1 if one is missing.
+    // By source, null or for each pair how near its kind finds the values, and -1 if one is
+    // missing.
     std::vector<const int16_t*> nearness;
 };
 

@@ -135,8 +135,9 @@ void make_forest(Forest* forest, nb::handle labels, nb::handle rows, nb::handle 
                  nb::handle values, size_t n_same) {
     Arrays arrays;
     const size_t n_rows = nb::len(labels), size = nb::len(rows);
-    const Constraints rules{size, arrays.places(rows, size, n_rows), arrays.get<int32_t>(columns, size),
-                      arrays.get<int32_t>(values, size), n_same};
+    const Constraints rules{size, arrays.places(rows, size, n_rows),
+                            arrays.get<int32_t>(columns, size), arrays.get<int32_t>(values, size),
+                            n_same};
     new (forest) Forest(arrays.places(labels, n_rows, n_rows), n_rows, rules);
 }
 

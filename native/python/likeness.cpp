@@ -35,7 +35,8 @@ nb::tuple cut(const nb::list& given, size_t n_rows) {
     Buffer<uint64_t> keys(n_rows * texts.size());
     std::string part;
     without_gil(1, [&](Job& job) { part = cut_part(texts, n_rows, keys.data(), job); });
-    return nb::make_tuple(nb::bytes(part.data(), part.size()), to_numpy(keys, n_rows, texts.size()));
+    return nb::make_tuple(nb::bytes(part.data(), part.size()),
+                          to_numpy(keys, n_rows, texts.size()));
 }
 
 nb::tuple count(const nb::list& given, size_t n_columns, size_t n_texts, nb::handle places,
@@ -98,7 +99,8 @@ nb::object neighbors(nb::handle given, nb::handle fields, const nb::tuple& lists
     const int32_t* rows = arrays.places(queries, size, wording.n_rows);
     Buffer<int32_t> found(size * most);
     without_gil(0, [&](Job& job) {
-        find_neighbors(index, rows, size, {n_postings, most, fewest, least_share}, found.data(), job);
+        find_neighbors(index, rows, size, {n_postings, most, fewest, least_share}, found.data(),
+                       job);
     });
     return to_numpy(found, size, most);
 }
@@ -131,8 +133,9 @@ nb::tuple compare_pairs(nb::handle given, nb::handle sources, nb::handle keys, n
     const Comparisons found{reinterpret_cast<Terms*>(terms.data()), levels.data(),
                             reinterpret_cast<Overlap*>(overlaps.data()), likeness.data()};
     without_gil(0, [&](Job& job) { compare(table, pairs, found, job); });
-    return nb::make_tuple(to_numpy(terms, size, width, sizeof(Terms)), to_numpy(levels, size, width),
-                          to_numpy(overlaps, size, sizeof(Overlap)), to_numpy(likeness, size));
+    return nb::make_tuple(to_numpy(terms, size, width, sizeof(Terms)),
+                          to_numpy(levels, size, width), to_numpy(overlaps, size, sizeof(Overlap)),
+                          to_numpy(likeness, size));
 }
 
 }  // namespace

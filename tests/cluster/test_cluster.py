@@ -24,6 +24,7 @@ from hashweave.cluster import Cluster, ClusterError
 from hashweave.collection.search.request import Request
 from hashweave.collection.shards import shard_set, warm
 from hashweave.errors import FileError, InputError
+from tests.duplicated import duplicated
 from tests.products import contents, products, write_parts
 
 distributed = pytest.importorskip("distributed")
@@ -376,6 +377,42 @@ def test_workers_deduplicate_and_link_as_one_process_does(plain, cluster):
     # A few names belong to dozens of different products, and their copies get no partner.
     assert all(names[a] == names[b] for a, b, *_ in linked.rows())
     assert len(linked) > 0.95 * len(copies)
+
+
+def test_workers_do_all_of_dedupe_on_files_and_outlast_the_loss_of_one(
+    cluster, client, tmp_path, monkeypatch
+):
+    table, _ = duplicated(900, 600)
+    folder, expected = write_parts(tmp_path / "parts", table, [500] * 3), hashweave.dedupe(table)
+    loss, stages = losing_a_busy_worker(client), []
+
+    def progress(stage, done, total):
+        if stage == "Comparing" and stage not in stages:
+            loss.__enter__()
+        stages.append(stage)
+
+    for name in ("find_neighbors", "compare_pairs", "judge_pairs", "Forest"):
+        monkeypatch.delattr(hashweave._native, name)  # In this process alone.
+    monkeypatch.setattr("hashweave.entities.candidates.batch_size", lambda *_: 700)
+    try:
+        found = hashweave.dedupe(folder / "*.parquet", cluster=cluster, progress=progress)
+    finally:
+        loss.__exit__(None, None, None)
+    assert found.records.equals(expected.records)
+    assert found.pairs.equals(expected.pairs)
+    assert {"Reading", "Finding neighbors", "Judging, round 1", "Clustering"} <= {*stages}
+
+
+def test_the_commands_take_plain_tables_to_workers(cli, tmp_path, address):
+    table, _ = duplicated()
+    left, right = (
+        write_parts(tmp_path / name, half, [125] * 2)
+        for name, half in zip("ab", table.iter_slices(250), strict=True)
+    )
+    for command in (("dedupe", left), ("link", left, right)):
+        alone, together = cli(*command), cli(*command, "--scheduler", address)
+        assert (alone.status, together.status) == (0, 0), together.err
+        assert together.out == alone.out != ""
 
 
 def test_started_workers_take_no_task_from_another_client(client):

@@ -71,7 +71,7 @@ def example(task: Task, screen: Judge | None) -> Example:
     rows = dataset.encode(work)
     comparer, sides, keys = rows.comparer.get(), rows.sides, proposed(work, rows, Stored(None))
     if screen:
-        stored = plausible(work, rows.comparer, keys, screen)[0]
+        stored = plausible(work, rows.comparer, keys, screen).found
         found = stored[np.arange(len(stored))]
         pairs = found.pairs
         verdicts = Verdicts(found.verdicts.log_odds, found.verdicts.evidence.astype(np.float16))

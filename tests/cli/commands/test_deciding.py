@@ -2,6 +2,7 @@ import io
 
 import polars as pl
 import pytest
+from polars.testing import assert_frame_equal
 
 from tests.duplicated import duplicated, truth_of
 
@@ -84,3 +85,48 @@ def test_mistakes_are_named(cli, arguments, message):
     outcome = cli("dedupe", "people.csv", *arguments)
     assert outcome.status == 1
     assert message in outcome.err
+
+
+def test_rows_are_written_to_parquet_with_their_types_and_to_csv_as_printed(cli, tmp_path):
+    typed = TABLE.with_columns(
+        pl.col("born").str.to_date(strict=False),
+        pl.col("id").cast(pl.UInt16),
+        tags=pl.concat_list("city"),
+        paid=pl.lit("1.50").cast(pl.Decimal(6, 2)),
+    )
+    typed.write_parquet("people.parquet")
+    outcome = cli("dedupe", "people.parquet", "-o", "rows.parquet", "-o", "rows.csv")
+    assert (outcome.status, outcome.out) == (0, "")
+    written = pl.read_parquet("rows.parquet")
+    assert_frame_equal(written.drop("cluster", "probability"), typed)
+    assert written["cluster"].n_unique() == 100
+    printed = cli("dedupe", "people.parquet", "--format", "csv").out
+    assert (tmp_path / "rows.csv").read_text() == printed
+    assert cli("dedupe", "people.parquet", "--merge", "-o", "rows.parquet").status == 0
+    assert pl.read_parquet("rows.parquet").height == 100
+    assert cli("link", "ours.csv", "theirs.csv", "-o", "rows.csv").status == 0
+    assert pl.read_csv("rows.csv")["right_id"].count() > 40
+
+
+def test_a_csv_keeps_its_leading_zeros_in_parquet(cli):
+    assert cli("dedupe", "people.csv", "-o", "rows.parquet").status == 0
+    assert pl.read_parquet("rows.parquet")["phone"].equals(TABLE["phone"])
+
+
+@pytest.mark.parametrize(
+    ("given", "output", "problem"),
+    [
+        ("people.csv", "people.csv", "is an input"),
+        ("people.csv", "theirs.csv", "--force"),
+        ("people.csv", "truth.csv", "--force"),
+        ("people.csv", "none/rows.csv", "there is no folder"),
+        ("people.csv", "rows.txt", "-o takes a .parquet or .csv"),
+        ("*rs.csv", "others.csv", "would be read as a part"),
+    ],
+)
+def test_an_output_replaces_nothing_else(cli, tmp_path, given, output, problem):
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    outcome = cli("dedupe", given, "-o", output)
+    assert outcome.status
+    assert problem in outcome.err
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before

@@ -11,7 +11,7 @@ import pytest
 import hashweave as hw
 from hashweave._system import workspace
 from hashweave.entities import candidates, judged, propose, record_set
-from hashweave.errors import InputError
+from hashweave.errors import FileError
 from tests.duplicated import duplicated, mistyped, persons
 from tests.entities.test_order import shuffled, verdicts
 from tests.lookalikes import scores
@@ -69,7 +69,7 @@ def test_a_link_on_disk_gives_the_same_pairs(request, tmp_path):
 
 def test_a_failure_names_its_file_and_leaves_no_work_behind(scratch, tmp_path):
     folder = in_files(pl.concat([TABLE, TABLE[7]]), tmp_path / "parts")
-    with pytest.raises(InputError, match=r"3\.parquet, row 301: the id '107' is a duplicate"):
+    with pytest.raises(FileError, match=r"3\.parquet, row 301: the id '107' is a duplicate"):
         hw.dedupe(folder, id="id")
     gc.collect()
     assert not [*scratch.iterdir()]
@@ -87,7 +87,7 @@ def test_rows_of_common_words_alone_are_found_by_pairs_of_them(monkeypatch):
     monkeypatch.setattr(propose, "_SMALL", 0)
     monkeypatch.setattr(propose, "_SPARING_EFFORT", propose._SPARING_EFFORT._replace(n_postings=90))
     monkeypatch.setattr(record_set, "needs_codes", lambda *_: False)
-    rng, words = np.random.default_rng(0), persons(200)["last"].unique(maintain_order=True)
+    rng, words = np.random.default_rng(0), persons(2000)["last"].unique(maintain_order=True)
     things = pl.DataFrame({name: words[n::6][:30].gather(rng.integers(30, size=2700))
                            for n, name in enumerate("abcdef")})  # fmt: skip
     copies = things[:300].with_columns(a=pl.col("a") + "x")

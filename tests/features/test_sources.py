@@ -2,6 +2,8 @@ import numpy as np
 import pytest
 
 from hashweave.features.kinds.category import Category
+from hashweave.features.kinds.code import Code
+from hashweave.features.kinds.date import Date
 from hashweave.features.kinds.number import Number
 from hashweave.features.kinds.tags import Tags, split_tags
 from hashweave.features.kinds.vector import Vector
@@ -32,6 +34,22 @@ def test_numbers_grow_less_alike_with_their_distance_in_rank():
     assert (np.diff(cosines[:5]) < 0).all()
     assert cosines[[0, 4]] == pytest.approx([1, 0])
     assert vectors.present[:, 0].tolist() == [True] * 5 + [False, False, True]
+
+
+def test_a_date_is_read_alike_alone_and_among_many():
+    texts = ["2024-01-31", "1900-01-01", "9999-12-31", "2024-13-45", "31/01/2024", "2024-01", None]
+    texts += ["2024-01-31T10:00:00", " 2024-01-31", "2024-01-3x", "\uff12024-01-31", ""]
+    kind = Date(missing=["1900-01-01"])
+    alone = np.concatenate([kind.comparable([text]) for text in texts])
+    np.testing.assert_array_equal(kind.comparable(texts * 10), np.tile(alone, (10, 1)))
+    spelt = [row.strip() for row in kind.spelling(texts[:5]).folded.split("\0")]
+    assert spelt == ["20240131", "", "", "20241345", "20240131", ""]
+
+
+@pytest.mark.parametrize("digits", ["0171234567", "00042", "1111111", "0123456789", "44171234567"])
+def test_a_code_of_bare_digits_is_spelt_as_one_with_marks(digits):
+    kind = Code().fit(["0171234567", "0179876543"], "neighbors")
+    assert kind.words([digits]).folded == kind.words([f"{digits[:3]}-{digits[3:]}"]).folded
 
 
 def test_tags_are_a_set_however_they_are_written():

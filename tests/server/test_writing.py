@@ -127,6 +127,18 @@ def test_clusters_are_those_of_the_library_and_follow_its_changes(serve, people)
     assert groups(client) == [["1", "3", "6"]]
 
 
+def test_a_deletion_takes_the_work_on_the_clusters_with_it(serve, people, tmp_path, monkeypatch):
+    (folder := tmp_path / "scratch").mkdir()
+    monkeypatch.setattr("tempfile.tempdir", str(folder))
+    monkeypatch.setattr("hashweave._system.workspace._MOST_HELD_CELLS", 0)
+    client = serve(people)
+    assert len(groups(client)) == 2
+    assert any(b"Anne Okafor" in path.read_bytes() for path in folder.glob("*/*"))
+    assert client.post("/records/delete", json={"ids": ["5"]}).is_success
+    assert not [*folder.iterdir()]
+    assert len(groups(client)) == 1
+
+
 def test_answers_are_kept_and_obeyed(serve, people):
     client = serve(people)
     asked = settled(client, "/questions?count=100")["questions"]

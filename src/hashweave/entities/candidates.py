@@ -140,7 +140,7 @@ def _chosen(
     found: StoredPairs,
     stored_slips: Sequence[Stored[Array]],
 ) -> tuple[Stored[Mask], Stored[Array], Stored[Array], Stored[Array]]:
-    """Which pairs stay. Then keys: to keep, of those that are suggested, and of repeated records."""
+    """Which pairs stay, and three lists of keys: to keep, to try next, and of repeated records."""
     (first, second), log_odds, n_rows = found.ends(), found.log_odds(), comparer.wording.n_rows
     is_kept, keys = (
         _are_kept(first, second, log_odds, n_rows, inputs.is_link),

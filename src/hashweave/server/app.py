@@ -9,6 +9,7 @@ from fastapi import FastAPI, Request, Response
 from hashweave.collection import Collection
 from hashweave.errors import InputError
 from hashweave.server.answers import handle_failures
+from hashweave.server.clustering import DedupeRunner
 from hashweave.server.guards import Guards
 from hashweave.server.routes.linkage import linkage_routes
 from hashweave.server.routes.records import record_routes, write_routes
@@ -54,8 +55,9 @@ def make_app(
     )
     app.include_router(search_routes(collection))
     app.include_router(record_routes(collection))
-    app.include_router(write_routes(collection, writable))
-    app.include_router(linkage_routes(collection, writable))
+    clustering = DedupeRunner(collection, keep=writable)
+    app.include_router(write_routes(collection, writable, clustering.discard))
+    app.include_router(linkage_routes(clustering, writable))
     app.include_router(state_routes(collection, name, writable))
     for path, file in _FILES.items():
         _add_file(app, path, file)

@@ -107,6 +107,11 @@ class DedupeRunner:
                 summary = found.summary(is_outdated=began != now)
                 return answer(summary | await asyncio.to_thread(part, found))
 
+    def discard(self) -> None:
+        """Drop the last result, which may hold an erased record, unless a request awaits it."""
+        if self._newest and self._newest[1].done() and not self._n_starts:
+            self._newest = None
+
     async def answered(self, answers: list[dict[str, Any]]) -> dict[str, Any]:
         return (await asyncio.shield(asyncio.create_task(self._run(answers or None)))).summary()
 

@@ -4,7 +4,6 @@ from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Query, Response
 
-from hashweave.collection import Collection
 from hashweave.server.answers import answer
 from hashweave.server.clustering import DedupeRunner
 from hashweave.server.limits import MAX_LISTED
@@ -35,9 +34,8 @@ Order = Annotated[
 Id = Annotated[str | None, Query(description="Give only this record's cluster, of any size.")]
 
 
-def linkage_routes(collection: Collection, writable: bool) -> APIRouter:
+def linkage_routes(clustering: DedupeRunner, writable: bool) -> APIRouter:
     router, writing = common.router(), common.router(allowed=writable)
-    clustering = DedupeRunner(collection, keep=writable)
 
     @router.get("/clusters", response_model=ClusterPage, responses=_WORKING)
     async def clusters(

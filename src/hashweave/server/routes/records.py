@@ -1,5 +1,6 @@
 """The routes that read, add and delete records."""
 
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Annotated, Any
 
@@ -54,8 +55,13 @@ def record_routes(collection: Collection) -> APIRouter:
     return router
 
 
-def write_routes(collection: Collection, writable: bool) -> APIRouter:
+def write_routes(collection: Collection, writable: bool, changed: Callable[[], None]) -> APIRouter:
     router, thread = common.router(allowed=writable), ThreadPoolExecutor(1)
+
+    async def written(work: Callable[[], Response]) -> Response:
+        response = await common.on(thread, work)
+        changed()
+        return response
 
     @router.post("/records", response_model=Upserted)
     async def upsert(body: Upsert) -> Response:
@@ -65,7 +71,7 @@ def write_routes(collection: Collection, writable: bool) -> APIRouter:
             with gathered() as notes, without_files():
                 return answer(noted(collection.upsert(body.records), notes))
 
-        return await common.on(thread, work)
+        return await written(work)
 
     @router.post("/records/delete", response_model=Deleted)
     async def delete(body: Delete) -> Response:
@@ -75,6 +81,6 @@ def write_routes(collection: Collection, writable: bool) -> APIRouter:
             with gathered() as notes:
                 return answer(noted({"deleted": collection.delete(body.ids)}, notes))
 
-        return await common.on(thread, work)
+        return await written(work)
 
     return router

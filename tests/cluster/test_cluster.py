@@ -374,9 +374,10 @@ def test_workers_deduplicate_and_link_as_one_process_does(plain, cluster):
         assert spread.link(copies).pairs.equals(linked := plain.link(copies).pairs)
         assert spread.dedupe(keep=False).candidates().equals(plain.dedupe(keep=False).candidates())
     names = dict(FRAME.select("id", "name").rows())
-    # A few names belong to dozens of different products, and their copies get no partner.
     assert all(names[a] == names[b] for a, b, *_ in linked.rows())
-    assert len(linked) > 0.95 * len(copies)
+    # A few names belong to dozens of products. With no price, their copies fit several equally.
+    are_plain = pl.col("price").is_not_null() | (pl.len().over("name") < 50)
+    assert {*FRAME.filter(are_plain)["id"]} & {*copies["id"]} <= {*linked["left_id"]}
 
 
 def test_workers_do_all_of_dedupe_on_files_and_outlast_the_loss_of_one(

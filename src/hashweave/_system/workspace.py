@@ -218,7 +218,7 @@ class _Folder:
 
     def write(self, value: Any) -> _Entry:
         buffers, pickled = list[pickle.PickleBuffer](), io.BytesIO()
-        _Pickler(pickled, 5, buffer_callback=buffers.append).dump(value)
+        _WorkPickler(pickled, 5, buffer_callback=buffers.append).dump(value)
         pieces = [pickled.getbuffer(), *(buffer.raw() for buffer in buffers)]
         path = self.path / secrets.token_hex(12)
         with writing(f"the work in {self.path}"), path.open("xb") as file:
@@ -241,7 +241,7 @@ class _OnDisk(Stored[Value]):
         self.entry.remove()
 
 
-class _Pickler(pickle.Pickler):
+class _WorkPickler(pickle.Pickler):
     def reducer_override(self, thing: Any) -> Any:
         if isinstance(thing, _OnDisk):
             return _OnDisk, (thing.entry,)

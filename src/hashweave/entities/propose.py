@@ -19,7 +19,7 @@ from hashweave.index import HammingIndex
 from hashweave.views import Array
 
 
-class Effort(NamedTuple):
+class BlockingEffort(NamedTuple):
     """How hard a row seeks neighbors by its words. Its cost is then the same in any table."""
 
     n_postings: int
@@ -32,7 +32,7 @@ class Effort(NamedTuple):
 
 _SMALL = 30_000
 """In a table of no more rows, nothing is worth saving."""
-_FULL_EFFORT, _SPARING_EFFORT = Effort(2000, 12, 12, 0), Effort(500, 12, 3, 0.3)
+_FULL_EFFORT, _SPARING_EFFORT = BlockingEffort(2000, 12, 12, 0), BlockingEffort(500, 12, 3, 0.3)
 _BY_CODES = 16
 _MOST_SCANNED = 200_000
 """To scan the codes for every row takes quadratic time."""

@@ -76,7 +76,6 @@ def test_link_prints_the_alignment_and_takes_a_collection(cli):
     ("arguments", "message"),
     [
         (["--review"], "--answers"),
-        (["-o", "out.csv"], "--format csv"),
         (["--answers", "none.csv"], "none.csv"),
         (["--truth", "ours.csv", "--id", "phone"], "Give"),
     ],

@@ -15,7 +15,7 @@ from hashweave.tables.records import Records
 from hashweave.views import Array, Mask
 
 
-class Stored(Protocol):
+class SegmentReader(Protocol):
     """What it takes to load a state."""
 
     model: Model
@@ -43,7 +43,7 @@ class Segments:
     live: Mask
 
     @classmethod
-    def load(cls, stored: Stored, live: Mask, older: "Segments | None") -> "Segments":
+    def load(cls, stored: SegmentReader, live: Mask, older: "Segments | None") -> "Segments":
         """The state whose searchable rows are `live`, with what an `older` one has indexed."""
         if older is not None and len(older.live) == len(live):
             return cls(older.parts, live)
@@ -76,7 +76,7 @@ class Segments:
         return codes
 
 
-def _segment(stored: Stored, live: Mask, start: int) -> Segment:
+def _segment(stored: SegmentReader, live: Mask, start: int) -> Segment:
     def read() -> tuple[Array, Records]:
         places = np.flatnonzero(live[start:])
         return places, stored.sources_at(places + start)

@@ -30,7 +30,7 @@ _BYTES_FOR_ONE_WORKER = 256_000_000
 """To keep so much warm takes about the memory that a worker needs for building."""
 
 
-class Part(NamedTuple):
+class PlacedShard(NamedTuple):
     """A shard, and its place in the collection."""
 
     number: int
@@ -44,7 +44,7 @@ class ShardSet:
     def __init__(self, whole: warm.ShardContext, manifest: Manifest, runner: Runner) -> None:
         self.whole, self.manifest, self.runner = whole, manifest, runner
         self.starts = np.cumsum([0, *(entry.rows for entry in manifest.shards)])
-        self.parts = [Part(n, int(self.starts[n]), e) for n, e in enumerate(manifest.shards)]
+        self.parts = [PlacedShard(n, int(self.starts[n]), e) for n, e in enumerate(manifest.shards)]
         self._bytes = sum(entry.size for entry in manifest.shards)
         self._width = runner.width()
         self.overlap = 0 if isinstance(runner, InProcess) else _BATCHES_AT_ONCE
@@ -148,8 +148,8 @@ class ShardSet:
             answers |= found
         return [answers[number] for number in wanted]
 
-    def _groups(self, parts: Iterable[Part]) -> dict[int, list[Part]]:
-        groups: dict[int, list[Part]] = {}
+    def _groups(self, parts: Iterable[PlacedShard]) -> dict[int, list[PlacedShard]]:
+        groups: dict[int, list[PlacedShard]] = {}
         for part in parts:
             groups.setdefault(part.number % self._width, []).append(part)
         return groups
@@ -173,7 +173,9 @@ def _answered_alone(
 
 
 def _from_shards(
-    whole: warm.ShardContext, function: Callable[..., Result], calls: Sequence[tuple[Part, tuple]]
+    whole: warm.ShardContext,
+    function: Callable[..., Result],
+    calls: Sequence[tuple[PlacedShard, tuple]],
 ) -> dict[int, Result]:
     warm.allow_open_files(len(calls))
     answers = {}
@@ -186,12 +188,12 @@ def _from_shards(
 
 def _proposed(
     whole: warm.ShardContext,
-    parts: Sequence[Part],
+    parts: Sequence[PlacedShard],
     generator: Generator,
     depths: Array,
     where: str | None,
 ) -> Candidates:
-    def proposed(part: Part) -> Candidates:
+    def proposed(part: PlacedShard) -> Candidates:
         with warm.opened(whole, part.entry).snapshot(whole) as snapshot:
             return snapshot.candidates(generator, depths, where).moved(part.start)
 

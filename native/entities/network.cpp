@@ -190,11 +190,14 @@ INLINE void run(const Task& task) {
 
 #ifdef __x86_64__
 [[gnu::target("avx2")]] void run_avx2(const Task& task) { run<32>(task); }
+[[gnu::target("avx512bw")]] void run_avx512(const Task& task) { run<64>(task); }
 #endif
 
 void run_fastest(const Task& task) {
 #ifdef __x86_64__
     static const bool has_avx2 = HASHWEAVE_CPU_HAS("avx2");
+    static const bool has_avx512 = HASHWEAVE_CPU_HAS("avx512bw");
+    if (has_avx512) return run_avx512(task);
     if (has_avx2) return run_avx2(task);
 #endif
     run<16>(task);

@@ -7,7 +7,7 @@ namespace hashweave {
 
 // A matrix of inputs by outputs. Its rows are padded with zeros to a multiple of `kLanes`.
 struct Layer {
-    static constexpr size_t kLanes = 8;
+    static constexpr size_t kLanes = 16;
 
     // The last of the `n_rows` is the bias, if there is one.
     Layer(const float* matrix, size_t n_rows, size_t n_outputs, bool has_bias);

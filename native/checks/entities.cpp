@@ -50,7 +50,7 @@ std::vector<int32_t> check_blocking(const Wording& wording, const int32_t* rows,
             EXPECT(found[at] != int32_t(at / kMost) && found[at] < int32_t(kRows));
             n_copies += found[at] == int32_t((at / kMost + kHalf) % kRows);
         }
-        EXPECT(n_copies > 0.99 * kRows);
+        EXPECT(n_copies > 0.98 * kRows);  // A hundredth of the rows have nearly every common word.
     }
     return found;
 }

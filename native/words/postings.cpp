@@ -32,9 +32,8 @@ const uint32_t* gallop(const uint32_t* from, const uint32_t* end, uint32_t row) 
     return std::lower_bound(from, from + std::min<size_t>(step, end - from), row);
 }
 
-bool is_better(const Scored& a, const Scored& b) {
-    return a.score != b.score ? a.score > b.score : a.row < b.row;
-}
+// A better row has the higher key.
+uint64_t key_of(uint32_t score, size_t row) { return uint64_t{score} << 32 | uint32_t(~row); }
 
 }  // namespace
 
@@ -79,8 +78,10 @@ class Postings::Search {
             for (Lists& lists : all) advance(lists, first_ + width);
             search_window(all);
         }
-        std::sort_heap(best_.begin(), best_.end(), is_better);
-        return std::move(best_);
+        std::sort(best_.begin(), best_.end(), std::greater());
+        std::vector<Scored> found;
+        for (const uint64_t key : best_) found.push_back({~uint32_t(key), uint32_t(key >> 32)});
+        return found;
     }
 
   private:
@@ -110,24 +111,22 @@ class Postings::Search {
     }
 
     void search_window(const std::vector<Lists>& all) {
-        const auto bar_of = [&](const std::vector<Scored>& heap) {
-            return heap.size() < depth_ ? 0 : heap.front().score;
-        };
-        uint32_t done = 0, rest = 0, bar = bar_of(best_), pass = 0;
+        uint32_t done = 0, rest = 0, pass = 0;
         for (const Lists& lists : all) rest += lists.bound;
         for (const Lists& lists : all) {
             const bool is_full = best_.size() + running_.size() >= depth_;
-            if (is_full && done > rest && done > bar) bar = bar_of(leaders());
-            if (rest < bar) drop_below(bar - rest);
+            if (is_full && done > rest && done > bar_) find_leaders();
+            if (rest < bar_) drop_below(bar_ - rest);
             // The rows that have this term too may raise the bar so far that no other can reach it.
             const bool is_long = running_.size() >= depth_ && lists.length > 2 * running_.size();
-            const bool apart = is_long || !lists.term->proposes || rest < bar;
+            const bool apart = is_long || !lists.term->proposes || rest < bar_;
             if (apart) credit_running(lists, ++pass);
-            if (apart && lists.term->proposes && rest >= bar) bar = bar_of(leaders());
-            if (lists.term->proposes && rest >= bar) admit(lists, ++pass, apart);
+            if (apart && lists.term->proposes && rest >= bar_) find_leaders();
+            if (lists.term->proposes && rest >= bar_) admit(lists, ++pass, apart);
             done += lists.bound, rest -= lists.bound;
         }
-        best_ = leaders();
+        find_leaders();
+        best_.swap(leaders_);
         drop_below(UINT32_MAX);
     }
 
@@ -215,20 +214,23 @@ class Postings::Search {
 
     bool is_running(size_t place) const { return flags_[place / 64] >> place % 64 & 1; }
 
-    // The best rows so far, as a heap with the worst of them in front.
-    std::vector<Scored> leaders() const {
-        std::vector<Scored> heap = best_;
+    // Gather the best rows so far, in no order, and raise the bar to the worst of them.
+    void find_leaders() {
+        size_t size = best_.size();
+        leaders_.resize(std::min(size + running_.size(), 3 * depth_) + 1);
+        std::copy(best_.begin(), best_.end(), leaders_.begin());
+        const auto keep_best = [&] {
+            const auto first = leaders_.begin();
+            std::nth_element(first, first + depth_ - 1, first + size, std::greater());
+            bar_ = std::max(bar_, uint32_t(first[depth_ - 1] >> 32)), size = depth_;
+        };
         for (const uint32_t place : running_) {
-            const Scored one{uint32_t(first_ + place), cells_[place].score};
-            if (heap.size() == depth_) {
-                if (!is_better(one, heap.front())) continue;
-                std::pop_heap(heap.begin(), heap.end(), is_better);
-                heap.pop_back();
-            }
-            heap.push_back(one);
-            std::push_heap(heap.begin(), heap.end(), is_better);
+            leaders_[size] = key_of(cells_[place].score, first_ + place);
+            size += cells_[place].score >= bar_;
+            if (size == 3 * depth_) keep_best();
         }
-        return heap;
+        if (size >= depth_) keep_best();
+        leaders_.resize(size);
     }
 
     void drop_below(uint32_t least) {
@@ -250,7 +252,8 @@ class Postings::Search {
     const size_t depth_;
     const uint8_t* const mask_;
     size_t first_ = 0;          // the window's first row, from which the board's places count
-    std::vector<Scored> best_;  // of the windows before, as `leaders` gives them
+    std::vector<uint64_t> best_, leaders_;  // the keys of the windows before, and with this one
+    uint32_t bar_ = 0;                      // a score that `depth_` rows are known to reach
 };
 
 Postings::Postings(const std::vector<std::string_view>& blocks, size_t skipped, Job& job) {

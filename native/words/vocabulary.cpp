@@ -9,11 +9,16 @@ namespace {
 
 constexpr size_t kShortestPrefix = 4, kShortestTypo = 4;
 
-size_t hash_of(std::string_view word) {
+// A polynomial, so that a change of one letter adds a multiple of that letter's power.
+constexpr uint64_t kBase = 0x9E3779B97F4A7C15;
+
+uint64_t hash_of(std::string_view word) {
     uint64_t hash = 0;
-    for (const unsigned char letter : word) hash = (hash << 7 | hash >> 57) ^ letter;
-    return size_t((hash ^ hash >> 29) * 0x9E3779B97F4A7C15 >> 32);
+    for (const unsigned char letter : word) hash = (hash + letter) * kBase;
+    return hash;
 }
+
+uint8_t tag_of(uint64_t hash) { return uint8_t(hash >> 56) | 1; }
 
 bool starts_with(std::string_view word, std::string_view start) {
     return word.substr(0, start.size()) == start;
@@ -26,23 +31,35 @@ bool all_are(std::string_view word, const Test& test) {
 
 }  // namespace
 
-size_t Vocabulary::slot_of(std::string_view word) const {
+size_t Vocabulary::slot_of(std::string_view word, uint64_t hash) const {
     const size_t mask = slots_.size() - 1;
-    size_t at = hash_of(word) & mask;
-    while (slots_[at] != kAbsent && (*this)[slots_[at]] != word) at = (at + 1) & mask;
+    size_t at = (hash ^ hash >> 29) * kBase >> 32 & mask;
+    while (tags_[at] && (tags_[at] != tag_of(hash) || (*this)[slots_[at]] != word)) {
+        at = (at + 1) & mask;
+    }
     return at;
 }
 
+uint32_t Vocabulary::find(std::string_view word) const { return find(word, hash_of(word)); }
+
+uint32_t Vocabulary::find(std::string_view word, uint64_t hash) const {
+    const size_t at = slot_of(word, hash);
+    return tags_[at] ? slots_[at] : kAbsent;
+}
+
 uint32_t Vocabulary::add(std::string_view word) {
-    uint32_t& slot = slots_[slot_of(word)];
-    if (slot != kAbsent) return slot;
-    const uint32_t number = slot = uint32_t(size());
+    if (const uint32_t known = find(word); known != kAbsent) return known;
+    uint32_t first = uint32_t(size());
     starts_.push_back(letters_.append(word).size());
     if (3 * size() > slots_.size()) {
-        slots_.assign(4 * slots_.size(), kAbsent);
-        for (uint32_t each = 0; each < size(); ++each) slots_[slot_of((*this)[each])] = each;
+        slots_.resize(4 * slots_.size()), tags_.assign(slots_.size(), 0), first = 0;
     }
-    return number;
+    for (uint32_t number = first; number < size(); ++number) {
+        const uint64_t hash = hash_of((*this)[number]);
+        const size_t at = slot_of((*this)[number], hash);
+        slots_[at] = number, tags_[at] = tag_of(hash);
+    }
+    return uint32_t(size() - 1);
 }
 
 void Vocabulary::sort() {
@@ -93,8 +110,8 @@ void Vocabulary::add_typos(std::string_view word, Reach reach, std::vector<Varia
     const bool is_plain = all_are(word, [](char c) { return c >= 'a' && c <= 'z'; });
     if (!is_plain || word.size() < kShortestTypo) return;
     const size_t first = found.size();
-    const auto attempt = [&](const std::string& other) {
-        const uint32_t number = find(other);
+    const auto attempt = [&](const std::string& other, uint64_t hash) {
+        const uint32_t number = find(other, hash);
         if (number == kAbsent || other == word) return;
         if (reach == Reach::kGuesses && (starts_with(other, word) || are_forms(word, other)))
             return;
@@ -104,16 +121,21 @@ void Vocabulary::add_typos(std::string_view word, Reach reach, std::vector<Varia
     };
     std::string changed, longer;
     for (size_t at = 0; at < word.size(); ++at) {
-        attempt(changed.assign(word).erase(at, 1));
+        changed.assign(word).erase(at, 1);
+        attempt(changed, hash_of(changed));
         if (at + 1 < word.size()) {
             changed.assign(word);
             std::swap(changed[at], changed[at + 1]);
-            attempt(changed);
+            attempt(changed, hash_of(changed));
         }
-        changed.assign(word), longer.assign(word).insert(at, 1, ' ');
+        changed.assign(word)[at] = 0, longer.assign(word).insert(at, 1, 0);
+        const uint64_t of_changed = hash_of(changed), of_longer = hash_of(longer);
+        uint64_t power = 1;
+        for (size_t after = at; after < word.size(); ++after) power *= kBase;
         for (char letter = 'a'; letter <= 'z'; ++letter) {
             changed[at] = longer[at] = letter;
-            attempt(changed), attempt(longer);
+            attempt(changed, of_changed + letter * power);
+            attempt(longer, of_longer + letter * power * kBase);
         }
     }
 }

@@ -34,7 +34,7 @@ class Vocabulary {
 
     // The word's number. They are given out from 0.
     uint32_t add(std::string_view word);
-    uint32_t find(std::string_view word) const { return slots_[slot_of(word)]; }
+    uint32_t find(std::string_view word) const;
 
     size_t size() const { return starts_.size() - 1; }
     std::string_view operator[](size_t word) const {
@@ -49,12 +49,15 @@ class Vocabulary {
     std::vector<Variant> variants(std::string_view word, Reach reach) const;
 
   private:
-    size_t slot_of(std::string_view word) const;
+    uint32_t find(std::string_view word, uint64_t hash) const;
+    size_t slot_of(std::string_view word, uint64_t hash) const;
     void add_typos(std::string_view word, Reach reach, std::vector<Variant>& found) const;
 
     std::string letters_;
     std::vector<size_t> starts_{0};
-    std::vector<uint32_t> slots_ = std::vector<uint32_t>(256, kAbsent), sorted_;
+    std::vector<uint32_t> slots_ = std::vector<uint32_t>(256), sorted_;
+    // By slot, a byte of its word's hash or else 0, so that most words are ruled out unread.
+    std::vector<uint8_t> tags_ = std::vector<uint8_t>(256);
 };
 
 }  // namespace hashweave

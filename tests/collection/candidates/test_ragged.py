@@ -35,5 +35,7 @@ def test_a_pair_that_two_generators_propose_counts_once(pairs):
     parts = [
         [(q, cost, row) for (q, row), (cost, n) in pairs.items() if n != part] for part in range(2)
     ]
-    found = zip(*united(list(map(candidates, parts))), strict=True)
-    assert list(found) == sorted({(query, row) for query, _, row in [*parts[0], *parts[1]]})
+    parts[1] = [(q, cost // 2, row) for q, cost, row in parts[1]]
+    lowest = {(q, row): cost for q, cost, row in sorted([*parts[0], *parts[1]], reverse=True)}
+    found = listed(united(list(map(candidates, parts))))
+    assert found == [(q, cost, row) for (q, row), cost in sorted(lowest.items())]

@@ -76,12 +76,31 @@ def test_shares_add_up_to_the_score_of_free_text(shelf):
     assert hits["share.text"][0] > hits["share.shelf"][0]
 
 
+@pytest.mark.parametrize("n_holders", [0, 3, 16, 25, 150])
+@pytest.mark.parametrize("query", ["otter", "otter qqqqqqq", "otter river"])
+def test_a_page_of_free_text_is_the_start_of_a_longer_one(n_holders, query):
+    """Some rows have the word, many of them with one score, and the others only its letters."""
+    rng = np.random.default_rng(0)
+    texts = [" ".join(rng.choice(WORDS, rng.integers(2, 5))) for _ in range(400)]
+    texts[:n_holders] = [f"otter {text}" for text in texts[:n_holders]]
+    texts[200:230] = [f"spotters {text}" for text in texts[200:230]]
+    shop = Collection.build(":memory:", {"text": [*texts, "river"]})
+    deep = shop.search(query, 100, explain=True)
+    assert deep["id"].n_unique() == 100
+    assert deep["score"].is_sorted(descending=True)
+    assert np.allclose(deep["share.text"], deep["score"], atol=1e-5)
+    assert deep["text"].str.starts_with("otter").sum() >= min(n_holders, 99)
+    assert n_holders > 3 or deep[:10]["text"].str.contains("spotters").sum() > 3
+    for k in (1, 10, 16, 17, 30):
+        assert shop.search(query, k, explain=True).equals(deep[:k])
+
+
 def test_skipping_the_scan_keeps_the_best_hit_and_codes_still_find_the_rest(monkeypatch):
     frame = notes(2000, 5).select("id", "text")
     shop, texts = Collection.build(":memory:", frame), frame["text"].to_list()[10:210]
     dropped = [text.partition(" ")[2] for text in texts]
     mangled = [" ".join(f"x{word[1:-1]}x" for word in text.split()) for text in texts]
-    monkeypatch.setattr(generator, "_MANY_ROWS", 0)
+    monkeypatch.setattr(generator, "_ROWS_A_HIT", 0)
     for queries, share in ((dropped, 1), (mangled, 0.9)):
         assert (
             shop.match({"text": queries})["id"].cast(int) == pl.Series(range(10, 210))

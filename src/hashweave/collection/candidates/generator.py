@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple, Protocol
 
 from hashweave.codes import Codes
 from hashweave.collection.candidates.ragged import Candidates
@@ -12,6 +12,9 @@ from hashweave.views import Array, Mask
 
 STABLE_DEPTH = 100
 """Every k up to this scores the same rows, so that asking for more hits only adds some."""
+
+WINDOW, ALL_ROWS = 16, 2**31 - 1
+"""The window for free text that only words read, and that for any other query."""
 
 REGISTRY: list[type["Generator"]] = []
 
@@ -27,13 +30,24 @@ class RowRange(NamedTuple):
     """Likewise gives what `Model.chunks` made of them, and of how many rows before them."""
 
 
+class CodedRows(Protocol):
+    """All the rows of a collection."""
+
+    def __len__(self) -> int: ...
+    def codes_at(self, rows: Array) -> Codes: ...
+
+
 class Cut(NamedTuple):
     """How many of a generator's rows are to be scored."""
 
     depths: Array
     """For each query, the most."""
     k: int | None
-    """The hits wanted. None where the user chose the depth, and no row is to be spared."""
+    """The hits that rows are chosen for. None where the user chose the depth, to spare no row."""
+    windows: Array | None = None
+    """For each query, how many are rescored by the cosine. The rest only fill a longer page."""
+    n_hits: int = 0
+    """The length of that page."""
 
 
 class Generator(ABC):
@@ -72,12 +86,8 @@ class Generator(ABC):
         A pair's cost must not depend on the other rows of the stretch, for lists are merged by it.
         """
 
-    def leaves(self, found: Candidates, cut: Cut, queries: Queries, n_records: int) -> Cut:
-        """What later generators need still do, given these proposals."""
-        return cut
-
     def shortlist(
-        self, found: Candidates, cut: Cut, queries: Queries, codes_at: Callable[[Array], Codes]
-    ) -> Candidates:
-        """The merged proposals that are worth scoring. Their costs no longer matter."""
-        return found.best(cut.depths)
+        self, found: Candidates, cut: Cut, queries: Queries, target: CodedRows
+    ) -> tuple[Candidates, Cut]:
+        """The merged proposals that are worth scoring, and what later generators need still do."""
+        return found.best(cut.depths), cut

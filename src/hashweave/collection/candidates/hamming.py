@@ -1,12 +1,9 @@
 """The rows whose codes are nearest to the query's."""
 
-from collections.abc import Callable
-
 import numpy as np
 
 from hashweave import _native
-from hashweave.codes import Codes
-from hashweave.collection.candidates.generator import Cut, Generator, RowRange
+from hashweave.collection.candidates.generator import CodedRows, Cut, Generator, RowRange
 from hashweave.collection.candidates.ragged import Candidates, interleaved
 from hashweave.collection.model.model import Model, Queries
 from hashweave.index import HammingIndex
@@ -43,20 +40,20 @@ class NearestCodes(Generator):
         return interleaved([nearest(depth) for depth in set(depths.tolist()) - {0} or {0}])
 
     def shortlist(
-        self, found: Candidates, cut: Cut, queries: Queries, codes_at: Callable[[Array], Codes]
-    ) -> Candidates:
+        self, found: Candidates, cut: Cut, queries: Queries, target: CodedRows
+    ) -> tuple[Candidates, Cut]:
         """By the product of a code's signs with the query's unrounded projection.
 
         Unlike Hamming distance it knows which of the query's bits were close calls, so several
         times fewer records have to be fetched for the same recall. It estimates the cosine.
         """
         if queries.projections is None:
-            return found.best(cut.depths)
-        n_bits, owners = queries.projections.shape[1], found.queries
-        agreements = _native.agreements(queries.projections, n_bits, codes_at(found.rows), owners)
+            return found.best(cut.depths), cut
+        n_bits, codes = queries.projections.shape[1], target.codes_at(found.rows)
+        agreements = _native.agreements(queries.projections, n_bits, codes, found.queries)
         found = found.ranked(_WHOLE - agreements).best(cut.depths)
         if cut.k is None:
-            return found
+            return found, cut
         # A record's other sources blur the estimate for a query that lacks them.
         margins = np.where(queries.partial, 2 * _WHOLE, _MARGIN * _WHOLE / n_bits**0.5)
-        return found.up_to(found.cost_at(cut.k, len(cut.depths)) + margins)
+        return found.up_to(found.cost_at(cut.k, len(cut.depths)) + margins), cut

@@ -24,9 +24,12 @@ class Candidates:
     def __getitem__(self, which: Array) -> "Candidates":
         return Candidates(self.queries[which], self.rows[which], self.costs[which])
 
-    def edges(self, n_queries: int) -> Array:
-        """Where each query's pairs start, and where the last one's end."""
-        return self.queries.searchsorted(np.arange(n_queries + 1, dtype=self.queries.dtype))
+    def counts(self, n_queries: int) -> Array:
+        return np.bincount(self.queries, minlength=n_queries)
+
+    def ranks(self) -> Array:
+        """Each pair's place among those of its query, from 0."""
+        return np.arange(len(self.rows)) - self.queries.searchsorted(self.queries)
 
     def moved(self, start: int) -> "Candidates":
         """With the rows numbered from `start`."""
@@ -34,11 +37,10 @@ class Candidates:
 
     def best(self, depths: Array) -> "Candidates":
         """At most so many rows for each query."""
-        edges = self.edges(len(depths))
-        counts = edges[1:] - edges[:-1]
+        counts = self.counts(len(depths))
         if (counts <= depths).all():
             return self
-        return self[np.arange(len(self)) < (edges[:-1] + depths).repeat(counts)]
+        return self[np.arange(len(self)) < (counts.cumsum() - counts + depths).repeat(counts)]
 
     def ranked(self, costs: Array) -> "Candidates":
         """In order of other costs, from 0 to 65,535. Equal ones keep the order that they had."""
@@ -52,7 +54,7 @@ class Candidates:
         """For each query that has rows, the cost of the one at this rank, or else of its last."""
         if not len(self):
             return np.zeros(n_queries, np.int32)
-        edges = self.edges(n_queries)
+        edges = self.queries.searchsorted(np.arange(n_queries + 1, dtype=self.queries.dtype))
         return self.costs[np.minimum(edges[:-1] + rank, edges[1:]) - 1]
 
     def up_to(self, costs: Array) -> "Candidates":
@@ -84,14 +86,14 @@ def interleaved(parts: Sequence[Candidates]) -> Candidates:
     return pairs[pairs.queries.argsort(kind="stable")]
 
 
-def united(parts: Sequence[Candidates]) -> tuple[Array, Array]:
-    """The query and the row of every pair in several generators' lists, once and in order."""
-    keys = np.concatenate([part.queries.astype(np.int64) << 44 | part.rows for part in parts])
-    keys.sort()
-    is_first = np.ones(len(keys), np.bool_)
-    is_first[1:] = keys[1:] != keys[:-1]
-    keys = keys[is_first]
-    return (keys >> 44).astype(np.int32), keys & (1 << 44) - 1
+def united(parts: Sequence[Candidates]) -> Candidates:
+    """Every pair of several generators' lists once, at its lowest cost, by query and then row."""
+    pairs = _joined(parts)
+    keys = pairs.queries.astype(np.int64) << 44 | pairs.rows
+    order = keys.argsort()
+    (firsts,) = np.diff(keys[order], prepend=-1).nonzero()
+    chosen, costs = order[firsts], np.minimum.reduceat(pairs.costs[order], firsts)
+    return Candidates(pairs.queries[chosen], pairs.rows[chosen], costs)
 
 
 def _joined(parts: Sequence[Candidates]) -> Candidates:

@@ -1,11 +1,8 @@
 """The rows whose embeddings are estimated to be nearest to the query's."""
 
-from collections.abc import Callable
-
 import numpy as np
 
-from hashweave.codes import Codes
-from hashweave.collection.candidates.generator import Cut, Generator, RowRange
+from hashweave.collection.candidates.generator import CodedRows, Cut, Generator, RowRange
 from hashweave.collection.candidates.ragged import Candidates, interleaved
 from hashweave.collection.model.model import Model, Queries
 from hashweave.collection.model.quantisers import unit_rows
@@ -78,16 +75,13 @@ class NearestVectors(Generator):
             parts.append(found[np.lexsort((found.rows, costs, found.queries))])
         return interleaved(parts[1:] or parts).best(depths)
 
-    def leaves(self, found: Candidates, cut: Cut, queries: Queries, n_records: int) -> Cut:
-        """A query that is all one embedding needs nothing else, if enough records have that."""
-        edges = found.edges(len(cut.depths))
-        is_done = (self.shares == 1) & (edges[1:] - edges[:-1] >= (cut.k or np.inf))
-        return Cut(cut.depths * ~is_done, cut.k)
-
     def shortlist(
-        self, found: Candidates, cut: Cut, queries: Queries, codes_at: Callable[[Array], Codes]
-    ) -> Candidates:
+        self, found: Candidates, cut: Cut, queries: Queries, target: CodedRows
+    ) -> tuple[Candidates, Cut]:
+        """A query that is all one embedding needs nothing else, if enough records have that."""
         if cut.k is None:
-            return found
+            return found, cut
+        is_done = (self.shares == 1) & (found.counts(len(cut.depths)) >= cut.k)
         margins = np.where(self.shares == 1, _MARGIN / np.sqrt(self.widths), 9) * _WHOLE
-        return found.up_to(found.cost_at(cut.k, len(cut.depths)) + margins)
+        found = found.up_to(found.cost_at(cut.k, len(cut.depths)) + margins)
+        return found, cut._replace(depths=cut.depths * ~is_done)

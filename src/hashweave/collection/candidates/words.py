@@ -1,12 +1,17 @@
 """The rows that score best by BM25 for the query's words."""
 
-from collections.abc import Callable
-
 import numpy as np
 
 from hashweave import _native
-from hashweave.codes import Codes
-from hashweave.collection.candidates.generator import STABLE_DEPTH, Cut, Generator, RowRange
+from hashweave.collection.candidates.generator import (
+    ALL_ROWS,
+    STABLE_DEPTH,
+    WINDOW,
+    CodedRows,
+    Cut,
+    Generator,
+    RowRange,
+)
 from hashweave.collection.candidates.ragged import Candidates
 from hashweave.collection.model.model import Model, Queries
 from hashweave.views import Array, Mask
@@ -17,8 +22,8 @@ _RIVAL = 0.5
 _COVERED = 0.6
 """A row with this share of the full score has most of the query's words, typos apart."""
 _WORDED = 0.75
-_MANY_ROWS = 200_000
-"""In a smaller collection the scan of codes costs too little to leave out."""
+_ROWS_A_HIT = 2000
+"""With fewer rows for each hit that is sought, the scan of codes costs too little to leave out."""
 
 
 class SharedWords(Generator):
@@ -40,32 +45,37 @@ class SharedWords(Generator):
         self.terms = queries.terms.content
 
     def reach(self, cut: Cut, queries: Queries) -> Array:
+        if cut.windows is not None:
+            return np.where(cut.windows == WINDOW, max(cut.n_hits, WINDOW), _few(cut))
         # Free text may have words that no source took, and so no code.
         return _few(cut) * (queries.usable | queries.is_free_text)
 
     def propose(self, index: _native.Postings, depths: Array, mask: Mask | None) -> Candidates:
         return Candidates(*index.search(self.terms, depths.astype(np.int32), mask))
 
-    def leaves(self, found: Candidates, cut: Cut, queries: Queries, n_records: int) -> Cut:
+    def shortlist(
+        self, found: Candidates, cut: Cut, queries: Queries, target: CodedRows
+    ) -> tuple[Candidates, Cut]:
         """Where a row has most of what the query says, codes have little to add."""
         assert queries.terms is not None
+        k, n_queries = cut.k, len(cut.depths)
+        if k is None:
+            return found, cut
+        counts, best = found.counts(n_queries), found.cost_at(1, n_queries)
+        is_covered = (counts > 0) & (best < -_COVERED * queries.terms.full)
+        if cut.windows is not None:
+            is_worded = (cut.windows == WINDOW) & (counts > 0)
+            is_settled = is_worded & is_covered & (counts >= WINDOW)
+            depths = np.where(is_worded, _few(cut), cut.depths)
+            depths[is_settled & (counts >= cut.n_hits)] = 0
+            return found, Cut(depths, k, ALL_ROWS * ~is_settled, cut.n_hits)
         # Learned codes and embeddings know what words mean, which no count of them does.
-        if cut.k is None or queries.projections is None:
-            return cut
-        n_queries, is_free_text = len(cut.depths), queries.is_free_text
-        edges = found.edges(n_queries)
-        is_worded = (queries.worded >= (1 if is_free_text else _WORDED)) & (edges[1:] > edges[:-1])
-        is_covered = is_worded & (-found.cost_at(1, n_queries) > _COVERED * queries.terms.full)
-        depths = np.where(is_worded if is_free_text else is_covered, _few(cut), cut.depths)
-        has_enough = is_covered & (edges[1:] - edges[:-1] >= cut.k)
-        most = 0 if is_free_text or n_records > _MANY_ROWS else _FEW
-        depths[has_enough] = np.minimum(depths[has_enough], most)
-        return Cut(depths, cut.k)
-
-    def shortlist(
-        self, found: Candidates, cut: Cut, queries: Queries, codes_at: Callable[[Array], Codes]
-    ) -> Candidates:
-        return found.up_to(found.cost_at(cut.k, len(cut.depths)) * _RIVAL) if cut.k else found
+        if queries.projections is not None:
+            is_covered &= queries.worded >= _WORDED
+            depths = np.where(is_covered, _few(cut), cut.depths)
+            depths[is_covered & (counts >= k)] = _FEW * (len(target) <= _ROWS_A_HIT * k)
+            cut = Cut(np.minimum(depths, cut.depths), k)
+        return found.up_to(found.cost_at(k, n_queries) * _RIVAL), cut
 
 
 def _few(cut: Cut) -> Array:

@@ -91,6 +91,6 @@ def _contents(
         "score": hits.scored.scores,
     }
     if request.explain:
-        explained = shares(target, queries, hits.queries, hits.rows, hits.scored.words)
+        explained = shares(target, queries, hits.queries, hits.rows, hits.scored)
         ours |= {f"share.{name}": part.round(6) for name, part in explained.items()}
     return records, ours, shown

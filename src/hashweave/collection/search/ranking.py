@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from hashweave import _native
 from hashweave.collection.candidates import generators_for
-from hashweave.collection.candidates.generator import Cut, Generator
+from hashweave.collection.candidates.generator import ALL_ROWS
 from hashweave.collection.candidates.hamming import NearestCodes
 from hashweave.collection.candidates.ragged import Candidates, united
 from hashweave.collection.candidates.words import SharedWords
@@ -30,15 +31,13 @@ def find(
     target: Searchable, queries: Queries, request: Request, skip: int | None = None
 ) -> RankedHits:
     """Each usable query's best rows. `skip` is a row to leave out."""
-    parts = shortlisted(target, queries, request, skip)
-    owners, rows = united(list(parts.values()))
+    pairs, bm25 = shortlisted(target, queries, request, skip)
+    owners, rows = pairs.queries, pairs.rows
     differing = np.bitwise_count(target.codes_at(rows) ^ queries.codes[owners])
     distances = differing.sum(axis=1, dtype=np.int64)
-    scored = scoring.score(
-        target, queries, request, owners, rows, distances, parts.get(SharedWords)
-    )
-    order = np.lexsort((distances, -scored.scores, owners))
-    ranks = np.arange(1, len(order) + 1) - owners.searchsorted(owners)
+    scored = scoring.score(target, queries, request, pairs, distances, bm25)
+    order = np.lexsort((rows, distances, pairs.costs, -scored.scores, owners))
+    ranks = pairs.ranks() + 1
     is_best = ranks <= min(request.k, len(order))
     best = order[is_best]
     return RankedHits(owners[best], ranks[is_best], rows[best], distances[best], scored.take(best))
@@ -46,22 +45,29 @@ def find(
 
 def shortlisted(
     target: Searchable, queries: Queries, request: Request, skip: int | None = None
-) -> dict[type[Generator], Candidates]:
-    """The pairs to score, by the generator that proposed them."""
-    n_records, depths = len(target), request.depths(target, queries)
-    parts: dict[type[Generator], Candidates] = {}
+) -> tuple[Candidates, Array | None]:
+    """The pairs to score, and their BM25 if words proposed them all.
+
+    A pair's cost is 0 within a window, and otherwise gives the order in which it fills a page.
+    """
+    cut, parts, bm25 = request.cut(target, queries), list[Candidates](), None
     by_codes = request.is_by_codes_alone(target.model, queries)
-    cut = Cut(depths, None if request.candidates else request.sought(target))
     for kind in [NearestCodes] if by_codes else generators_for(target.model):
         if parts and not cut.depths.any():
             break
-        generator = kind(queries)
-        reach = depths * queries.usable if by_codes else generator.reach(cut, queries)
+        generator, windows = kind(queries), cut.windows
+        reach = cut.depths * queries.usable if by_codes else generator.reach(cut, queries)
         found = target.candidates(generator, reach + (skip is not None), request.where)
         if skip is not None:
             found = found[found.rows != skip].best(reach)
         if not by_codes:
-            found = generator.shortlist(found, cut, queries, target.codes_at)
-            cut = generator.leaves(found, cut, queries, n_records)
-        parts[kind] = found
-    return parts
+            found, cut = generator.shortlist(found, cut, queries, target)
+        if windows is None:
+            costs = np.zeros(len(found), np.int64)
+        else:
+            found = found.best(np.maximum(windows, cut.n_hits))
+            ranks = found.ranks()
+            costs = (ranks >= windows[found.queries]) * (ranks + 1 + len(parts) * ALL_ROWS)
+        bm25 = found.costs / -_native.WHOLE_WEIGHT if kind is SharedWords and not parts else None
+        parts.append(Candidates(found.queries, found.rows, costs))
+    return parts[0] if len(parts) == 1 else united(parts), bm25

@@ -4,14 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hashweave.collection.candidates.generator import STABLE_DEPTH
+from hashweave.collection.candidates.generator import ALL_ROWS, STABLE_DEPTH, WINDOW, Cut
 from hashweave.collection.candidates.hamming import SIFTED
 from hashweave.collection.model.model import Model, Queries
 from hashweave.collection.search.searchable import Searchable
 from hashweave.errors import InputError, check_integer, unknown_name
 from hashweave.tables.names import find_column
 from hashweave.tables.schema import Column, Schema
-from hashweave.views import Array
 
 MAX_CANDIDATES = 1_000_000
 
@@ -70,18 +69,20 @@ class Request:
         is_hasty = self.is_match and self.k == 1
         return min(self.k if is_hasty else max(self.k, STABLE_DEPTH), len(target) + 1)
 
-    def depths(self, target: Searchable, queries: Queries) -> Array:
+    def cut(self, target: Searchable, queries: Queries) -> Cut:
         """How many rows of each generator to score, at most, for each query."""
-        k, is_by_codes = self.sought(target), self.is_by_codes_alone(target.model, queries)
-        if self.candidates or is_by_codes:
-            k = min(self.k, len(target) + 1)
+        k, n_hits = self.sought(target), min(self.k, len(target) + 1)
+        if self.candidates or self.is_by_codes_alone(target.model, queries):
             depth = (self.candidates or 0) if self.reranks(target.model) else 0
-            return np.full(len(queries.codes), max(k, depth))
+            return Cut(np.full(len(queries.codes), max(n_hits, depth)), None)
         blind = _depth_by_codes(target)
         depths = np.where(queries.partial, _PARTIAL_FACTOR * blind, blind)
         if target.model.coder.keeps_angles:
             depths[queries.worded >= _WORDED_SHARE] = min(blind, _FOR_EACH_HIT * (k + 2))
-        return np.maximum(depths, 2 * k)
+        windows = None
+        if queries.projections is not None and self.weighs_words(queries):
+            windows = np.where(queries.worded == 1, WINDOW, ALL_ROWS)
+        return Cut(np.maximum(depths, 2 * k), k, windows, n_hits)
 
     def batch_size(self, target: Searchable) -> int:
         """How many queries to answer at once."""

@@ -1,11 +1,10 @@
 """Every score of a pair: a query with a record, or two records."""
 
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from hashweave import _native
 from hashweave._system.reports import Progress
 from hashweave.collection.candidates.ragged import Candidates
 from hashweave.collection.model.learned import Learned
@@ -31,18 +30,16 @@ class PairScores(NamedTuple):
     """Of the pairs' features, if they were compared."""
     words: Array | None = None
     """BM25 from 0 to 1, for free text."""
+    beside: Array | None = None
+    """What the other score is then multiplied by."""
     fetched: Records | None = None
     """The sources of the rows, if they were few enough to keep."""
     places: Array | None = None
     """Where each pair's row is among those."""
 
     def take(self, pairs: Array) -> "PairScores":
-        scores, cosines, words, places = (
-            None if part is None else part[pairs]
-            for part in (self.scores, self.cosines, self.words, self.places)
-        )
-        assert scores is not None
-        return PairScores(scores, cosines, words, self.fetched, places)
+        parts: list[Any] = [own[pairs] if isinstance(own, np.ndarray) else own for own in self]
+        return PairScores(*parts)
 
 
 class _Piece(NamedTuple):
@@ -57,26 +54,22 @@ def score(
     target: Searchable,
     queries: Queries,
     request: Request,
-    owners: Array,
-    rows: Array,
+    pairs: Candidates,
     distances: Array,
-    by_words: Candidates | None,
+    bm25: Array | None,
 ) -> PairScores:
     """Each pair's score, by its features, its words or else the distance of its codes.
 
-    Pairs are in order of query and row. `by_words` are those of them whose BM25 is known.
+    `bm25` is given where it is known. A pair with a cost is scored by that alone.
     """
-    model = target.model
+    model, owners, rows = target.model, pairs.queries, pairs.rows
     cosines = np.empty(len(rows)) if request.reranks(model) else None
-    words = np.empty(len(rows)) if request.weighs_words(queries) else None
-    fetched = places = whole = None
-    is_known = False
-    if words is not None and by_words is not None and (is_known := len(by_words) == len(rows)):
-        order = np.lexsort((by_words.rows, by_words.queries))
-        words = _stretched(by_words.costs[order] / -_native.WHOLE_WEIGHT)
+    words = beside = fetched = places = whole = None
+    if request.weighs_words(queries):
+        words = np.empty(len(rows)) if bm25 is None else _stretched(bm25)
     for piece in () if cosines is None and words is None else _pieces(target, rows, queries):
         records, own = model.featurised(piece.records), owners[piece.pairs]
-        if words is not None and not is_known:
+        if words is not None and bm25 is None:
             words[piece.pairs] = _by_words(model, queries, records)[own, piece.places]
         if cosines is not None:
             products, lengths = queries.features.compare(records, own, piece.places)
@@ -91,9 +84,10 @@ def score(
     else:
         found = np.minimum(np.maximum(cosines, -1), 1)
     if words is not None:
-        found = words + (1 - words) * _beside_words(model, queries)[owners] * found
+        beside = (1 - words) * _beside_words(model, queries)[owners] * (pairs.costs == 0)
+        found = words + beside * found
     # Rounded, so that the last bits of a float never outweigh the order of distance and row.
-    return PairScores(found.round(6), cosines, words, fetched, places)
+    return PairScores(found.round(6), cosines, words, beside, fetched, places)
 
 
 def _by_words(
@@ -163,10 +157,10 @@ def _pieces(target: Searchable, rows: Array, queries: Queries | None = None) -> 
 
 
 def shares(
-    target: Searchable, queries: Queries, owners: Array, rows: Array, words: Array | None
+    target: Searchable, queries: Queries, owners: Array, rows: Array, scored: PairScores
 ) -> dict[str, Array]:
-    """What each source adds to a pair's cosine, or with `words` to its score as free text."""
-    model = target.model
+    """What each source adds to a pair's cosine, or to its score as free text."""
+    model, words = target.model, scored.words
     names = [source.name for source in model.features.sources]
     by_cosine, by_words = np.zeros((2, len(names), len(rows)))
     for piece in _pieces(target, rows):
@@ -178,9 +172,9 @@ def shares(
             if words is not None and name in records.texts:
                 found = _by_words(model, queries, records, name)
                 by_words[number, piece.pairs] = found[own, piece.places]
-    if words is not None:
+    if words is not None and scored.beside is not None:
         by_words *= words / np.maximum(by_words.sum(axis=0), 1e-30)
-        by_cosine = by_words + (1 - words) * _beside_words(model, queries)[owners] * by_cosine
+        by_cosine = by_words + scored.beside * by_cosine
     return dict(zip(names, by_cosine, strict=True))
 
 

@@ -28,6 +28,8 @@ from hashweave.errors import FileError, task
 _Answer = TypeVar("_Answer")
 
 _ATTEMPTS = 8
+_CACHED_KIBIBYTES = 16_384
+"""Of the pages that brief reads keep from one call to the next."""
 _TICK_SECONDS, _COARSE_TICK_SECONDS = 0.05, 2.1
 """Two changes of a file this close together may leave it the same time."""
 
@@ -178,6 +180,7 @@ class Database:
             with _confirmed(store):
                 if is_new:
                     check_format(connection, self.path)
+                    connection.execute(f"PRAGMA cache_size = {-_CACHED_KIBIBYTES}")
                 yield store
         except BaseException:
             connection.close()

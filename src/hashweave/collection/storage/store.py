@@ -303,8 +303,8 @@ class Store:
         return np.fromiter((row for (row,) in found), np.int64)
 
     def bytes_a_record(self) -> float:
-        (size,) = self._run("SELECT * FROM pragma_page_count, pragma_page_size").fetchall()
-        return size[0] * size[1] / max(self.state.n_records, 1)
+        n_pages, size = (self._run(f"PRAGMA page_{own}").fetchone()[0] for own in ("count", "size"))
+        return n_pages * size / max(self.state.n_records, 1)
 
     def scan(
         self, columns: Iterable[Column], costly: Sequence[str] = ()

@@ -48,6 +48,8 @@ class Cut(NamedTuple):
     """For each query, how many are rescored by the cosine. The rest only fill a longer page."""
     n_hits: int = 0
     """The length of that page."""
+    answered: Array | float = 0
+    """The share of each query's weight for which earlier generators have found enough rows."""
 
 
 class Generator(ABC):

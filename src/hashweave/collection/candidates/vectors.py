@@ -11,8 +11,6 @@ from hashweave.views import Array, Mask
 
 Index = dict[str, tuple[VectorSegments, Mask | None]]
 
-_LEADING = 0.3
-"""The share of a query's weight from which an embedding is searched."""
 _WHOLE = 1 << 20
 _MARGIN = 1.2
 """Times 1 / √width, how far behind the k-th best estimate a row may be and still be better."""
@@ -51,7 +49,7 @@ class NearestVectors(Generator):
         own = weights * [view.source in embeddings for view in features.views]
         self.shares = own.max(axis=1) / np.maximum(weights.sum(axis=1), 1e-30)
         self.asked: dict[str, tuple[Array, Array]] = {}
-        heaviest = np.where(self.shares >= _LEADING, own.argmax(axis=1), -1)
+        heaviest = np.where(self.shares > 0, own.argmax(axis=1), -1)
         self.widths = np.ones(rows.size)
         for view in set(heaviest.tolist()) - {-1}:
             name, (places,) = features.views[view].source, (heaviest == view).nonzero()
@@ -60,6 +58,12 @@ class NearestVectors(Generator):
                 (places.astype(np.int32), vectors),
                 vectors.shape[1],
             )
+
+    def reach(self, cut: Cut, queries: Queries) -> Array:
+        """Beside the words of free text, it proposes as many rows as they do."""
+        if cut.k is None or not queries.is_free_text:
+            return cut.depths * queries.usable
+        return np.where(queries.worded > 0, cut.k, cut.depths) * queries.usable
 
     def propose(self, index: Index, depths: Array, mask: Mask | None) -> Candidates:
         parts = [Candidates(np.empty(0, np.int32), np.empty(0, np.int64), np.empty(0, np.int32))]
@@ -81,7 +85,7 @@ class NearestVectors(Generator):
         """A query that is all one embedding needs nothing else, if enough records have that."""
         if cut.k is None:
             return found, cut
-        is_done = (self.shares == 1) & (found.counts(len(cut.depths)) >= cut.k)
+        answered = self.shares * (found.counts(len(cut.depths)) >= cut.k)
         margins = np.where(self.shares == 1, _MARGIN / np.sqrt(self.widths), 9) * _WHOLE
         found = found.up_to(found.cost_at(cut.k, len(cut.depths)) + margins)
-        return found, cut._replace(depths=cut.depths * ~is_done)
+        return found, cut._replace(depths=cut.depths * (answered < 1), answered=answered)

@@ -21,7 +21,7 @@ _RIVAL = 0.5
 """A row with less than this share of another's score hardly ever outranks it."""
 _COVERED = 0.6
 """A row with this share of the full score has most of the query's words, typos apart."""
-_WORDED = 0.75
+_WORDED, _WHOLE_QUERY = 0.75, 0.999
 _ROWS_A_HIT = 2000
 """With fewer rows for each hit that is sought, the scan of codes costs too little to leave out."""
 
@@ -67,7 +67,8 @@ class SharedWords(Generator):
             is_worded = (cut.windows == WINDOW) & (counts > 0)
             is_settled = is_worded & is_covered & (counts >= WINDOW)
             depths = np.where(is_worded, _few(cut), cut.depths)
-            depths[is_settled & (counts >= cut.n_hits)] = 0
+            is_embedded = (cut.answered > 0) & (cut.answered + queries.worded > _WHOLE_QUERY)
+            depths[is_embedded | (is_settled & (counts >= cut.n_hits))] = 0
             return found, Cut(depths, k, ALL_ROWS * ~is_settled, cut.n_hits)
         # Learned codes and embeddings know what words mean, which no count of them does.
         if queries.projections is not None:

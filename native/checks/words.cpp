@@ -74,6 +74,11 @@ void check_postings(const Text& text, std::mt19937& random, Job& job) {
         const Query query = row % 2 ? lexicon.of_record(fields, row, read)
                                     : lexicon.of_free_text(fields, row, read);
         const std::vector<Scored> all = postings.best(query.terms, 2 * n_rows, nullptr);
+        for (size_t at = 0; at < all.size(); at += 50) {
+            std::vector<Scored> one{{all[at].row, 0}};
+            postings.score(query.terms, one);
+            EXPECT(one[0].score == all[at].score);
+        }
         const std::vector<Scored> few = postings.best(query.terms, 7, nullptr);
         const auto same = [](Scored a, Scored b) { return a.row == b.row && a.score == b.score; };
         EXPECT(few.size() == std::min<size_t>(all.size(), 7) &&

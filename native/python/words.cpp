@@ -109,6 +109,29 @@ nb::tuple search(const Postings& postings, const nb::bytes& terms, nb::handle de
     return to_vectors(queries, rows, costs);
 }
 
+// The BM25 of pairs of a query and a row, which ascend by query and then by row.
+nb::object scores(const Postings& postings, const nb::bytes& terms, nb::handle owners,
+                  nb::handle places) {
+    Arrays arrays;
+    const auto queries = arrays.get<int32_t>(owners);
+    const int32_t* rows = arrays.places(places, queries.size, postings.n_rows());
+    Reader reader(as_view(terms));
+    Buffer<int32_t> found(queries.size);
+    without_gil(1, [&](Job& job) {
+        std::vector<Scored> own;
+        for (size_t query = 0, at = 0; at < queries.size; ++query, own.clear(), job.poll()) {
+            const size_t first = at;
+            for (; at < queries.size && size_t(queries.data[at]) == query; ++at) {
+                if (at > first && rows[at] <= rows[at - 1]) throw std::invalid_argument("unsorted");
+                own.push_back({uint32_t(rows[at]), 0});
+            }
+            postings.score(read_terms(reader), own);
+            for (size_t each = first; each < at; ++each) found[each] = own[each - first].score;
+        }
+    });
+    return to_numpy(found, queries.size);
+}
+
 }  // namespace
 
 void bind_words(nb::module_& module) {
@@ -139,6 +162,7 @@ void bind_words(nb::module_& module) {
     nb::class_<Postings>(module, "Postings")
         .def("__init__", load)
         .def("search", search, "terms"_a, "depths"_a, "mask"_a.none())
+        .def("scores", scores)
         .def_prop_ro("n_rows", &Postings::n_rows);
 }
 

@@ -84,6 +84,18 @@ class Postings::Search {
         return found;
     }
 
+    void score(const std::vector<Term>& terms, std::vector<Scored>& rows) {
+        for (const Scored& one : rows) {
+            running_.push_back(one.row), flags_[one.row / 64] |= uint64_t{1} << one.row % 64;
+        }
+        uint32_t pass = 0;
+        for (Lists& lists : lists_of(terms)) {
+            advance(lists, of_.n_rows_), credit_running(lists, ++pass);
+        }
+        for (Scored& one : rows) one.score = cells_[one.row].score;
+        drop_below(UINT32_MAX);
+    }
+
   private:
     // The part of a word's list that lies in the window, and the list's end.
     struct Span {
@@ -251,7 +263,7 @@ class Postings::Search {
     std::vector<uint32_t>& running_;
     const size_t depth_;
     const uint8_t* const mask_;
-    size_t first_ = 0;          // the window's first row, from which the board's places count
+    size_t first_ = 0;  // the window's first row, from which the board's places count
     std::vector<uint64_t> best_, leaders_;  // the keys of the windows before, and with this one
     uint32_t bar_ = 0;                      // a score that `depth_` rows are known to reach
 };
@@ -304,18 +316,29 @@ Postings::~Postings() {
     for (auto& board : spare_) delete board.load();
 }
 
-std::vector<Scored> Postings::best(const std::vector<Term>& terms, size_t depth,
-                                   const uint8_t* mask) const {
-    if (!depth || terms.empty()) return {};
-    // A board is too large to make for each search. No lock guards them, so a fork finds none held.
+// A board is too large to make for each search. No lock guards them, so a fork finds none held.
+template <class Work>
+void Postings::with_board(const Work& work) const {
     std::unique_ptr<Board> board;
     for (size_t at = 0; !board && at < spare_.size(); ++at)
         board.reset(spare_[at].exchange(nullptr));
     if (!board) board = std::make_unique<Board>(n_rows_);
-    std::vector<Scored> found = Search(*this, *board, depth, mask).run(terms);
+    work(*board);
     for (size_t at = 0; board && at < spare_.size(); ++at)
         board.reset(spare_[at].exchange(board.release()));
+}
+
+std::vector<Scored> Postings::best(const std::vector<Term>& terms, size_t depth,
+                                   const uint8_t* mask) const {
+    std::vector<Scored> found;
+    if (!depth || terms.empty()) return found;
+    with_board([&](Board& board) { found = Search(*this, board, depth, mask).run(terms); });
     return found;
+}
+
+void Postings::score(const std::vector<Term>& terms, std::vector<Scored>& rows) const {
+    if (rows.empty()) return;
+    with_board([&](Board& board) { Search(*this, board, 0, nullptr).score(terms, rows); });
 }
 
 }  // namespace hashweave

@@ -26,9 +26,15 @@ class Postings {
     std::vector<Scored> best(const std::vector<Term>& terms, size_t depth,
                              const uint8_t* mask) const;
 
+    // Fill in the scores of these rows, which ascend.
+    void score(const std::vector<Term>& terms, std::vector<Scored>& rows) const;
+
   private:
     struct Board;
     class Search;
+
+    template <class Work>
+    void with_board(const Work& work) const;
 
     Vocabulary vocabulary_;
     size_t n_rows_ = 0;

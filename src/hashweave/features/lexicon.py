@@ -60,9 +60,9 @@ class Lexicon:
             fields.append((TextColumn(folded_column(free_texts)), 1, 1))
         return Terms(*self.compiled.terms(fields, queries.size, free_texts is not None))
 
-    def scores(self, terms: Terms, records: Featurised, source: str | None = None) -> Array:
-        """Queries by records: BM25, as a share of what endless repetition would reach."""
-        texts = records.texts if source is None else {source: records.texts[source]}
+    def scores(self, terms: Terms, records: Featurised, source: str) -> Array:
+        """Queries by records: the BM25 of one source alone, which stored postings cannot tell."""
+        texts = {source: records.texts[source]}
         chunk = _native.word_chunk(_of(self.fields, texts), records.size, True)
         depths = np.full(len(terms.full), records.size, np.int32)
         queries, rows, costs = _native.Postings([chunk], 0).search(terms.content, depths, None)

@@ -55,6 +55,16 @@ def test_pruning_never_changes_the_best_rows(free_text):
             assert search(index, query, depth, mask, free_text) == allowed[:depth], query
 
 
+def test_given_rows_score_as_they_do_in_a_search():
+    index, queries, rng = postings(TEXTS), phrases(3, 40, 7), np.random.default_rng(0)
+    pairs = [(n, row) for n in range(1, 40) for row in np.unique(rng.integers(6000, size=n * n))]
+    searched = [{row: -cost for cost, row in search(index, query, 9999)} for query in queries]
+    terms, _ = LEXICON.terms(fields(queries), 40, True)
+    found = index.scores(terms, *np.array(pairs, np.int32).T.copy())
+    assert found.tolist() == [searched[n].get(row, 0) for n, row in pairs]
+    assert np.count_nonzero(found) > 1000
+
+
 def test_a_row_scores_alike_wherever_it_is_stored():
     whole, tail = postings(TEXTS), postings(TEXTS[1000:], (7, 2500), skipped=500)
     for query in phrases(2, 40, 5):

@@ -10,6 +10,7 @@ from hashweave.codes import Codes
 from hashweave.collection.candidates import generators_for
 from hashweave.collection.candidates.generator import Generator, RowRange
 from hashweave.collection.candidates.ragged import Candidates, merged
+from hashweave.collection.candidates.words import SharedWords
 from hashweave.collection.model.model import Model
 from hashweave.tables.records import Records
 from hashweave.views import Array, Mask
@@ -66,6 +67,14 @@ class Segments:
             return generator.propose(part.indexes[type(generator)], depths, own).moved(part.start)
 
         return merged(map(proposed, self.parts), depths)
+
+    def bm25(self, terms: bytes, queries: Array, rows: Array) -> Array:
+        found = np.empty(len(rows), np.int32)
+        for part in self.parts:
+            inside = (rows >= part.start) & (rows < part.stop)
+            pairs = np.array([queries[inside], rows[inside] - part.start], np.int32)
+            found[inside] = part.indexes[SharedWords].scores(terms, *pairs)
+        return found
 
     def codes_at(self, rows: Array) -> Codes:
         first, *later = self.parts

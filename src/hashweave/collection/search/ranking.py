@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hashweave import _native
 from hashweave.collection.candidates import generators_for
 from hashweave.collection.candidates.generator import ALL_ROWS
 from hashweave.collection.candidates.hamming import NearestCodes
@@ -46,7 +45,7 @@ def find(
 def shortlisted(
     target: Searchable, queries: Queries, request: Request, skip: int | None = None
 ) -> tuple[Candidates, Array | None]:
-    """The pairs to score, and their BM25 if words proposed them all.
+    """The pairs to score, and their BM25 if that has a part in the score.
 
     A pair's cost is 0 within a window, and otherwise gives the order in which it fills a page.
     """
@@ -68,6 +67,11 @@ def shortlisted(
             found = found.best(np.maximum(windows, cut.n_hits))
             ranks = found.ranks()
             costs = (ranks >= windows[found.queries]) * (ranks + 1 + len(parts) * ALL_ROWS)
-        bm25 = found.costs / -_native.WHOLE_WEIGHT if kind is SharedWords and not parts else None
+        bm25 = -found.costs if kind is SharedWords else None
         parts.append(Candidates(found.queries, found.rows, costs))
-    return parts[0] if len(parts) == 1 else united(parts), bm25
+    if queries.terms is None or not request.weighs_words(queries):
+        return parts[0] if len(parts) == 1 else united(parts), None
+    if len(parts) == 1 and bm25 is not None:
+        return parts[0], bm25
+    pairs = united(parts)
+    return pairs, target.bm25(queries.terms.content, pairs.queries, pairs.rows)

@@ -16,7 +16,7 @@ from hashweave.errors import InputError
 from hashweave.tables.records import Records
 
 _TEXTS_AT_ONCE = 32
-"""Free text may be scored against the candidates of its whole batch, so its batches are small."""
+"""To explain free text, it is scored against the hits of its whole batch, so that is small."""
 
 
 @dataclass

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from hashweave import _native
 from hashweave._system.reports import Progress
 from hashweave.collection.candidates.ragged import Candidates
 from hashweave.collection.model.learned import Learned
@@ -60,22 +61,19 @@ def score(
 ) -> PairScores:
     """Each pair's score, by its features, its words or else the distance of its codes.
 
-    `bm25` is given where it is known. A pair with a cost is scored by that alone.
+    A pair with a cost is scored by its `bm25` alone.
     """
     model, owners, rows = target.model, pairs.queries, pairs.rows
     cosines = np.empty(len(rows)) if request.reranks(model) else None
-    words = beside = fetched = places = whole = None
-    if request.weighs_words(queries):
-        words = np.empty(len(rows)) if bm25 is None else _stretched(bm25)
-    for piece in () if cosines is None and words is None else _pieces(target, rows, queries):
-        records, own = model.featurised(piece.records), owners[piece.pairs]
-        if words is not None and bm25 is None:
-            words[piece.pairs] = _by_words(model, queries, records)[own, piece.places]
-        if cosines is not None:
+    words = None if bm25 is None else _stretched(bm25 / _native.WHOLE_WEIGHT)
+    beside = fetched = places = whole = None
+    if cosines is not None:
+        for piece in _pieces(target, rows, queries):
+            records, own = model.featurised(piece.records), owners[piece.pairs]
             products, lengths = queries.features.compare(records, own, piece.places)
             cosines[piece.pairs] = products / lengths
-        if len(piece.places) == len(rows):
-            whole, fetched, places = piece, piece.records, piece.places
+            if len(piece.places) == len(rows):
+                whole, fetched, places = piece, piece.records, piece.places
     if cosines is None or model.bridges:
         found = np.cos(np.pi / model.n_bits * distances) * queries.usable[owners]
         if cosines is not None:
@@ -90,9 +88,7 @@ def score(
     return PairScores(found.round(6), cosines, words, beside, fetched, places)
 
 
-def _by_words(
-    model: Model, queries: Queries, records: Featurised, source: str | None = None
-) -> Array:
+def _by_words(model: Model, queries: Queries, records: Featurised, source: str) -> Array:
     assert model.lexicon is not None
     assert queries.terms is not None
     return _stretched(model.lexicon.scores(queries.terms, records, source))

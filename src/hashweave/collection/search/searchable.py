@@ -28,6 +28,9 @@ class Searchable(Protocol):
     def candidates(self, generator: Generator, depths: Array, where: str | None) -> Candidates:
         """The generator's best rows for each query, among those that pass `where`."""
 
+    def bm25(self, terms: bytes, queries: Array, rows: Array) -> Array:
+        """The words' scores of these pairs, which ascend by query and then by row."""
+
     def eligible(self, where: str | None = None) -> Array:
         """The searchable rows that pass `where`, in ascending order."""
 

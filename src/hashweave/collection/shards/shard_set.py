@@ -85,6 +85,14 @@ class ShardSet:
             (found for _, found in self.runner.run(_proposed, tasks, list(groups))), depths
         )
 
+    def bm25(self, terms: bytes, queries: Array, rows: Array) -> Array:
+        shards, found = self.starts[1:].searchsorted(rows, "right"), np.empty(len(rows), np.int32)
+        pairs = {number: shards == number for number in set(shards.tolist())}
+        wanted = {n: (terms, queries[own], rows[own] - self.starts[n]) for n, own in pairs.items()}
+        for own, scores in zip(pairs.values(), self._some(Snapshot.bm25, wanted), strict=True):
+            found[own] = scores
+        return found
+
     def codes_at(self, rows: Array) -> Codes:
         parts, places = self._at(Snapshot.codes_at, rows)
         return np.concatenate(parts)[places]

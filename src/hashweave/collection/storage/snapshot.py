@@ -69,6 +69,9 @@ class Snapshot:
         passing = None if where is None else self._passing(where)
         return self.segments.propose(generator, depths, passing)
 
+    def bm25(self, terms: bytes, queries: Array, rows: Array) -> Array:
+        return self.segments.bm25(terms, queries, rows)
+
     def eligible(self, where: str | None = None) -> Array:
         live = self.segments.live
         return np.flatnonzero(live if where is None else live & self._passing(where))

@@ -1,6 +1,7 @@
 """Gathers the commands, and turns a user's mistake into one message."""
 
 import pkgutil
+import signal
 import sys
 import warnings
 from collections.abc import Iterator
@@ -70,6 +71,9 @@ def _make_app() -> typer.Typer:
 
 def main(arguments: list[str] | None = None) -> None:
     """Run a command. This always ends in `SystemExit`."""
+    if arguments is None:
+        # A process that is told to stop still removes its scratch files.
+        signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
         with warnings.catch_warnings(), spelled(Flags()):
             warnings.showwarning = lambda message, *place, **more: note(f"Note: {message}")

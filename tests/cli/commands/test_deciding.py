@@ -1,4 +1,7 @@
 import io
+import os
+import subprocess
+import sys
 
 import polars as pl
 import pytest
@@ -129,3 +132,29 @@ def test_an_output_replaces_nothing_else(cli, tmp_path, given, output, problem):
     assert outcome.status
     assert problem in outcome.err
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+STOPPED = """
+import os, signal, time
+from hashweave._system import workspace
+from hashweave.cli.main import main
+from hashweave.entities import judged
+
+def stop(*given):
+    print(len(os.listdir(os.environ["TMPDIR"])), flush=True)
+    os.kill(os.getpid(), signal.SIGTERM)
+    time.sleep(60)
+
+workspace._MOST_HELD_CELLS, judged.plausible = 0, stop
+main()
+"""
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="a process there is not told to stop")
+def test_a_run_that_is_told_to_stop_leaves_no_work_behind(cli, tmp_path):
+    (folder := tmp_path / "scratch").mkdir()
+    command = [sys.executable, "-c", STOPPED, "dedupe", "people.csv"]
+    done = subprocess.run(command, env=os.environ | {"TMPDIR": str(folder)}, capture_output=True)
+    assert (done.returncode, done.stderr) == (143, b"")
+    assert int(done.stdout) > 0
+    assert not [*folder.iterdir()]

@@ -10,10 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 
-from hashweave._system.batches import (
-    CACHE_ROWS,
-    spans,
-)
+from hashweave._system.batches import CACHE_ROWS, spans
 from hashweave.errors import InputError, unknown_name
 
 __all__: list[str] = []

@@ -16,9 +16,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from hashweave._system import system
-from hashweave._system.batches import (
-    BATCH_ROWS,
-)
+from hashweave._system.batches import BATCH_ROWS
 from hashweave._system.files import writing
 from hashweave.cli.layout import Layout, cell_text
 from hashweave.errors import visible

@@ -8,9 +8,7 @@ from typing import Any, Protocol, TypeVar
 
 import numpy as np
 
-from hashweave._system.batches import (
-    spans,
-)
+from hashweave._system.batches import spans
 from hashweave._system.reports import Progress, warn
 from hashweave._system.runner import Runner
 from hashweave.codes import Codes

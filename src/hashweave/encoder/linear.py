@@ -2,10 +2,7 @@
 
 import numpy as np
 
-from hashweave._system.batches import (
-    CACHE_BYTES,
-    batch_size,
-)
+from hashweave._system.batches import CACHE_BYTES, batch_size
 from hashweave.codes import Codes
 from hashweave.encoder.steps.common import Linear
 from hashweave.views import Array

@@ -9,11 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from hashweave import _native
-from hashweave._system.batches import (
-    CACHE_BYTES,
-    batch_size,
-    spans,
-)
+from hashweave._system.batches import CACHE_BYTES, batch_size, spans
 from hashweave._system.workspace import Stored
 from hashweave.entities.encoding import EncodedPart, Wording, text_first
 from hashweave.entities.pairs import rows_of, unordered

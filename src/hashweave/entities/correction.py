@@ -10,10 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit, softmax
 
-from hashweave._system.batches import (
-    CACHE_ROWS,
-    spans,
-)
+from hashweave._system.batches import CACHE_ROWS, spans
 from hashweave.entities.compare import Level, Term
 from hashweave.entities.scored import CandidatePairs, StoredPairs
 from hashweave.views import Array, Mask

@@ -5,9 +5,7 @@ from typing import Any, NamedTuple, cast
 
 import numpy as np
 
-from hashweave._system.batches import (
-    spans,
-)
+from hashweave._system.batches import spans
 from hashweave.entities.copies import RowPairs
 from hashweave.entities.correction import Correction
 from hashweave.entities.judged import JudgedPairs

@@ -7,9 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from hashweave._system.batches import (
-    CACHE_ROWS,
-)
+from hashweave._system.batches import CACHE_ROWS
 from hashweave.encoder.parts import Branch
 from hashweave.encoder.steps.common import Scale
 from hashweave.errors import InputError

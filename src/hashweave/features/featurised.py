@@ -6,10 +6,7 @@ from typing import Any
 import numpy as np
 
 from hashweave import _native
-from hashweave._system.batches import (
-    CACHE_ROWS,
-    spans,
-)
+from hashweave._system.batches import CACHE_ROWS, spans
 from hashweave.features.base import Block, TextColumn
 from hashweave.features.sources import Features, Source, Values, Vectors
 from hashweave.views import Array, Mask

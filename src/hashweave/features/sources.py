@@ -9,10 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from hashweave import _native
-from hashweave._system.batches import (
-    CACHE_ROWS,
-    spans,
-)
+from hashweave._system.batches import CACHE_ROWS, spans
 from hashweave._system.formats import pack_arrays, read_fields, unpack_arrays
 from hashweave.features import tokens
 from hashweave.features.base import CROWD, Block, Featuriser

@@ -15,15 +15,7 @@ from hashweave.errors import InputError, shown
 from hashweave.filters.functions import CALLBACK
 from hashweave.filters.terms import Expr, Precedence, text_literal
 from hashweave.filters.tokens import quoted
-from hashweave.filters.values import (
-    CURRENCIES,
-    ISO_DAY,
-    TRUTHS,
-    amount,
-    folded,
-    moments,
-    spelled,
-)
+from hashweave.filters.values import CURRENCIES, ISO_DAY, TRUTHS, amount, folded, moments, spelled
 from hashweave.tables.cells.text import MISSING
 
 _ISO = "'____-__-__%'"

@@ -9,15 +9,7 @@ from lark import Tree
 
 from hashweave.errors import InputError, unknown_name
 from hashweave.filters.cells import CellReaders, unclear_date
-from hashweave.filters.comparisons import (
-    among,
-    boolean,
-    compare,
-    joined,
-    like,
-    negated,
-    unless,
-)
+from hashweave.filters.comparisons import among, boolean, compare, joined, like, negated, unless
 from hashweave.filters.functions import CLOCK_FUNCTIONS, FUNCTIONS
 from hashweave.filters.grammar import advice, parse
 from hashweave.filters.terms import (
@@ -29,14 +21,7 @@ from hashweave.filters.terms import (
     number_literal,
     text_literal,
 )
-from hashweave.filters.tokens import (
-    MAX_DEPTH,
-    Token,
-    invalid,
-    quoted,
-    respelled,
-    too_deep,
-)
+from hashweave.filters.tokens import MAX_DEPTH, Token, invalid, quoted, respelled, too_deep
 from hashweave.filters.values import ISO_DAY, amount, moments
 from hashweave.tables.names import looks_like_code
 from hashweave.tables.schema import Schema

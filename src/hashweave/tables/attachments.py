@@ -11,10 +11,7 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
-from hashweave._system.batches import (
-    BATCH_ROWS,
-    batch_size,
-)
+from hashweave._system.batches import BATCH_ROWS, batch_size
 from hashweave.errors import FileError, InputError, option, shown
 from hashweave.tables.cells.text import id_texts
 from hashweave.tables.matrices.arrays import read_array

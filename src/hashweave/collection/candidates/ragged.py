@@ -79,7 +79,7 @@ def merged(parts: Iterable[Candidates], depths: Array) -> Candidates:
 
 
 def interleaved(parts: Sequence[Candidates]) -> Candidates:
-    """Out of lists that have no query in common."""
+    """One list, out of several that have no query in common."""
     if len(parts) == 1:
         return parts[0]
     pairs = _joined(parts)

@@ -14,11 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from hashweave._system.batches import (
-    BATCH_ROWS,
-    batch_size,
-    spans,
-)
+from hashweave._system.batches import BATCH_ROWS, batch_size, spans
 from hashweave._system.formats import damaged, digest_of
 from hashweave.collection.model.model import PARTS, Coded, Model
 from hashweave.collection.storage import tables

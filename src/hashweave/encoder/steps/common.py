@@ -6,10 +6,7 @@ from functools import cached_property, reduce
 import numpy as np
 from scipy import sparse
 
-from hashweave._system.batches import (
-    CACHE_ROWS,
-    spans,
-)
+from hashweave._system.batches import CACHE_ROWS, spans
 from hashweave.encoder.steps.base import Quantiser, Step
 from hashweave.views import Array, Mask, Matrix, squared_norms, to_dense
 

@@ -5,9 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from hashweave._system.batches import (
-    CACHE_BYTES,
-)
+from hashweave._system.batches import CACHE_BYTES
 from hashweave.encoder.steps.base import Step
 from hashweave.views import Array, Matrix
 

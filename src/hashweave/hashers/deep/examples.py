@@ -8,9 +8,7 @@ import numpy as np
 from numpy.random import Generator
 from scipy import sparse
 
-from hashweave._system.batches import (
-    batch_size,
-)
+from hashweave._system.batches import batch_size
 from hashweave.encoder.parts import Branch, Embedding
 from hashweave.encoder.steps.base import Step
 from hashweave.encoder.steps.common import Linear, Normalise, run

@@ -3,16 +3,8 @@
 from numpy.random import Generator
 
 from hashweave.encoder.parts import HashFunction
-from hashweave.hashers.base import (
-    Hasher,
-    SingleViewHasher,
-    with_parameters,
-)
-from hashweave.hashers.deep.base import (
-    NetworkHasher,
-    check_second_stage,
-    hash_top_layer,
-)
+from hashweave.hashers.base import Hasher, SingleViewHasher, with_parameters
+from hashweave.hashers.deep.base import NetworkHasher, check_second_stage, hash_top_layer
 from hashweave.hashers.deep.examples import Examples, gaussian_steps
 from hashweave.hashers.deep.network import Autoencoder
 from hashweave.views import Matrix

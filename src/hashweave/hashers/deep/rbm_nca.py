@@ -8,16 +8,8 @@ from numpy.random import Generator
 
 from hashweave.encoder.parts import Embedding, HashFunction
 from hashweave.errors import InputError
-from hashweave.hashers.base import (
-    check_number,
-    joined,
-    with_parameters,
-)
-from hashweave.hashers.deep.base import (
-    DeepHasher,
-    Finetuning,
-    cut_at_medians,
-)
+from hashweave.hashers.base import check_number, joined, with_parameters
+from hashweave.hashers.deep.base import DeepHasher, Finetuning, cut_at_medians
 from hashweave.hashers.deep.examples import Examples, Minibatch, gaussian_steps
 from hashweave.hashers.deep.network import Autoencoder
 from hashweave.hashers.deep.trainer import Tensor

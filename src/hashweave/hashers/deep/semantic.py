@@ -10,16 +10,8 @@ from scipy import sparse
 from hashweave.encoder.parts import HashFunction
 from hashweave.encoder.steps.counts import WordCounts
 from hashweave.errors import check_integer
-from hashweave.hashers.base import (
-    SingleViewHasher,
-    check_number,
-    with_parameters,
-)
-from hashweave.hashers.deep.base import (
-    DeepHasher,
-    Schedule,
-    cut_at_medians,
-)
+from hashweave.hashers.base import SingleViewHasher, check_number, with_parameters
+from hashweave.hashers.deep.base import DeepHasher, Schedule, cut_at_medians
 from hashweave.hashers.deep.examples import Examples, Minibatch, gaussian_steps
 from hashweave.hashers.deep.network import Autoencoder
 from hashweave.hashers.deep.trainer import Tensor

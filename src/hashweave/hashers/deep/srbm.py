@@ -5,15 +5,8 @@ from typing import Any
 from numpy.random import Generator
 
 from hashweave.encoder.parts import Embedding, HashFunction
-from hashweave.hashers.base import (
-    Hasher,
-    with_parameters,
-)
-from hashweave.hashers.deep.base import (
-    NetworkHasher,
-    check_second_stage,
-    hash_top_layer,
-)
+from hashweave.hashers.base import Hasher, with_parameters
+from hashweave.hashers.deep.base import NetworkHasher, check_second_stage, hash_top_layer
 from hashweave.hashers.deep.examples import Examples, gaussian_embedding
 from hashweave.hashers.deep.network import Autoencoder
 from hashweave.hashers.numerics.cca import check_paired

@@ -8,17 +8,8 @@ from numpy.random import Generator
 
 from hashweave.encoder.parts import Embedding, HashFunction
 from hashweave.errors import InputError, check_integer
-from hashweave.hashers.base import (
-    Hasher,
-    check_choice,
-    check_number,
-    with_parameters,
-)
-from hashweave.hashers.deep.base import (
-    DeepHasher,
-    check_second_stage,
-    hash_top_layer,
-)
+from hashweave.hashers.base import Hasher, check_choice, check_number, with_parameters
+from hashweave.hashers.deep.base import DeepHasher, check_second_stage, hash_top_layer
 from hashweave.hashers.deep.examples import Examples, gaussian_embedding
 from hashweave.hashers.deep.network import Autoencoder
 from hashweave.hashers.deep.svm import Classifier

@@ -4,10 +4,7 @@ import numpy as np
 from numpy.random import Generator
 from scipy import sparse
 
-from hashweave._system.batches import (
-    batch_size,
-    spans,
-)
+from hashweave._system.batches import batch_size, spans
 from hashweave.hashers.numerics.kernels import squared_distances
 from hashweave.views import Array, Matrix
 

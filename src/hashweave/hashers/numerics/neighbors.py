@@ -7,11 +7,7 @@ import numpy as np
 from numpy.random import Generator
 from scipy import sparse
 
-from hashweave._system.batches import (
-    BATCH_BYTES,
-    batch_size,
-    spans,
-)
+from hashweave._system.batches import BATCH_BYTES, batch_size, spans
 from hashweave.hashers.numerics.sampling import sample_rows
 from hashweave.hashers.numerics.threads import product
 from hashweave.views import Array, Matrix, squared_norms

@@ -6,11 +6,7 @@ import numpy as np
 from numpy.random import Generator
 from scipy import linalg, sparse
 
-from hashweave._system.batches import (
-    CACHE_ROWS,
-    batch_size,
-    spans,
-)
+from hashweave._system.batches import CACHE_ROWS, batch_size, spans
 from hashweave.hashers.numerics.threads import product
 from hashweave.views import Array, Matrix
 

@@ -4,10 +4,7 @@ import numpy as np
 from numpy.random import Generator
 from scipy import sparse
 
-from hashweave._system.batches import (
-    CACHE_ROWS,
-    spans,
-)
+from hashweave._system.batches import CACHE_ROWS, spans
 from hashweave.encoder.parts import HashFunction
 from hashweave.encoder.steps.anchors import NearestAnchors, SecondLayer
 from hashweave.encoder.steps.common import Linear

@@ -10,9 +10,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from hashweave._system.batches import (
-    spans,
-)
+from hashweave._system.batches import spans
 from hashweave.errors import shown
 from hashweave.tables.readers.header import name_columns
 from hashweave.tables.readers.table import Batch, Table

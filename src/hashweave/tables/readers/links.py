@@ -7,9 +7,7 @@ from itertools import islice
 import numpy as np
 import polars as pl
 
-from hashweave._system.batches import (
-    BATCH_ROWS,
-)
+from hashweave._system.batches import BATCH_ROWS
 from hashweave.errors import shown
 from hashweave.tables.cells.text import id_texts
 from hashweave.tables.readers.dialect import allow_long_cells

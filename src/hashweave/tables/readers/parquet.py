@@ -8,9 +8,7 @@ from typing import Any
 
 import polars as pl
 
-from hashweave._system.batches import (
-    BATCH_BYTES,
-)
+from hashweave._system.batches import BATCH_BYTES
 from hashweave.errors import MissingExtraError, import_extra, shown
 from hashweave.tables.readers.frames import convert, kept_types, typed_batch
 from hashweave.tables.readers.header import name_columns

@@ -12,10 +12,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from hashweave._system.batches import (
-    BATCH_BYTES,
-    BATCH_ROWS,
-)
+from hashweave._system.batches import BATCH_BYTES, BATCH_ROWS
 from hashweave.errors import FileError, HashweaveError, InputError, check_integer
 
 MAX_COLUMNS = 2_000

@@ -6,9 +6,7 @@ from dataclasses import replace
 import numpy as np
 from scipy import linalg
 
-from hashweave._system.batches import (
-    CACHE_ROWS,
-)
+from hashweave._system.batches import CACHE_ROWS
 from hashweave.encoder.steps.base import Step
 from hashweave.encoder.steps.common import Linear, Parallel
 from hashweave.encoder.steps.lattice import LEAST_GAMMA, LatticeKernel

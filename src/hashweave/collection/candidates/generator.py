@@ -11,7 +11,7 @@ from hashweave.tables.records import Records
 from hashweave.views import Array, Mask
 
 STABLE_DEPTH = 100
-"""Every k up to this scores the same rows, so that asking for more hits only adds some."""
+"""Rows are chosen for so many hits at least, so that asking for more only adds some."""
 
 WINDOW, ALL_ROWS = 16, 2**31 - 1
 """The window for free text that only words read, and that for any other query."""

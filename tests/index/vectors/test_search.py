@@ -9,7 +9,7 @@ import pytest
 import hashweave as hw
 from hashweave.index.vectors.depth import N_TRIALS, Depth
 from hashweave.index.vectors.quantiser import VectorQuantiser, sample_size
-from hashweave.index.vectors.segments import VectorSegments
+from hashweave.index.vectors.segments import Effort, VectorSegments
 from tests.index.reference import KERNELS
 from tests.index.vectors.reference import METRICS, assert_same, make_vectors, recall, true_scores
 
@@ -54,6 +54,16 @@ def test_clusters_let_a_query_read_a_small_part():
     before = core.n_visits
     built("l2").search(QUERIES)
     assert 512 * (core.n_visits - before) / len(QUERIES) < len(VECTORS) / 5
+
+
+def test_fewer_probes_are_tried_though_the_first_that_suffice_cost_more_than_all(monkeypatch):
+    def priced(trial, probes):
+        trial.n_visits = min(probes, 100)
+        cost = trial.n_visits + 100 / (probes - 15.5) if probes >= 16 else np.inf
+        return cost, Effort(trial.most, probes, 1.0)
+
+    monkeypatch.setattr("hashweave.index.vectors.depth._Trial._priced", priced)
+    assert 20 < hw.VectorIndex(VECTORS[:500])._state.depth.at_10.probes < 32
 
 
 @pytest.mark.parametrize("metric", METRICS)

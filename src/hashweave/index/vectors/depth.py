@@ -97,7 +97,8 @@ class _Trial:
 
     def cheapest(self) -> Effort:
         """More probes need a smaller margin, until they cost more than the candidates saved."""
-        tried = {math.inf: self._priced(math.inf)}
+        whole = self._priced(math.inf)
+        tried: dict[float, tuple[float, Effort]] = {}
         everything, probes = self.n_visits, 1.0
         while probes < 2**32:
             cost, _ = tried[probes] = self._priced(probes)
@@ -113,7 +114,7 @@ class _Trial:
                     if tried[probes] > min(tried.values()):
                         break
                     probes *= step
-        cost, effort = min(tried.values())
+        cost, effort = min(whole, *tried.values())
         if cost == math.inf:
             return Effort(2 * self.most)
         return effort._replace(candidates=_ROOM * self.most)

@@ -53,23 +53,24 @@ inline uint8_t gather_low_bits(uint64_t bytes) {
     return (bytes & 0x0101010101010101) * 0x0102040810204080 >> 56;
 }
 
-// Up to 64 flags of a byte each, as the bits of a word.
-inline uint64_t pack_flags(const uint8_t* flags, size_t count) {
+// Up to 64 flags of a byte each, as the bits of a word. A flag is set if it has any of `bits`.
+inline uint64_t pack_flags(const uint8_t* flags, size_t count, uint8_t bits = 0xFF) {
     uint64_t word = 0;
     if (count < 64) {
-        for (size_t at = 0; at < count; ++at) word |= uint64_t{flags[at] != 0} << at;
+        for (size_t at = 0; at < count; ++at) word |= uint64_t{(flags[at] & bits) != 0} << at;
         return word;
     }
 #ifdef __SSE2__
     for (size_t at = 0; at < 64; at += 16) {
-        const __m128i some = _mm_loadu_si128(reinterpret_cast<const __m128i*>(flags + at));
+        const __m128i some =
+            _mm_loadu_si128(reinterpret_cast<const __m128i*>(flags + at)) & _mm_set1_epi8(bits);
         word |= uint64_t(_mm_movemask_epi8(_mm_cmpeq_epi8(some, _mm_setzero_si128()))) << at;
     }
     return ~word;
 #else
     constexpr uint64_t kLowSeven = 0x7F7F7F7F7F7F7F7F;
     for (size_t at = 0; at < 64; at += 8) {
-        const uint64_t some = load_word(flags + at);
+        const uint64_t some = load_word(flags + at) & bits * 0x0101010101010101ULL;
         word |= uint64_t{gather_low_bits((((some & kLowSeven) + kLowSeven) | some) >> 7)} << at;
     }
     return word;

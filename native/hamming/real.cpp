@@ -12,11 +12,12 @@ constexpr size_t kGroupSize = 64;
 constexpr size_t kMaxHitsInGroup = 1 << 21;
 
 // With a power of two for a step, small whole numbers stay as they are and every score is exact.
-Weights rounded(const float* values, size_t count) {
+Weights rounded(const RealKernel& kernel, const float* values, size_t count) {
     int exponent;
-    const float fraction = std::frexp(Weights::least_step(values, count, kDigits), &exponent);
+    const float least = Weights::least_step(kernel.sizes(values, count), count, kDigits);
+    const float fraction = std::frexp(least, &exponent);
     const float step = std::ldexp(1.0f, exponent - (fraction == 0.5f));
-    Weights weights(values, count, step, kDigits);
+    Weights weights(kernel, values, count, step, kDigits, Buffer<float>(count).data());
     weights.set_scale(step, 0);
     return weights;
 }
@@ -40,7 +41,7 @@ struct RealScan {
         std::vector<Weights> weights;
         std::vector<Shortlist> lists;
         for (size_t query = 0; query < count; ++query) {
-            weights.push_back(rounded(queries + query * layout.n_bits, layout.n_bits));
+            weights.push_back(rounded(kernel.real, queries + query * layout.n_bits, layout.n_bits));
             lists.emplace_back(Shortlist::Rule{k, k, 0});
         }
         const float base = 0;
@@ -62,11 +63,13 @@ struct RealScan {
                     each.lay_out(plane_step, layout.n_bits + layout.n_levels);
                 }
             }
-            const WeighedColumn planes{block.start + first % kBlockRows / 8, &corrections,
-                                       block.block_step};
+            const uint8_t* const planes = block.start + first % kBlockRows / 8;
+            const uint32_t share = divide_up(layout.n_bits, count), step = plane_step;
             for (size_t query = 0; query < count; ++query) {
-                kernel.real.weigh(planes, weights[query].query(), &base, lists[query].floor(),
-                                  weighed);
+                const Upcoming upcoming{uintptr_t(planes) + block.block_step + query * share * step,
+                                        step, share};
+                kernel.real.weigh({planes, &corrections, upcoming}, weights[query].query(), &base,
+                                  lists[query].floor(), weighed);
                 lists[query].offer(weighed, kept, [&](uint32_t bit) { return first + bit; });
             }
         }
@@ -98,12 +101,8 @@ Ranked search_real(const Store& store, const Kernel& kernel, const float* querie
         for (size_t query = 0; query < count; ++query) {
             Shortlist& list = parts[0][query];
             for (size_t part = 1; part < n_parts; ++part) list.merge(parts[part][query]);
-            std::vector<Rank>& best = list.finish();
-            std::sort(best.begin(), best.end());
-            for (size_t at = 0; at < k; ++at) {
-                found.rows[(first + query) * k + at] = uint32_t(best[at]);
-                found.scores[(first + query) * k + at] = score_of(best[at]);
-            }
+            const size_t at = (first + query) * k;
+            write_best(list.finish(), k, &found.rows[at], &found.scores[at]);
         }
     });
     return found;

@@ -42,18 +42,13 @@ void Scan::add_query(const uint64_t* code, Collector& collector) {
     const uint32_t n_listed = lists_ones ? n_ones : layout.n_bits - n_ones;
     const uint32_t n_planes = divide_up(n_listed, kPlanesAtOnce) * kPlanesAtOnce;
 
-    for (uint32_t level = 0; level < layout.n_levels; ++level)
-        planes_.push_back(layout.n_bits + level);
-    size_t next = planes_.size();
-    planes_.resize(next + n_planes, layout.n_bits + layout.n_levels);
     for (size_t word = 0; word < layout.code_words; ++word) {
-        uint64_t bits = lists_ones ? code[word] : ~code[word] & low_bits(layout.n_bits - 64 * word);
-        for (; bits; bits &= bits - 1) {
-            planes_[next++] = 64 * word + lowest_bit(bits);
-        }
+        listed_.push_back(lists_ones ? code[word]
+                                     : ~code[word] & low_bits(layout.n_bits - 64 * word));
     }
+    n_offsets_ += layout.n_levels + n_planes;
     targets_.push_back({&collector, lists_ones, n_listed});
-    queries_.push_back({nullptr, n_planes, {}, {}});
+    queries_.push_back({nullptr, n_planes, 0, {}, {}});
 }
 
 void Scan::set_bound(size_t query) {
@@ -121,14 +116,50 @@ void report(Scan& scan, size_t query, const Passed& passed) {
     if (collector.limit() != limit) scan.set_bound(query);
 }
 
+// Follow every other query by the one of the next `reach` that shares the most planes with it.
+void Scan::pair_up(size_t reach) {
+    const size_t n_words = store_.layout().code_words, count = queries_.size();
+    for (size_t second = 1; second + 1 < count; second += 2) {
+        uint64_t* const place = &listed_[second * n_words];
+        uint64_t best = 0;
+        for (size_t at = 0; at < std::min(reach, count - second); ++at) {
+            uint64_t n_shared = 0;
+            for (size_t word = 0; word < n_words; ++word) {
+                n_shared += popcount((place - n_words)[word] & place[at * n_words + word]);
+            }
+            best = std::max(best, n_shared << 32 | at);
+        }
+        const size_t at = uint32_t(best);
+        if (!at) continue;
+        std::swap_ranges(place, place + n_words, place + at * n_words);
+        std::swap(targets_[second], targets_[second + at]);
+        std::swap(queries_[second], queries_[second + at]);
+    }
+}
+
 void Scan::set_plane_step(size_t step) {
+    const Layout& layout = store_.layout();
+    const size_t n_words = layout.code_words;
     plane_step_ = step;
-    offsets_.resize(planes_.size());
-    for (size_t at = 0; at < planes_.size(); ++at) offsets_[at] = planes_[at] * step;
-    const uint32_t* offsets = offsets_.data();
-    for (SlicedQuery& query : queries_) {
-        query.planes = offsets;
-        offsets += store_.layout().n_levels + query.n_planes;
+    offsets_.resize(n_offsets_ + kCacheLine / 4);
+    uint32_t* next = offsets_.data();
+    for (size_t number = 0; number < queries_.size(); ++number) {
+        SlicedQuery& query = queries_[number];
+        query.planes = next;
+        for (uint32_t level = 0; level < layout.n_levels; ++level) {
+            *next++ = (layout.n_bits + level) * step;
+        }
+        const uint64_t* const own = &listed_[number * n_words];
+        const uint64_t* const other = &listed_[std::min(number ^ 1, queries_.size() - 1) * n_words];
+        const auto list = [&](uint64_t flip, uint32_t* to) {
+            uint64_t words[kMaxBits / 64];
+            for (size_t at = 0; at < n_words; ++at) words[at] = own[at] & (other[at] ^ flip);
+            return kernel_.real.list(words, n_words, step, to);
+        };
+        uint32_t* const rest = list(0, next);
+        query.n_shared = (rest - next) / kPlanesAtOnce * kPlanesAtOnce;
+        next += query.n_planes;
+        std::fill(list(~0ULL, rest), next, (layout.n_bits + layout.n_levels) * step);
     }
 }
 
@@ -162,6 +193,8 @@ void Scan::run(size_t begin, size_t end, Job& job, size_t stride) {
     if (queries_.empty() || begin >= end) return;
     begin_ = begin;
     end_ = end;
+    // To look at a query takes a small part of what the right partner saves on one block.
+    if (!plane_step_) pair_up((end - begin) / stride / kBlockRows);
     for (size_t query = 0; query < queries_.size(); ++query) set_bound(query);
 
     const Layout& layout = store_.layout();

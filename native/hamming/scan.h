@@ -36,6 +36,7 @@ class Scan {
     };
 
     void set_bound(size_t query);
+    void pair_up(size_t reach);
     void set_plane_step(size_t step);
     Span loosened(const Span& span);
     void aim_prefetch(size_t block, Tile& tile) const;
@@ -47,8 +48,9 @@ class Scan {
     size_t begin_ = 0, end_ = 0;
     std::vector<Target> targets_;
     std::vector<SlicedQuery> queries_;
-    std::vector<uint32_t> planes_;   // the lists of all queries
-    std::vector<uint32_t> offsets_;  // the same in bytes, for planes that lie plane_step_ apart
+    std::vector<uint64_t> listed_;   // a bit for each plane, in `code_words` for each query
+    std::vector<uint32_t> offsets_;  // the lists of all queries, for planes `plane_step_` apart
+    size_t n_offsets_ = 0;
 
     Buffer<uint8_t> copy_;
     size_t plane_step_ = 0;

@@ -34,6 +34,15 @@ void select_best(Rank* ranks, size_t count, size_t k) {
     std::nth_element(low, wanted, high);
 }
 
+void write_best(std::vector<Rank>& ranks, size_t k, int64_t* rows, float* scores) {
+    if (k < ranks.size()) select_best(ranks.data(), ranks.size(), k);
+    std::sort(ranks.begin(), ranks.begin() + k);
+    for (size_t at = 0; at < k; ++at) {
+        rows[at] = uint32_t(ranks[at]);
+        scores[at] = score_of(ranks[at]);
+    }
+}
+
 Ranked Ranked::with_room(size_t n_queries, size_t k) {
     require_memory(size_t(std::min(k * (12.0 * n_queries + 16), 1e18)));
     return {k, Buffer<int64_t>(n_queries * k), Buffer<float>(n_queries * k)};

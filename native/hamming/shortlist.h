@@ -32,6 +32,9 @@ inline float score_of(Rank rank) {
 // Move the best `k` of `count` different ranks to the front, with the worst of them last.
 void select_best(Rank* ranks, size_t count, size_t k);
 
+// Write the best `k` in order.
+void write_best(std::vector<Rank>& ranks, size_t k, int64_t* rows, float* scores);
+
 // `k` rows for each query, best first.
 struct Ranked {
     size_t k;

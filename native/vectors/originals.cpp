@@ -28,17 +28,22 @@ const float* Originals::checked(size_t row) const {
     return vector;
 }
 
-void Originals::rescore(const float* query, Rank* ranks, size_t count, Job& job) const {
-    // Every row is a miss in the caches, so some kilobytes of them are kept on their way.
-    const size_t n_bytes = 4 * (width_ + 1), n_ahead = 1 + 6000 / n_bytes;
+void Originals::rescore(const float* query, Rank* ranks, size_t count, Job& job,
+                        const std::vector<Rank>& next) const {
+    // Every row is a miss in the caches, so some kilobytes of them are kept on their way. Their two
+    // ends go earlier still, to find their pages.
+    const size_t n_bytes = 4 * width_, n_ahead = 1 + 8000 / n_bytes, end = count + next.size();
+    const auto fetch = [&](size_t at, size_t step) {
+        const float* const vector =
+            find(uint32_t(at < count ? ranks[at] : next[at - count])).vector;
+        const auto* const bytes = reinterpret_cast<const uint8_t*>(vector);
+        for (size_t byte = 0; byte < n_bytes; byte += step) prefetch(bytes + byte);
+        prefetch(bytes + n_bytes);
+    };
     const float length = std::sqrt(kernel_.products(query, query, width_).with_self);
-    for (size_t at = 0, fetched = 0; at < count; ++at) {
-        for (; fetched < std::min(count, at + n_ahead); ++fetched) {
-            const auto start = reinterpret_cast<uintptr_t>(find(uint32_t(ranks[fetched])).vector);
-            for (auto line = start & -kCacheLine; line < start + n_bytes; line += kCacheLine) {
-                prefetch_early(reinterpret_cast<const void*>(line));
-            }
-        }
+    for (size_t at = 0, found = 0, fetched = 0; at < count; ++at) {
+        while (found < std::min(end, at + n_ahead + 6)) fetch(found++, n_bytes);
+        while (fetched < std::min(end, at + n_ahead)) fetch(fetched++, kCacheLine);
         const uint32_t row = uint32_t(ranks[at]);
         const float* const vector = checked(row);
         float merit;

@@ -26,8 +26,9 @@ class Originals {
     size_t n_rows() const { return ends_.empty() ? 0 : ends_.back(); }
 
     // Give each rank its row's true merit: its cosine, its inner product, or minus its distance.
-    // Throws DamagedVector.
-    void rescore(const float* query, Rank* ranks, size_t count, Job& job) const;
+    // The first rows of `next` are prefetched. Throws DamagedVector.
+    void rescore(const float* query, Rank* ranks, size_t count, Job& job,
+                 const std::vector<Rank>& next = {}) const;
 
     // Copy a row's vector, with its seal or without. Throws DamagedVector.
     void read(size_t row, bool sealed, float* vector) const;

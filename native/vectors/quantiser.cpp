@@ -33,15 +33,11 @@ Quantiser::Quantiser(Metric metric, std::vector<float> origin, std::vector<std::
 }
 
 void Quantiser::rotate(float* point, float* scratch) const {
-    const size_t size = size_t{1} << (bit_width(n_bits_) - 1);
-    for (size_t first = 0; first < places_.size(); first += n_bits_) {
-        std::copy_n(point, n_bits_, scratch);
-        for (size_t at = 0; at < n_bits_; ++at) {
-            point[at] = scratch[places_[first + at]] * signs_[first + at];
-        }
-        kernel_.real.hadamard(point, scratch, size);
-        if (size < n_bits_) kernel_.real.hadamard(point + n_bits_ - size, scratch, size);
+    float *from = point, *to = scratch;
+    for (size_t first = 0; first < places_.size(); first += n_bits_, std::swap(from, to)) {
+        kernel_.real.turn(from, &places_[first], &signs_[first], n_bits_, to);
     }
+    if (from != point) std::copy_n(from, n_bits_, point);
 }
 
 void Quantiser::place(const float* vectors, size_t count, bool as_unit, bool moved,

@@ -158,12 +158,12 @@ Router::Home Router::route(uint32_t query, const float* bases, float square, dou
 
     list(true);
     take(1, waves[0]);
-    take(divide_up(n_listed, 8), waves[1]);
-    take(n_listed, waves[2]);
+    take(divide_up(n_listed, 8), waves[0]);
+    take(n_listed, waves[1]);
     const size_t wanted = std::max(n_read, least_rows);
     if (n_eligible < wanted) list(false);
     while (n_eligible < wanted && n_taken < n_listed) {
-        take(std::min(n_listed, n_taken + n_taken / 2 + 1), waves[2]);
+        take(std::min(n_listed, n_taken + n_taken / 2 + 1), waves[1]);
     }
     return {home, float(strange)};
 }

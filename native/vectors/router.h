@@ -39,8 +39,8 @@ struct Visit {
 };
 
 // The most promising partitions are read first, so that few rows of the others reach the floor of a
-// shortlist. So visits come in waves: to the best partition, to the next few, and to the rest.
-using Waves = std::array<std::vector<Visit>, 3>;
+// shortlist. So visits come in waves: to the best few partitions, and to the rest.
+using Waves = std::array<std::vector<Visit>, 2>;
 
 // Routes the queries of one thread.
 class Router {

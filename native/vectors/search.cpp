@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <numeric>
+#include <utility>
 
 #include "hamming/weights.h"
 
@@ -9,6 +10,7 @@ namespace hashweave {
 namespace {
 
 constexpr size_t kBatchSize = 256;
+constexpr size_t kPointsAtOnce = 32;  // so that they stay in the cache
 constexpr size_t kMaxHitsInBatch = 1 << 21;
 
 // The step to which a query is rounded, in deviations of its offset from the nearest centre. The
@@ -41,16 +43,19 @@ struct Query {
     Weights weights;
 };
 
-// The weights of a point that lies `offset` from its nearest centre.
-Weights rounded(const Quantiser& quantiser, const float* point, float offset, bool is_fine) {
+// The weights of a point that lies `offset` from its nearest centre. `whole` is room for another.
+Weights rounded(const Quantiser& quantiser, const float* point, float offset, bool is_fine,
+                float* whole) {
+    const RealKernel& kernel = quantiser.kernel().real;
     const size_t n_bits = quantiser.n_bits();
+    const Sizes sizes = kernel.sizes(point, n_bits);
     const float wanted = (is_fine ? kFineStep : kCoarseStep) * offset / std::sqrt(float(n_bits));
-    const float step = std::max(wanted, Weights::least_step(point, n_bits, kMaxDigits));
-    const float needed = std::max(Weights::largest(point, n_bits) / step - kOverflow, 2.0f);
-    Weights weights(point, n_bits, step, std::min(bit_width(uint32_t(needed) + 1), kMaxDigits));
+    const float step = std::max(wanted, Weights::least_step(sizes, n_bits, kMaxDigits));
+    const float needed = std::max(sizes.largest / step - kOverflow, 2.0f);
+    const uint32_t n_digits = std::min(bit_width(uint32_t(needed) + 1), kMaxDigits);
+    Weights weights(kernel, point, n_bits, step, n_digits, whole);
     // The unit at which the rounded point's product with the point is right.
-    const std::vector<float> whole(weights.whole().begin(), weights.whole().end());
-    const auto [product, square] = quantiser.kernel().real.products(whole.data(), point, n_bits);
+    const auto [product, square] = kernel.products(whole, point, n_bits);
     weights.set_scale(product > 0 ? square / product : 0, is_fine ? 0 : kDoubt * offset);
     weights.lay_out(kColumnBytes, n_bits);
     return weights;
@@ -61,19 +66,24 @@ class Batch {
   public:
     Batch(const Quantiser& quantiser, const Atlas& atlas, const Question& question, bool is_fine)
         : atlas_(atlas),
+          n_bits_(quantiser.n_bits()),
           kernel_(quantiser.kernel().real),
           router_(atlas, question.flags.data),
           bases_(question.n_queries * quantiser.centres().line()) {
         const size_t count = question.n_queries, n_bits = quantiser.n_bits();
         const Effort effort = question.effort;
-        const Buffer<float> points(count * n_bits);
-        quantiser.place_queries(question.queries, count, points.data());
-        quantiser.score_centres(points.data(), count, bases_.data());
+        const Buffer<float> points(std::min(count, kPointsAtOnce) * n_bits), whole(n_bits);
         queries.reserve(count);
         lists.reserve(count);
         for (uint32_t number = 0; number < count; ++number) {
-            const float* const point = &points[number * n_bits];
-            const float* const bases = &bases_[number * quantiser.centres().line()];
+            const float* const vector = question.queries + number * quantiser.width();
+            float* const point = &points[number % kPointsAtOnce * n_bits];
+            float* const bases = &bases_[number * quantiser.centres().line()];
+            if (number % kPointsAtOnce == 0) {
+                const size_t some = std::min(kPointsAtOnce, count - number);
+                quantiser.place_queries(vector, some, point);
+                quantiser.score_centres(point, some, bases);
+            }
             const float square = square_of(quantiser, point, n_bits);
             const auto [home, strangeness] =
                 router_.route(number, bases, square, effort.probes, effort.n_candidates, waves_);
@@ -83,8 +93,8 @@ class Batch {
                               : kernel_.squared_distance(point, quantiser.centres()[home], n_bits));
             const float scale = atlas.partitions[home].scale;
             const float unit = std::max(offset * scale * std::pow(strangeness, kWidening), 1e-37f);
-            queries.push_back({question.queries + number * quantiser.width(), bases, square, unit,
-                               rounded(quantiser, point, offset, is_fine)});
+            queries.push_back({vector, bases, square, unit,
+                               rounded(quantiser, point, offset, is_fine, whole.data())});
             lists.emplace_back(
                 Shortlist::Rule{question.k, effort.n_candidates, effort.margin * unit});
         }
@@ -92,17 +102,17 @@ class Batch {
 
     // Fill the lists, and return the number of visits.
     size_t scan(Job& job, double nanoseconds_a_visit) {
-        size_t n_visits = 0;
-        for (std::vector<Visit>& visits : waves_) {
-            n_visits += visits.size();
-            if (queries.size() > 1) {
-                sort_by_column(visits);
-                visit(visits.data(), visits.size(), lists.data(), job);
-            } else {
-                visit_in_threads(visits, job.threads_for(nanoseconds_a_visit * visits.size()), job);
-            }
+        auto& [visits, later] = waves_;
+        if (queries.size() > 1) {
+            for (std::vector<Visit>& wave : waves_) sort_by_column(wave);
         }
-        return n_visits;
+        visits.insert(visits.end(), later.begin(), later.end());
+        if (queries.size() > 1) {
+            visit(visits.data(), visits.size(), lists.data(), job);
+        } else {
+            visit_in_threads(visits, job.threads_for(nanoseconds_a_visit * visits.size()), job);
+        }
+        return visits.size();
     }
 
     std::vector<Query> queries;
@@ -131,44 +141,39 @@ class Batch {
 
     void visit(const Visit* visits, size_t count, Shortlist* targets, Job& job) const {
         Weighed weighed;
-        for (size_t at = 0, next = 0; at < count; ++at) {
-            const auto [number, query] = visits[at];
-            while (next + 1 < count && (next < at || visits[next].column == number)) ++next;
+        const size_t n_lines = column_bytes(n_bits_) / kCacheLine;
+        for (size_t at = 0, end = 0; at < count;) {
+            const uint32_t number = visits[at].column;
+            while (end < count && visits[end].column == number) ++end;
+            // The visits to a column share out the prefetching of the next.
+            const uint32_t share = end < count ? divide_up(n_lines, end - at) : 0;
+            const Atlas::Column& coming = atlas_.columns[visits[end < count ? end : at].column];
             const uint8_t* const planes = atlas_.columns[number].planes;
             const ColumnTail& tail = *atlas_.columns[number].tail;
-            const Atlas::Column& coming = atlas_.columns[visits[next].column];
-            prefetch(coming.tail->held);
-            for (size_t group : {0, 16}) prefetch(coming.tail->corrections.partitions + group);
-            kernel_.weigh({planes, &tail.corrections, uintptr_t(coming.planes) - uintptr_t(planes)},
-                          queries[query].weights.query(), queries[query].bases,
-                          targets[query].floor(), weighed);
-            targets[query].offer(weighed, router_.kept(number),
-                                 [&](uint32_t bit) { return tail.rows[bit]; });
-            if (at % 4096 == 4095) job.poll();
+            for (auto next = uintptr_t(coming.planes); at < end; ++at, next += share * kCacheLine) {
+                const uint32_t query = visits[at].query;
+                kernel_.weigh({planes, &tail.corrections, {next, kCacheLine, share}},
+                              queries[query].weights.query(), queries[query].bases,
+                              targets[query].floor(), weighed);
+                targets[query].offer(weighed, router_.kept(number),
+                                     [&](uint32_t bit) { return tail.rows[bit]; });
+                if (at % 4096 == 4095) job.poll();
+            }
         }
     }
 
     const Atlas& atlas_;
+    const size_t n_bits_;
     const RealKernel& kernel_;
     Router router_;
     const Buffer<float> bases_;
     Waves waves_;
 };
 
-// Write the best `k` in order, with each merit turned into a score.
-template <class Score>
-void write_best(std::vector<Rank>& ranks, size_t k, int64_t* rows, float* scores, Score score) {
-    if (k < ranks.size()) select_best(ranks.data(), ranks.size(), k);
-    std::sort(ranks.begin(), ranks.begin() + k);
-    for (size_t at = 0; at < k; ++at) {
-        rows[at] = uint32_t(ranks[at]);
-        scores[at] = score(score_of(ranks[at]));
-    }
-}
-
 }  // namespace
 
-// `finish(query, candidates, count, rows, scores)` writes one query's line of the result.
+// `finish(query, candidates, next, count, rows, scores)` writes one query's line of the result.
+// `next` has the candidates of the query after it.
 template <class Finish>
 Ranked Searcher::answer(Question question, size_t n_wanted, bool is_fine, Job& job,
                         const Finish& finish) const {
@@ -193,10 +198,12 @@ Ranked Searcher::answer(Question question, size_t n_wanted, bool is_fine, Job& j
         some.n_queries = n_queries * (number + 1) / n_batches - first;
         Batch batch(quantiser_, atlas_, some, is_fine);
         n_visits_ += batch.scan(job, n_threads > 1 ? 0 : 3 * visit);
+        std::vector<Rank> ranks, next = std::move(batch.lists[0].finish());
         for (size_t query = 0, at = first * found.k; query < some.n_queries;
              ++query, at += found.k) {
-            finish(batch.queries[query], batch.lists[query].finish(), found.k, &found.rows[at],
-                   &found.scores[at]);
+            ranks = std::exchange(next, {});
+            if (query + 1 < some.n_queries) next = std::move(batch.lists[query + 1].finish());
+            finish(batch.queries[query], ranks, next, found.k, &found.rows[at], &found.scores[at]);
             job.poll();
         }
     });
@@ -205,21 +212,22 @@ Ranked Searcher::answer(Question question, size_t n_wanted, bool is_fine, Job& j
 
 Ranked Searcher::rerank(const Question& question, const Originals& originals, Job& job) const {
     const bool is_distance = quantiser_.metric() == Metric::kEuclidean;
-    const auto finish = [&](const Query& query, std::vector<Rank>& ranks, size_t k, int64_t* rows,
-                            float* scores) {
-        originals.rescore(query.vector, ranks.data(), ranks.size(), job);
-        write_best(ranks, k, rows, scores,
-                   [&](float merit) { return is_distance ? std::abs(merit) : merit; });
+    const auto finish = [&](const Query& query, std::vector<Rank>& ranks, const auto& next,
+                            size_t k, int64_t* rows, float* scores) {
+        originals.rescore(query.vector, ranks.data(), ranks.size(), job, next);
+        write_best(ranks, k, rows, scores);
+        for (size_t at = 0; at < k && is_distance; ++at) scores[at] = std::abs(scores[at]);
     };
     return answer(question, question.k, false, job, finish);
 }
 
 Ranked Searcher::estimate(const Question& question, Job& job) const {
     const Metric metric = quantiser_.metric();
-    const auto finish = [&](const Query& query, std::vector<Rank>& ranks, size_t k, int64_t* rows,
-                            float* scores) {
+    const auto finish = [&](const Query& query, std::vector<Rank>& ranks, const auto&, size_t k,
+                            int64_t* rows, float* scores) {
         const float length = std::sqrt(square_of(quantiser_, query.vector, quantiser_.width()));
-        write_best(ranks, k, rows, scores, [&](float merit) {
+        write_best(ranks, k, rows, scores);
+        std::transform(scores, scores + k, scores, [&](float merit) {
             if (metric == Metric::kInnerProduct) return merit * length;
             const float square = std::max(query.square - 2 * merit, 0.0f);
             return metric == Metric::kCosine ? std::max(1 - square / 2, -1.0f) : std::sqrt(square);
@@ -231,7 +239,7 @@ Ranked Searcher::estimate(const Question& question, Job& job) const {
 }
 
 Ranked Searcher::propose(const Question& question, Job& job) const {
-    const auto finish = [&](const Query& query, std::vector<Rank>& ranks, size_t room,
+    const auto finish = [&](const Query& query, std::vector<Rank>& ranks, const auto&, size_t room,
                             int64_t* rows, float* lags) {
         const size_t count = ranks.size(), k = std::min(std::max(question.k, kLeastK), count);
         std::sort(ranks.begin(), ranks.end());

@@ -17,6 +17,7 @@ constexpr uint32_t kPlanesAtOnce = 8;
 struct SlicedQuery {
     const uint32_t* planes;  // byte offsets: the levels of Z, and then the listed planes
     uint32_t n_planes;       // of those listed
+    uint32_t n_shared;       // the first of those, which queries 2 i and 2 i + 1 have in common
     // Each of these is all zeros or all ones. `addend` holds the bits of ~bound and then whether
     // to invert the outcome; `change` says where `addend` differs from its next item.
     uint32_t addend[kMaxLevels + 1];
@@ -72,6 +73,7 @@ struct WeightedQuery {
     const uint32_t* planes;  // byte offsets
     uint32_t n_digits;
     uint32_t n_levels;  // that hold any S, with its sign
+    uint32_t n_groups;  // of 32 planes, in all the lists
     uint32_t counts[kMaxDigits][2];
     float gain, offset;
 };
@@ -83,10 +85,16 @@ struct Corrections {
     uint32_t partitions[kGroups];
 };
 
+// Lines to prefetch. The address is an integer, since it can lie past the end.
+struct Upcoming {
+    uintptr_t start;
+    uint32_t step, n_lines;
+};
+
 struct WeighedColumn {
     const uint8_t* planes;
     const Corrections* corrections;
-    uintptr_t ahead;  // what to add to an address for the same part of the next column, to prefetch
+    Upcoming upcoming;
 };
 
 struct Weighed {
@@ -102,6 +110,16 @@ struct Products {
     float with_query, with_self;
 };
 
+struct Sizes {
+    float largest;
+    double total;
+};
+
+// Of some whole numbers: the sum of all sizes, that of the negative ones, and the sizes' union.
+struct Rounded {
+    int sizes, negative, digits;
+};
+
 // All of these add in one fixed order, so every instruction set gives the same bits.
 struct RealKernel {
     void (*weigh)(const WeighedColumn& column, const WeightedQuery& query, const float* bases,
@@ -111,8 +129,20 @@ struct RealKernel {
     void (*multiply)(const uint32_t* strips, size_t n_strips, const float* points, size_t n_points,
                      size_t width, float* products);
 
-    // The orthonormal Hadamard transform of `size` values, a power of two from 64 up.
-    void (*hadamard)(float* values, float* scratch, size_t size);
+    // One round of a rotation: a shuffle with changes of sign, and then the orthonormal Hadamard
+    // transforms of both ends. `count` is at least 64.
+    void (*turn)(const float* from, const uint32_t* places, const float* signs, size_t count,
+                 float* to);
+
+    Sizes (*sizes)(const float* values, size_t count);
+
+    // Round the values times `factor` to whole numbers no larger than `most`. Each one's size also
+    // goes to the array for its sign, and a zero to the other.
+    Rounded (*round)(const float* values, size_t count, float factor, int most, float* whole,
+                     uint8_t* positive, uint8_t* negative);
+
+    // Write `step` times the place of each 1-bit, and return the end. A line after that is spoilt.
+    uint32_t* (*list)(const uint64_t* words, size_t n_words, uint32_t step, uint32_t* offsets);
 
     Products (*products)(const float* query, const float* row, size_t width);
     float (*squared_distance)(const float* query, const float* row, size_t width);

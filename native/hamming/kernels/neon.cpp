@@ -22,6 +22,7 @@ struct Neon {
     static Neon majority(Neon a, Neon b, Neon c) {
         return {vbslq_u8((b ^ c).bits, a.bits, b.bits)};
     }
+    static Neon carry(Neon a, Neon b, Neon c, Neon) { return majority(a, b, c); }
 };
 
 }  // namespace

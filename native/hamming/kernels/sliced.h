@@ -2,7 +2,10 @@
 //
 // A register holds one bit of many rows, so a number is a stack of registers and adding is done
 // with logic gates. A register type `R` has load, store, fill, any and the operators & | ^. It also
-// has either and_not, or (where R::kThreeInputs) parity and majority.
+// has either and_not, or (where R::kThreeInputs) parity, majority and carry, which is the
+// majority of three bits whose parity is known.
+//
+// No local variable that holds registers is const, for GCC would then store it to the stack too.
 #pragma once
 
 #include "hamming/kernels/kernel.h"
@@ -41,6 +44,9 @@ struct Twice {
     static HASHWEAVE_INLINE Twice parity(Twice a, Twice b, Twice c) {
         return {R::parity(a.low, b.low, c.low), R::parity(a.high, b.high, c.high)};
     }
+    static HASHWEAVE_INLINE Twice carry(Twice a, Twice b, Twice c, Twice sum) {
+        return {R::carry(a.low, b.low, c.low, sum.low), R::carry(a.high, b.high, c.high, sum.high)};
+    }
     static HASHWEAVE_INLINE Twice majority(Twice a, Twice b, Twice c) {
         return {R::majority(a.low, b.low, c.low), R::majority(a.high, b.high, c.high)};
     }
@@ -61,10 +67,10 @@ struct Pair {
 // Add a pair to `sum`, and return the carry.
 template <class R>
 HASHWEAVE_INLINE R add(R& sum, Pair<R> pair) {
-    const R before = sum;
+    R before = sum;
     if constexpr (R::kThreeInputs) {
         sum = R::parity(before, pair.first, pair.second);
-        return R::majority(before, pair.first, pair.second);
+        return R::carry(before, pair.first, pair.second, sum);
     } else {
         sum = before ^ pair.second;
         return before ^ (pair.first ^ before).and_not(pair.second);
@@ -75,12 +81,14 @@ HASHWEAVE_INLINE R add(R& sum, Pair<R> pair) {
 template <class R>
 HASHWEAVE_INLINE Pair<R> add(R& sum, Pair<R> a, Pair<R> b) {
     if constexpr (R::kThreeInputs) {
-        const R carry = add(sum, a);
-        return {carry, add(sum, b)};
+        // Three are added apart from `sum`, which so waits for one adder and not for two.
+        R three = b.first;
+        R first = add(three, a), second = add(sum, Pair<R>{three, b.second});
+        return {first, second};
     } else {
-        const R between = sum ^ a.second;
-        const R first = (a.first ^ sum) | a.second;              // the first carry ^ between
-        const R second = (b.first ^ between).and_not(b.second);  // the second carry ^ between
+        R between = sum ^ a.second;
+        R first = (a.first ^ sum) | a.second;              // the first carry ^ between
+        R second = (b.first ^ between).and_not(b.second);  // the second carry ^ between
         sum = between ^ b.second;
         return {first ^ between, first ^ second};
     }
@@ -95,6 +103,9 @@ struct Column {
     HASHWEAVE_INLINE Column(const Span& span, size_t at)
         : start(span.start + at / kPlaneBytes * span.block_step + at % kPlaneBytes),
           ahead(reinterpret_cast<uintptr_t>(start) + 2 * span.block_step) {}
+
+    // `add_planes` calls this before each group of 32.
+    HASHWEAVE_INLINE void fetch() const {}
 
     HASHWEAVE_INLINE R read(size_t offset) const {
         if constexpr (kStreamed) prefetch(reinterpret_cast<const void*>(ahead + offset));
@@ -131,21 +142,23 @@ struct Counter {
     template <uint32_t kDepth, class Planes>
     HASHWEAVE_INLINE Pair<R> add_tree(const Planes& column, const uint32_t* planes) {
         if constexpr (kDepth == 1) {
-            return Pair<R>::of(column.read(planes[0]), column.read(planes[1]));
+            uint64_t both;  // in one load, for each load of an offset takes the turn of a plane's
+            HASHWEAVE_COPY(&both, planes, sizeof both);
+            return Pair<R>::of(column.read(uint32_t(both)), column.read(both >> 32));
         } else {
-            const Pair<R> a = add_tree<kDepth - 1>(column, planes);
-            const Pair<R> b = add_tree<kDepth - 1>(column, planes + (1 << (kDepth - 1)));
+            Pair<R> a = add_tree<kDepth - 1>(column, planes);
+            Pair<R> b = add_tree<kDepth - 1>(column, planes + (1 << (kDepth - 1)));
             return add(levels[kDepth - 1], a, b);
         }
     }
 
     template <uint32_t kDepth, class Planes>
     HASHWEAVE_INLINE void add_group(const Planes& column, const uint32_t* planes) {
-        const Pair<R> carries = add_tree<kDepth>(column, planes);
+        Pair<R> carries = add_tree<kDepth>(column, planes);
         R carry = add(levels[kDepth], carries);
 #pragma GCC unroll 16
         for (uint32_t level = kDepth + 1; level < kLevels; ++level) {
-            const R next = levels[level] & carry;
+            R next = levels[level] & carry;
             levels[level] = levels[level] ^ carry;
             carry = next;
         }
@@ -156,7 +169,10 @@ struct Counter {
     HASHWEAVE_INLINE void add_planes(const Planes& column, const uint32_t* planes, uint32_t count) {
         static_assert(kPlanesAtOnce == 8);
         if constexpr (kLevels >= 7) {
-            for (; count >= 32; count -= 32, planes += 32) add_group<5>(column, planes);
+            for (; count >= 32; count -= 32, planes += 32) {
+                column.fetch();
+                add_group<5>(column, planes);
+            }
         }
         if constexpr (kLevels >= 5) {
             if (count & 16) {
@@ -202,23 +218,34 @@ HASHWEAVE_INLINE void report_column(const Counter<R, kLevels>& counter, const Ti
     report(scan, number, {tile.first_row + 8 * at, R::kBytes / 8, rows, levels});
 }
 
+// Queries go in twos, and the planes that both list are added once. That spares a quarter or more.
 template <class R, uint32_t kLevels>
 __attribute__((noinline)) void scan_cached(const Tile tile, const SlicedQuery* queries,
                                            size_t n_queries, Scan& scan) {
     const size_t n_bytes = tile.span.n_blocks * kPlaneBytes;
-    const size_t share = tile.n_upcoming / (n_queries * n_bytes / R::kBytes);
+    const size_t share = tile.n_upcoming / ((n_queries + 1) / 2 * n_bytes / R::kBytes);
     size_t prefetched = 0, due = 0;
-    for (size_t number = 0; number < n_queries; ++number) {
-        const SlicedQuery& query = queries[number];
+    for (size_t first = 0; first < n_queries; first += 2) {
+        const size_t end = first + 1 < n_queries ? first + 2 : n_queries;
+        const uint32_t n_shared = queries[first].n_shared;
         for (size_t at = 0; at < n_bytes; at += R::kBytes) {
             for (due += share; prefetched < due; prefetched += kCacheLine) {
                 prefetch_early(tile.upcoming + prefetched);
             }
             const Column<R, false> column(tile.span, at);
             Counter<R, kLevels> counter;
-            counter.start(column, query);
-            counter.add_planes(column, query.planes + kLevels, query.n_planes);
-            report_column(counter, tile, at, query, number, scan);
+            counter.start(column, queries[first]);
+            counter.add_planes(column, queries[first].planes + kLevels, n_shared);
+            alignas(kCacheLine) uint64_t shared[kLevels * R::kBytes / 8];
+            counter.store(shared);
+#pragma GCC unroll 1
+            for (size_t number = first; number < end; ++number) {
+                const SlicedQuery& query = queries[number];
+                counter.load(shared);
+                counter.add_planes(column, query.planes + kLevels + n_shared,
+                                   query.n_planes - n_shared);
+                report_column(counter, tile, at, query, number, scan);
+            }
         }
     }
 }
@@ -253,18 +280,18 @@ __attribute__((noinline)) void scan_streamed(const Tile tile, const SlicedQuery&
     }
 }
 
-// Streaming prefetches one line for each read, so its register should be no wider than a line.
-template <class R, class Streamed = R, uint32_t kLevels = kMinLevels>
+// Streaming prefetches one line for each read, so a register should be no wider than a line.
+template <class R, uint32_t kLevels = kMinLevels>
 void scan_tile(const Layout& layout, const Tile& tile, const SlicedQuery* queries, size_t n_queries,
                Scan& scan) {
     if constexpr (kLevels < kMaxLevels) {
         if (layout.n_levels > kLevels) {
-            return scan_tile<R, Streamed, kLevels + 1>(layout, tile, queries, n_queries, scan);
+            return scan_tile<R, kLevels + 1>(layout, tile, queries, n_queries, scan);
         }
     }
     if (!tile.is_streamed) return scan_cached<R, kLevels>(tile, queries, n_queries, scan);
     for (size_t number = 0; number < n_queries; ++number) {
-        scan_streamed<Streamed, kLevels>(tile, queries[number], number, scan);
+        scan_streamed<R, kLevels>(tile, queries[number], number, scan);
     }
 }
 

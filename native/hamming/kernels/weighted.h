@@ -6,18 +6,22 @@
 namespace hashweave {
 namespace {
 
-HASHWEAVE_INLINE void prefetch_address(uintptr_t address) {
-    prefetch_early(reinterpret_cast<const void*>(address));
-}
-
+// The planes of a column. Before each group of them, some upcoming lines are sent for.
 template <class R>
 struct Planes {
     const uint8_t* start;
-    uintptr_t next;
+    Upcoming& upcoming;
+    uint32_t n_at_once;
 
-    HASHWEAVE_INLINE R read(size_t offset) const {
-        prefetch_address(next + offset);
-        return R::load(start + offset);
+    HASHWEAVE_INLINE R read(size_t offset) const { return R::load(start + offset); }
+
+    HASHWEAVE_INLINE void fetch() const {
+        const uint32_t count = upcoming.n_lines < n_at_once ? upcoming.n_lines : n_at_once;
+        upcoming.n_lines -= count;
+#pragma GCC unroll 4
+        for (uint32_t line = 0; line < count; ++line, upcoming.start += upcoming.step) {
+            prefetch_early(reinterpret_cast<const void*>(upcoming.start));
+        }
     }
 };
 
@@ -27,10 +31,14 @@ struct Planes {
 template <class R, uint32_t kLevels>
 HASHWEAVE_INLINE void sum_planes(const WeighedColumn& column, const WeightedQuery& query,
                                  uint64_t (*sums)[kColumnWords]) {
+    Upcoming upcoming = column.upcoming;
+    const uint32_t n_at_once =
+        upcoming.n_lines / (query.n_groups * kColumnBytes / R::kBytes + 1) + 1;
     for (size_t at = 0; at < kColumnBytes; at += R::kBytes) {
-        const Planes<R> some{column.planes + at, uintptr_t(column.planes) + column.ahead};
+        Planes<R> some{column.planes + at, upcoming, n_at_once};
         Counter<R, kLevels + 1> counter;
-        for (R& level : counter.levels) level = R::fill(0);
+#pragma GCC unroll 17
+        for (uint32_t level = 0; level <= kLevels; ++level) counter.levels[level] = R::fill(0);
         const uint32_t* planes = query.planes;
         for (uint32_t digit = 0; digit < query.n_digits; ++digit) {
 #pragma GCC unroll 16
@@ -52,6 +60,7 @@ HASHWEAVE_INLINE void sum_planes(const WeighedColumn& column, const WeightedQuer
             counter.levels[level + 1].store(sums[level] + at / 8);
         }
     }
+    Planes<R>{nullptr, upcoming, upcoming.n_lines}.fetch();
 }
 
 // One stage of transposing the 16 x 16 bits that lie in each half of a lane.
@@ -74,7 +83,6 @@ HASHWEAVE_INLINE void score_sums(const uint64_t (*sums)[kColumnWords], const Wei
     using Words = typename L::Words;
     using Floats = typename L::Floats;
     const Corrections& by = *column.corrections;
-    const uintptr_t ahead = column.ahead;
     const float gain = query.gain / 65536, offset = query.offset;
     for (size_t lane = 0; lane < kGroupRows; lane += L::kCount) {
         Words lines[kSumLevels], passed[4] = {};
@@ -89,8 +97,6 @@ HASHWEAVE_INLINE void score_sums(const uint64_t (*sums)[kColumnWords], const Wei
 #pragma GCC unroll 32
         for (uint32_t group = 0; group < kGroups; ++group) {
             const size_t at = group * kGroupRows + lane;
-            if (!lane) prefetch_address(uintptr_t(by.scales + at) + ahead);
-            if (!lane) prefetch_address(uintptr_t(by.shifts + at) + ahead);
             const Words sum = group < 16 ? lines[group % 16] << 16 : lines[group % 16] & 0xFFFF0000;
             const Floats value = HASHWEAVE_CONVERT(typename L::Integers(sum), Floats);
             const Floats score = load_as<Floats>(by.scales + at) * (value * gain + offset) +
@@ -117,11 +123,24 @@ void weigh(const WeighedColumn& column, const WeightedQuery& query, const float*
     score_sums<kBytes, kLevels>(sums, column, query, bases, floor, weighed);
 }
 
+[[maybe_unused]] uint32_t* list_bits(const uint64_t* words, size_t n_words, uint32_t step,
+                                     uint32_t* offsets) {
+    for (size_t at = 0; at < n_words; ++at) {
+        for (uint64_t bits = words[at]; bits; bits &= bits - 1) {
+            *offsets++ = (64 * at + lowest_bit(bits)) * step;
+        }
+    }
+    return offsets;
+}
+
 // `R` holds planes, and a register of `kBytes` holds floats.
 template <class R, size_t kBytes>
-constexpr RealKernel real_kernel() {
-    return {weigh<R, kBytes>, multiply<kBytes>,         hadamard,
-            products<kBytes>, squared_distance<kBytes>, checksum_floats<kBytes>};
+constexpr RealKernel real_kernel(decltype(RealKernel::list) list = list_bits) {
+    return {weigh<R, kBytes>,       multiply<kBytes>,
+            turn<kBytes>,           sizes_of,
+            round_values,           list,
+            products<kBytes>,       squared_distance<kBytes>,
+            checksum_floats<kBytes>};
 }
 
 }  // namespace

@@ -1,6 +1,6 @@
 """`VectorIndex` beside faiss's fastest indexes of about its size, and beside HNSW.
 
-    python benchmarks/vectors.py                 # the three sets
+    python benchmarks/vectors.py                 # the four sets
     python benchmarks/vectors.py MiniLM spaCy-ip # only these
 
 Times are microseconds of processor time a query on one thread, with k = 10. Embeddings, the peers'
@@ -54,5 +54,5 @@ def measure(name):
 
 
 if __name__ == "__main__":
-    for each in sys.argv[1:] or ["spaCy", "MiniLM", "Fashion-MNIST"]:
+    for each in sys.argv[1:] or ["spaCy", "spaCy-30k", "MiniLM", "Fashion-MNIST"]:
         measure(each)

@@ -113,6 +113,7 @@ SETS = {
     "MiniLM": (minilm, "cosine"),
     "Fashion-MNIST": (fashion, "l2"),
     "spaCy-ip": (spacy, "ip"),
+    "spaCy-30k": (lambda: spacy()[: 30_000 + 2 * N_QUERIES], "cosine"),
 }
 
 

@@ -49,7 +49,7 @@ def screened():
 def test_each_round_computes_its_network(screened, number):
     (profile, stored), network = screened, shipped().rounds[number]
     found = stored[(np.not_equal(*stored.ends())).nonzero()[0]]
-    pairs, before, inputs = found.pairs, None, Inputs.of(profile, is_link=False)
+    pairs, before, inputs = found.pairs, None, Inputs.of(profile)
     if number:
         before = found.verdicts
         inputs = Adapter.of(profile, stored, False).inputs(stored, is_adapted=False)

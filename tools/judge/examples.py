@@ -38,7 +38,7 @@ class Example:
     def inputs(self) -> Inputs:
         """For the next round."""
         if self.verdicts is None:
-            return Inputs.of(self.profile, is_link=self.profile.n_right > 0)
+            return Inputs.of(self.profile)
         found = StoredPairs.of(CandidatePairs(self.pairs, self.verdicts))
         adapter = Adapter.of(self.profile, found, self.many_to_one)
         return adapter.inputs(found, is_adapted=self.is_adapted)

@@ -110,7 +110,7 @@ def _all_keys(
 
 
 def _first_inputs(work: Workspace, comparer: Comparer) -> Stored[Inputs]:
-    return work.share(Inputs.of(comparer.profile, is_link=comparer.profile.n_right > 0))
+    return work.share(Inputs.of(comparer.profile))
 
 
 def _compared(
@@ -175,7 +175,7 @@ def _are_with_copies(
     comparer: Comparer, judge: Judge, right: Array, left: Array, log_odds: Array
 ) -> Mask:
     """In a link, the pairs whose right row is a copy of the left row's best, and so no rival."""
-    ranks, inputs = ranks_within(left, log_odds), Inputs.of(comparer.profile, is_link=False)
+    ranks, inputs = ranks_within(left, log_odds), Inputs.of(comparer.profile, within_a_table=True)
     best = np.zeros(len(comparer.profile.originals), np.int32)
     best[left[ranks == 0]] = right[ranks == 0]
     (tried,) = ((ranks > 0) & (ranks <= _TRIED_AS_COPIES)).nonzero()

@@ -84,7 +84,7 @@ class JudgedPairs:
         places = places_among(keys, keys_of(*self.ends))
         if not len(unseen := distinct(keys[places < 0])):
             return self, places
-        inputs = Inputs.of(profile, is_link=profile.n_right > 0)
+        inputs = Inputs.of(profile)
         more = StoredPairs.of(screened(comparer, inputs, rounds.shipped(), unseen))
         places[places < 0] = len(self.found) + unseen.searchsorted(keys[places < 0])
         return replace(self, found=StoredPairs.joined([self.found, more])), places

@@ -77,8 +77,9 @@ class Inputs:
     context: Context | None = None
 
     @classmethod
-    def of(cls, profile: TableStatistics, *, is_link: bool) -> "Inputs":
-        """Those of the first round."""
+    def of(cls, profile: TableStatistics, *, within_a_table: bool = False) -> "Inputs":
+        """Those of the first round. `within_a_table` is for pairs of a link's right rows."""
+        is_link = profile.n_right > 0 and not within_a_table
         is_original, traits = profile.is_original, profile.traits
         sizes = [is_original[: profile.n_right or None].sum(), is_original[profile.n_right :].sum()]
         usual = np.median(profile.information[is_original]) + np.float32(0.1)
@@ -128,7 +129,7 @@ class Adapter:
 
     @classmethod
     def of(cls, profile: TableStatistics, found: StoredPairs, many_to_one: bool) -> "Adapter":
-        first, ends = Inputs.of(profile, is_link=profile.n_right > 0), found.ends()
+        first, ends = Inputs.of(profile), found.ends()
         asking = profile.is_original.copy()
         asking[: profile.n_right] = False
         sampled = np.arange(0, len(found), len(found) // _COUNTED_PAIRS + 1)

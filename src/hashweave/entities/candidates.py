@@ -123,8 +123,9 @@ def _compared_first(
     work: Workspace, comparer: Comparer, inputs: Inputs, judge: Judge, keys: Array, span: slice
 ) -> tuple[StoredPairs, Stored[Array]]:
     """The pairs that may stay, and the keys of those that differ only by slips."""
-    found = screened(comparer, inputs, judge, keys[span])
-    slips = keys[span][differ_by_slips(found.pairs, inputs.weights) & (not inputs.is_link)]
+    keys = keys[span]
+    found = screened(comparer, inputs, judge, keys)
+    slips = keys[:0] if inputs.is_link else keys[differ_by_slips(found.pairs, inputs.weights)]
     # A pair that is no rival within its part is none in the whole.
     ends = np.r_[found.pairs.first, found.pairs.second]
     first, second = np.split(_native.first_equal(ends.astype(np.uint64)), 2)

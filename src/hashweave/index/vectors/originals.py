@@ -7,9 +7,7 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 from numpy.typing import ArrayLike
 
-from hashweave._system.batches import (
-    batch_size,
-)
+from hashweave._system.batches import batch_size
 from hashweave._system.files import writing
 from hashweave.errors import InputError
 from hashweave.index.arguments import Floats, as_floats, as_matrix

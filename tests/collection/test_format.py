@@ -68,6 +68,7 @@ def freeze(goal, method, folder):
             "lat": 50 + row / 9,
             "lon": row % 7 / 3 - 1,
             "sizes": [row % 4, row % 5, 7],
+            "shots": [[row / 3, 1.5, row % 5 - 2.0, -1.0 * part] for part in range(row % 3 + 1)],
         }
         for row in range(24)
     ]

@@ -39,7 +39,8 @@ Kinds = Annotated[
         "--kind",
         "COL KIND",
         "Read a column as short-text, long-text, tags, category, code, date, place, number, "
-        "vector, centred-vector, links, image, text-embedding, image-embedding or ignored.",
+        "vector, vector-list, centred-vector, links, image, text-embedding, image-embedding "
+        "or ignored.",
         _SOURCES,
     ),
 ]

@@ -7,6 +7,7 @@ from typing import Any, ClassVar, Literal, NamedTuple, Self
 
 import numpy as np
 
+from hashweave.features.passages import Passages
 from hashweave.features.profile import Guess, Profile
 from hashweave.views import Array, Matrix
 
@@ -71,7 +72,7 @@ class Featuriser:
     """The first version of the collection's format that may hold this class."""
 
     cells: ClassVar[str | None] = None
-    """The cells that it needs, if text will not do: number, vector or sparse."""
+    """The cells that it needs, if text will not do: number, vector, vector list or sparse."""
     as_typed: ClassVar[bool] = True
     """Whether it takes "$1,299.00" as that text, rather than as a number."""
     reads_dates: ClassVar[bool] = False
@@ -143,6 +144,10 @@ class Featuriser:
         A sparse view has `tokens.N_BUCKETS` columns, scattered by `salt`, in ascending order.
         """
         raise NotImplementedError
+
+    def passages(self, values: Sequence[Any]) -> Passages | None:
+        """The passages of the values that have several, whose mean `transform` gives, if any."""
+        return None
 
     def words(self, values: Sequence[Any]) -> TextColumn | None:
         """The text by whose words the rows can be found, if the kind has any."""

@@ -9,7 +9,7 @@ from hashweave.features.embed.sources import with_embeddings
 from hashweave.features.images.columns import file_key
 from hashweave.features.inference import infer_kind
 from hashweave.features.kinds import featuriser_class
-from hashweave.features.profile import IGNORED, Guess, Profile
+from hashweave.features.profile import BINARY_CELLS, IGNORED, Guess, Profile
 from hashweave.features.settings import Settings
 from hashweave.features.sources import Source
 from hashweave.features.values import Extracted, extract
@@ -17,7 +17,6 @@ from hashweave.tables.records import Records
 from hashweave.tables.schema import Column, Schema
 
 _GUESSING_ROWS = 5000
-_BINARY = ("vector", "sparse")
 FEWEST_TO_LEARN = 20
 
 
@@ -80,9 +79,10 @@ def _as_asked(column: Column, settings: Settings) -> Guess | None:
     if (kind := settings.asked_kind(name)) is None:
         return None
     cells = "number" if column.cells == "boolean" else column.cells
-    if kind.cells != cells and (kind.cells is not None or cells in _BINARY):
+    if kind.cells != cells and (kind.cells is not None or cells in BINARY_CELLS):
+        stored = cells if cells in BINARY_CELLS else column.type
         raise InputError(
-            f"Column {name!r} is stored as {column.type}, so it cannot be of kind {kind.kind!r}."
+            f"Column {name!r} is stored as {stored}, so it cannot be of kind {kind.kind!r}."
         )
     return Guess(kind.kind)
 

@@ -18,6 +18,7 @@ from hashweave.tables.cells.text import as_written
 from hashweave.tables.names import is_named
 
 IGNORED = "ignored"
+BINARY_CELLS = ("vector", "vector list", "sparse")
 ENOUGH = 20
 """Fewer values than this say nothing about how often values repeat."""
 
@@ -67,7 +68,7 @@ class Profile:
     name: str
     values: Sequence[Any]
     cells: str = "text"
-    """How the values are stored: text, number, boolean, list, vector or sparse."""
+    """How the values are stored: text, number, boolean, list, or one of `BINARY_CELLS`."""
     attached: bool = False
     """Whether it came beside the table, as links and views do."""
     folder: Path | None = None
@@ -88,8 +89,7 @@ class Profile:
 
     @cached_property
     def texts(self) -> list[str]:
-        binary = self.cells in ("vector", "sparse")
-        texts = [] if binary else list(map(as_written, self.values))
+        texts = [] if self.cells in BINARY_CELLS else list(map(as_written, self.values))
         return [text for text in texts if not is_placeholder(text)]
 
     @cached_property

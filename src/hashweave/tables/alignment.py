@@ -14,7 +14,7 @@ from hashweave.tables.cells.alphabet import fold
 from hashweave.tables.cells.dates import infer_date_style
 from hashweave.tables.cells.numbers import written_out
 from hashweave.tables.cells.placeholders import is_placeholder
-from hashweave.tables.cells.text import id_texts
+from hashweave.tables.cells.text import holds_matrices, id_texts
 from hashweave.tables.names import (
     LATITUDE,
     LONGITUDE,
@@ -183,7 +183,8 @@ def _plain(name: str) -> str:
 
 def _bag(column: pl.Series) -> Counter[str]:
     """A column's words. A date, a number or a code is one word, however it is spelt."""
-    if column.dtype == pl.Binary or (column.dtype == pl.List and column.dtype.inner.is_float()):  # type: ignore[attr-defined]
+    is_vector = isinstance(column.dtype, pl.List) and column.dtype.inner.is_float()
+    if column.dtype == pl.Binary or is_vector or holds_matrices(column.dtype):
         return Counter()
     texts = [t[:300].strip() for t in id_texts(column).drop_nulls() if not is_placeholder(t)]
     if style := infer_date_style(texts[:500]):

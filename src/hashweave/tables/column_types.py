@@ -13,11 +13,16 @@ from hashweave.errors import InputError, option, shown
 from hashweave.tables.cells.dates import DateStyle, infer_date_style, readings
 from hashweave.tables.cells.numbers import NumberStyle, infer_number_style
 from hashweave.tables.cells.placeholders import USUAL
-from hashweave.tables.cells.text import id_texts, without_missing
+from hashweave.tables.cells.text import holds_matrices, id_texts, without_missing
 from hashweave.tables.images import name_images
 from hashweave.tables.names import looks_like_code
 from hashweave.tables.readers import Table
-from hashweave.tables.record_reader import EXACT_IN_VECTOR, RecordReader, parse_vector
+from hashweave.tables.record_reader import (
+    EXACT_IN_VECTOR,
+    RecordReader,
+    parse_vector,
+    parse_vectors,
+)
 from hashweave.tables.schema import Column, Schema
 
 MAX_STORED_COLUMNS = 990
@@ -26,6 +31,9 @@ _MOST_CELLS = 2 * MAX_STORED_COLUMNS + 10
 
 _TYPING_ROWS = 10_000
 _VECTOR_TEXT = r"^\s*\[[-+0-9.eE\s]+([,\s][-+0-9.eE\s]+)+\]\s*$"
+_VECTOR_LIST_TEXT = r"^\s*\[\s*\[[-+0-9.eE\s,\[\]]+\]\s*\]\s*$"
+_LEAST_LISTED_WIDTH = 4
+"""A list of narrower vectors is more likely a line or an outline."""
 
 
 class KindChoices(Protocol):
@@ -89,13 +97,16 @@ def _typed(column: Column, values: pl.Series, asked: KindChoices, decimal: str |
         return replace(column, type="sparse")
     if values.dtype == pl.Boolean or (is_free and _spells_booleans(values)):
         return replace(column, type="boolean")
-    if (kind is None or needed == "vector") and (
-        width := _vector_width(column.name, values, needed == "vector")
+    listed = needed == "vector list" or _lists_vectors(values)
+    if (kind is None or needed in ("vector", "vector list")) and (
+        width := _vector_width(column.name, values, forced=kind is not None, listed=listed)
     ):
         largest = _largest_integer(values)
         if largest is None or largest < EXACT_IN_VECTOR or kind:
             is_whole = largest is not None and largest < EXACT_IN_VECTOR
-            return replace(column, type="vector", width=width, whole=is_whole)
+            return replace(column, type="vector", width=width, whole=is_whole, listed=listed)
+    if holds_matrices(values.dtype):
+        return column
     if values.dtype.is_nested():
         return replace(column, type="list")
     values = without_missing(values, USUAL).drop_nulls()
@@ -145,15 +156,26 @@ def _largest_integer(vectors: pl.Series) -> int | None:
     return int(max(map(abs, ends), default=0))
 
 
-def _vector_width(name: str, values: pl.Series, forced: bool) -> int:
+def _lists_vectors(values: pl.Series) -> bool:
+    if values.dtype != pl.String:
+        return holds_matrices(values.dtype)
+    values = values.head(200)
+    lists = values.str.contains(_VECTOR_LIST_TEXT)
+    return lists.any() and (lists | values.str.contains(rf"{_VECTOR_TEXT}|^\s*\[\s*\]\s*$")).all()
+
+
+def _vector_width(name: str, values: pl.Series, *, forced: bool, listed: bool) -> int:
     """The usual length of the column's vectors, or 0 if it holds something else."""
     values, dtype = values.head(200), values.dtype
-    listed = isinstance(dtype, pl.List) and dtype.inner.is_numeric()
+    typed = isinstance(dtype, pl.List) and dtype.inner.is_numeric()
     spelled = dtype == pl.String and values.str.contains(_VECTOR_TEXT).all()
-    if not (len(values) and (forced or listed or spelled)):
+    if not (len(values) and (forced or listed or typed or spelled)):
         return 0
     try:
-        vectors = [v for v in map(parse_vector, values.to_list()) if v is not None]
+        if listed:
+            vectors = [v for cell in map(parse_vectors, values.to_list()) for v in cell or ()]
+        else:
+            vectors = [v for v in map(parse_vector, values.to_list()) if v is not None]
     except ValueError as error:
         if not forced:
             return 0
@@ -161,6 +183,8 @@ def _vector_width(name: str, values: pl.Series, forced: bool) -> int:
     if not vectors:
         return 0
     width, count = Counter(map(len, vectors)).most_common(1)[0]
+    if listed and width < _LEAST_LISTED_WIDTH and not forced:
+        return 0
     # Whole numbers in lists of varying length are more likely ids of tags.
     whole = all((vector == np.floor(vector)).all() for vector in vectors)
     return width if forced or count >= (1 if whole else 0.9) * len(vectors) else 0

@@ -10,9 +10,10 @@ import numpy as np
 import polars as pl
 
 from hashweave.errors import InputError, option, shown
+from hashweave.tables.cells import vector_lists
 from hashweave.tables.cells.numbers import EXACT_IN_FLOAT, NumberStyle, infer_number_style
 from hashweave.tables.cells.placeholders import is_placeholder
-from hashweave.tables.cells.text import as_text, id_texts, without_missing
+from hashweave.tables.cells.text import as_text, holds_matrices, id_texts, without_missing
 from hashweave.tables.date_reader import DateReader
 from hashweave.tables.names import find_column
 from hashweave.tables.readers import Batch, Table
@@ -25,6 +26,7 @@ _AS_TYPED = r"^\s*(0[0-9]|\+[0-9]{7}|[0-9]{2,}E[0-9]+$)"
 """What a number would lose: a zero in front, a telephone number's plus, or a code's letter."""
 _TWO_READINGS = r"[0-9][.,][0-9]{3}([^0-9]|$)"
 _BOOLEANS = dict.fromkeys(["true", "yes"], 1) | dict.fromkeys(["false", "no"], 0)
+_BETWEEN_VECTORS = re.compile(r"\]\s*,?\s*\[")
 _NUMERAL = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?", re.ASCII)
 
 
@@ -37,6 +39,17 @@ def parse_vector(value: Any) -> np.ndarray | None:
     with np.errstate(over="ignore"):
         vector = np.array(value, np.float64, ndmin=1).astype("<f4")
     return None if np.isnan(vector).all() else vector
+
+
+def parse_vectors(value: Any) -> list[np.ndarray] | None:
+    """Read a list of vectors, or one, or text such as `[[0.1, 2], [3, 4]]`. Raises ValueError."""
+    if isinstance(value, str):
+        if not (text := as_text(value)):
+            return None
+        value = [part for part in _BETWEEN_VECTORS.split(text) if part.strip("[] \n")]
+    elif not isinstance(value, list) or not all(isinstance(x, list | None) for x in value):
+        value = [value]
+    return [vector for vector in map(parse_vector, value) if vector is not None]
 
 
 class RecordReader:
@@ -155,11 +168,8 @@ class RecordReader:
             self.schema = replace(self.schema, columns=columns)
 
     def _check_whole(self, column: Column, vectors: Sequence[bytes | None], positions: Any) -> None:
-        zero = bytes(4 * column.width)
-        rows = np.frombuffer(b"".join(one or zero for one in vectors), "<f4").reshape(
-            -1, column.width
-        )
-        for place in (np.abs(rows) >= EXACT_IN_VECTOR).any(axis=1).nonzero()[0]:
+        rows, places = column.vectors(vectors)
+        for place in places[(np.abs(rows) >= EXACT_IN_VECTOR).any(axis=1)]:
             raise self.table.error(
                 f"column {column.name!r} holds vectors, which would round a whole number from "
                 f"{EXACT_IN_VECTOR:,} on. Build with {option('kinds', {column.name: 'tags'})}.",
@@ -171,12 +181,12 @@ class RecordReader:
     def _others(self, column: Column, series: pl.Series, positions: Any) -> list[Any]:
         if column.type == "text":
             return _texts(series).to_list()
-        if column.type == "vector" and (whole := _whole_vectors(series, column.width)):
+        if column.cells == "vector" and (whole := _whole_vectors(series, column.width)):
             return whole
         cells = []
         for value, position in zip(series.to_list(), positions, strict=True):
             try:
-                cells.append(None if value is None else _CONVERTERS[column.type](value, column))
+                cells.append(None if value is None else _CONVERTERS[column.cells](value, column))
             except (ValueError, TypeError) as error:
                 problem = f"column {column.name!r} cannot take {shown(value)}: {error}."
                 raise self.table.error(problem, position) from None
@@ -184,7 +194,7 @@ class RecordReader:
 
 
 def _texts(series: pl.Series) -> pl.Series:
-    if series.dtype.is_nested():
+    if series.dtype.is_nested() and not holds_matrices(series.dtype):
         return pl.Series([as_text(value) or None for value in series.to_list()], dtype=pl.String)
     return id_texts(series)
 
@@ -201,13 +211,24 @@ def _whole_vectors(series: pl.Series, width: int) -> list[bytes] | None:
 
 def _vector_cell(value: Any, column: Column) -> bytes | None:
     vector = parse_vector(value)
-    if vector is None:
+    return None if vector is None else _checked(vector, column).tobytes()
+
+
+def _vector_list_cell(value: Any, column: Column) -> bytes | None:
+    if (vectors := parse_vectors(value)) is None:
         return None
+    rows = np.array([_checked(vector, column) for vector in vectors], "<f4")
+    return vector_lists.packed(rows.reshape(-1, column.width))
+
+
+def _checked(vector: np.ndarray, column: Column) -> np.ndarray:
+    if vector.ndim > 1:
+        raise ValueError("it is a list of vectors, where one is expected")
     if vector.shape != (column.width,):
         raise ValueError(f"it has {vector.size:,} numbers, and the others have {column.width:,}")
     if not np.isfinite(vector).all():
         raise ValueError("it holds NaN or infinity. Fill the value in, or leave the vector out")
-    return vector.tobytes()
+    return vector
 
 
 def _list_cell(value: Any, column: Column) -> str | None:
@@ -235,6 +256,7 @@ def _sparse_cell(value: Any, column: Column) -> bytes:
 
 _CONVERTERS: dict[str, Callable[[Any, Column], Any]] = {
     "vector": _vector_cell,
+    "vector list": _vector_list_cell,
     "list": _list_cell,
     "boolean": _boolean_cell,
     "sparse": _sparse_cell,

@@ -10,15 +10,19 @@ import numpy as np
 import polars as pl
 
 from hashweave._system.formats import read_fields, write_fields
+from hashweave.tables.cells import vector_lists
 from hashweave.tables.cells.dates import DateStyle
 from hashweave.tables.cells.numbers import NumberStyle
 from hashweave.tables.readers import MAX_CELL_LENGTH
+from hashweave.views import Array
 
 Cells = dict[str, Sequence[Any]]
 """Values by the name of their SQLite column. One that is left out is null throughout."""
 
 _WIDENING = ("integer", "number", "text")
 _STORED_COLUMN = ("name", "number", "type", "style", "width", "shown")
+_STORED_FLAGS = ("whole", "listed")
+"""Fields that are written only where they are true, and need version 3 of the format."""
 _STORED_STYLE = ("decimal", "currency", "unit", "ambiguous", "points_group")
 _STORED_DATES = ("order", "first_year")
 _DTYPES = {"text": pl.String, "integer": pl.Int64, "number": pl.Float64, "boolean": pl.Boolean}
@@ -42,6 +46,8 @@ class Column:
     """Set where values are read as dates. They are still returned as they came."""
     whole: bool = False
     """Whether all its vectors hold whole numbers, and are returned as such."""
+    listed: bool = False
+    """Whether each of its cells holds a list of vectors, and not just one."""
 
     @cached_property
     def given(self) -> str:
@@ -65,13 +71,13 @@ class Column:
     @property
     def cells(self) -> str:
         """What a kind can make of the stored values."""
-        return "number" if self.style else self.type
+        return "number" if self.style else "vector list" if self.listed else self.type
 
     def plain_cells(self, value: Any) -> Cells | None:
         """The cells of one value that needs no reading, or None for any other."""
         if self.dates is None and self.style and type(value) in (int, float):
             return {self.given: [None], self.parsed: [value]} if abs(value) < 1e15 else None
-        if self.type == "vector" and type(value) is np.ndarray and value.shape == (self.width,):
+        if self.cells == "vector" and type(value) is np.ndarray and value.shape == (self.width,):
             is_plain = value.dtype.kind == "f" and np.abs(value).max() < 1e30
             return {self.given: [value.astype("<f4").tobytes()]} if is_plain else None
         if self.dates is None and self.cells == "text" and type(value) is str:
@@ -95,6 +101,13 @@ class Column:
             return [text and json.loads(text) for text in given]
         return given
 
+    def vectors(self, cells: Sequence[bytes | None]) -> tuple[Array, Array]:
+        """The vectors of these cells as one matrix, and for each vector the place of its cell."""
+        if self.listed:
+            return vector_lists.unpacked(cells, self.width)
+        vectors = np.frombuffer(b"".join(filter(None, cells)), "<f4").reshape(-1, self.width)
+        return vectors, np.flatnonzero([cell is not None for cell in cells])
+
     def as_dates(self, cells: Cells) -> Sequence[Any] | None:
         """The values as typed, but with the year first in those that were read as dates."""
         given, dated = self.values(cells, as_typed=True), cells.get(self.dated)
@@ -111,7 +124,8 @@ class Column:
         values = self.values(cells, as_typed=True) or []
         if self.type == "vector":
             item = np.int64 if self.whole else np.float32
-            return [value and np.frombuffer(value, "<f4").astype(item).tolist() for value in values]
+            lists = (value and self.vectors([value])[0].astype(item).tolist() for value in values)
+            return [own if self.listed else own and own[0] for own in lists]
         if self.type == "boolean":
             return [bool(value) if isinstance(value, int | float) else value for value in values]
         return (
@@ -120,15 +134,14 @@ class Column:
 
     def series(self, name: str, cells: Cells) -> pl.Series:
         item = pl.Int64 if self.whole else pl.Float32
-        if self.type == "vector" and cells[self.given] and all(cells[self.given]):
-            rows = np.frombuffer(b"".join(cells[self.given]), "<f4").reshape(-1, self.width)
-            return pl.Series(name, rows).cast(pl.List(item))
+        if self.cells == "vector" and cells[self.given] and all(cells[self.given]):
+            return pl.Series(name, self.vectors(cells[self.given])[0]).cast(pl.List(item))
         values = self.returned(cells)
         if self.type == "boolean" and any(isinstance(value, str) for value in values):
             return pl.Series(name, [{True: "true", False: "false"}.get(v, v) for v in values])
         if self.type == "list" and any(values):
             return pl.Series(name, values, strict=False)
-        inner = item if self.type == "vector" else pl.String
+        inner = pl.List(item) if self.listed else item if self.type == "vector" else pl.String
         return pl.Series(name, values, dtype=_DTYPES.get(self.type) or pl.List(inner))
 
     def widened(self, type: str) -> "Column":
@@ -144,14 +157,13 @@ class Column:
             write_fields(self, *_STORED_COLUMN)
             | {"style": style}
             | dates
-            | write_fields(self, *["whole"] * self.whole)
+            | write_fields(self, *(flag for flag in _STORED_FLAGS if getattr(self, flag)))
         )
 
     @classmethod
     def from_json(cls, saved: Mapping[str, Any]) -> "Column":
-        fields = read_fields(
-            {"dates": None, "whole": False, **saved}, *_STORED_COLUMN, "dates", "whole"
-        )
+        optional = {"dates": None} | dict.fromkeys(_STORED_FLAGS, False)
+        fields = read_fields({**optional, **saved}, *_STORED_COLUMN, *optional)
         if fields["style"]:
             fields["style"] = NumberStyle(**read_fields(fields["style"], *_STORED_STYLE))
         if fields["dates"]:
@@ -195,7 +207,7 @@ class Schema:
     @property
     def format_version(self) -> int:
         """The lowest version of a file or a manifest that can hold it."""
-        if self.counts_rows or any(column.whole for column in self.columns):
+        if self.counts_rows or any(column.whole or column.listed for column in self.columns):
             return 3
         return 2 if any(column.dates for column in self.columns) else 1
 

@@ -2,7 +2,6 @@
 
 import json
 
-import numpy as np
 import pytest
 from PIL import Image
 
@@ -92,8 +91,9 @@ def clip(folder):
     return vectors
 
 
-def unpacked(extracts):
-    return np.array([np.frombuffer(extract, "<f2") for extract in extracts], "f4")
+def embedded(kind, texts):
+    """Each text's vector, with no centring."""
+    return kind.fit([], "neighbors").transform(kind.extract(texts), 0)[""]
 
 
 def as_in_the_first_release(kind, folder):
@@ -105,10 +105,31 @@ def as_in_the_first_release(kind, folder):
 def test_queries_and_documents_get_their_own_prompts(tmp_path, name):
     plain = text_model(tmp_path, {"query": "ask ", name: "tell "})
     texts = ["red star", FreeText("red star"), "a ring"]
-    found = unpacked(TextEmbedding.named(str(tmp_path)).extract(texts))
+    found = embedded(TextEmbedding.named(str(tmp_path)), texts)
     assert found == pytest.approx(plain("tell red star", "ask red star", "tell a ring"), abs=1e-3)
-    found = unpacked(as_in_the_first_release(TextEmbedding, tmp_path).extract(texts))
+    found = embedded(as_in_the_first_release(TextEmbedding, tmp_path), texts)
     assert found == pytest.approx(plain(*map(str, texts)), abs=1e-3)
+
+
+def test_a_long_text_is_read_to_its_end_in_passages(tmp_path):
+    plain = text_model(tmp_path, {"document": "tell " * 12})
+    halves = ["star " * 250 + "red.", "blue " * 246 + "ring"]  # The model reads 512 tokens.
+    fitting, long = "ring " * 498, " ".join(halves)
+    kind = TextEmbedding.named(str(tmp_path))
+    values = [None, *kind.extract([fitting, long, FreeText(long)])]
+    kind = kind.fit(values, "neighbors")
+    vectors, owners = kind.passages(values)
+    expected = plain(*("tell " * 12 + half for half in halves)) - kind.centre
+    assert (owners.tolist(), kind.format_version) == ([2, 2], 3)
+    assert vectors == pytest.approx(expected, abs=1e-3)
+    assert kind.transform(values, 0)[""][2] == pytest.approx(expected.mean(axis=0), abs=1e-3)
+
+
+def test_an_earlier_collection_goes_on_reading_the_start(tmp_path):
+    plain, long = text_model(tmp_path, {}), "red " * 510 + "blue " * 500
+    kind = TextEmbedding(*locating.pin(str(tmp_path)))
+    assert embedded(kind, [long]) == pytest.approx(plain("red " * 510), abs=1e-3)
+    assert (kind.format_version, kind.passages(kind.extract([long]))) == (2, None)
 
 
 def test_a_collection_takes_free_text_for_a_query_and_a_value_for_a_document(tmp_path):
@@ -137,8 +158,9 @@ def test_words_find_pictures_with_no_caption_by_the_cosine_of_two_towers(tmp_pat
     words, pictures = vectors("a red star", [tmp_path / id for id in hits["id"]])
     assert len(hits) == len(collection)
     assert hits["score"].to_numpy() == pytest.approx(pictures @ words, abs=5e-3)
-    captions = TextEmbedding.named(str(tmp_path / "model")).extract(["a red star", "blue " * 200])
-    assert unpacked(captions)[0] == pytest.approx(words, abs=1e-3)
+    kind = TextEmbedding.named(str(tmp_path / "model")).fit([], "neighbors")
+    assert embedded(kind, ["a red star"])[0] == pytest.approx(words, abs=1e-3)
+    assert len(kind.passages(kind.extract(["blue " * 200])).owners) == 3  # The tower reads 77.
 
 
 def test_the_settings_of_a_processor_are_part_of_the_model(tmp_path):

@@ -9,18 +9,20 @@ import numpy as np
 from hashweave.errors import InputError, import_extra
 from hashweave.features.base import Block, Featuriser
 from hashweave.features.embed import locating, networks, supplied
+from hashweave.features.passages import Passages
+from hashweave.tables.cells import vector_lists
 from hashweave.tables.cells.placeholders import FreeText
-from hashweave.views import Array
 
 _FITTING_ROWS = 20_000
 _LONGEST_TEXT = 20_000
-"""Characters; far more than these models read, and a bound on the work of tokenising."""
+"""Characters; far more than a model reads at once, and a bound on the work of tokenising."""
 
 
 @dataclass(frozen=True, eq=False)
 class PretrainedEmbedding(Featuriser):
-    """A model's vectors. An extract holds one, as little-endian float16.
+    """A model's vectors. An extract holds one as little-endian float16, or a list of them.
 
+    The lists are those of a pin that `has_passages`, with a vector for each passage of a text.
     They are centred, unless the model has two towers, whose words lie far from its pictures' mean.
     """
 
@@ -40,7 +42,8 @@ class PretrainedEmbedding(Featuriser):
         if pinned := supplied.pin(name):
             return cls(*pinned)
         import_extra("transformers", "embed")
-        tied = cls(*locating.pin(name or cls.default_model))
+        pinned = locating.pin(name or cls.default_model)
+        tied = cls(*pinned.with_passages() if cls.medium == "text" else pinned)
         media = [str(cls.medium), "text"] if tied.pin.has_two_towers else [str(cls.medium)]
         for medium in dict.fromkeys(media):
             networks.check_stable(tied.pin, medium, _samples(medium))
@@ -52,14 +55,16 @@ class PretrainedEmbedding(Featuriser):
 
     @property
     def format_version(self) -> int:  # type: ignore[override]
-        return 1 if self.pin.is_first else 2
+        return 1 if self.pin.is_first else 3 if self.pin.has_passages else 2
 
     def fit(self, values: Sequence[Any], goal: str) -> Self:
         held = [value for value in values if value is not None]
+        one = held[0] if held else self._embed(_samples(str(self.medium)))[0]
+        width = vector_lists.width_of(one) if self.pin.has_passages else len(one) // 2
+        uncentred = replace(self, centre=np.zeros(width, "f4"))
         if not held or self.pin.has_two_towers:
-            one = held[0] if held else self._embed(_samples(str(self.medium)))[0]
-            return replace(self, centre=np.zeros(len(one) // 2, "f4"))
-        rows = _stack(held[:: len(held) // _FITTING_ROWS + 1])
+            return uncentred
+        rows = uncentred.transform(held[:: len(held) // _FITTING_ROWS + 1], 0)[""]
         # Shrunk, so that the few rows of a tiny table are not centred away to nothing.
         return replace(self, centre=(rows.sum(axis=0, dtype="f8") / (len(rows) + 10)).astype("f4"))
 
@@ -67,30 +72,46 @@ class PretrainedEmbedding(Featuriser):
         return {"": len(self.centre)}
 
     def transform(self, values: Sequence[Any], salt: int) -> dict[str, Block]:
-        block = np.zeros((len(values), len(self.centre)), np.float32)
-        if rows := [row for row, value in enumerate(values) if value is not None]:
-            block[rows] = _stack([values[row] for row in rows]) - self.centre
-        return {"": block}
+        return {"": self._centred(values).means(len(values))}
+
+    def passages(self, values: Sequence[Any]) -> Passages | None:
+        return self._centred(values).of_long_values() if self.pin.has_passages else None
+
+    def _centred(self, extracts: Sequence[bytes | None]) -> Passages:
+        if self.pin.has_passages:
+            vectors, owners = vector_lists.unpacked(extracts, len(self.centre), "<f2")
+        else:
+            owners = np.flatnonzero([extract is not None for extract in extracts])
+            vectors = np.frombuffer(b"".join(filter(None, extracts)), "<f2")
+        return Passages(vectors.reshape(len(owners), len(self.centre)) - self.centre, owners)
 
     def _embed(self, inputs: Sequence[Any]) -> list[bytes]:
         """The extracts of some texts, or of some pictures."""
         if not inputs:
             return []
         medium = "text" if isinstance(inputs[0], str) else "image"
-        vectors = networks.embed(
-            self.pin, medium, list(map(_tidy, inputs)) if medium == "text" else inputs
-        )
+        parts = [self._cut(one) if medium == "text" else [one] for one in inputs]
+        vectors = networks.embed(self.pin, medium, [part for own in parts for part in own])
         if len(self.centre) not in (0, vectors.shape[1]):
             raise InputError(
                 f"The embedding has {vectors.shape[1]:,} numbers, and the stored ones have "
                 f"{len(self.centre):,}. Use the function that the collection was built with."
             )
-        return [row.tobytes() for row in vectors.astype("<f2")]
+        lists = np.split(vectors.astype("<f2"), np.cumsum(list(map(len, parts)))[:-1])
+        return [
+            vector_lists.packed(own) if self.pin.has_passages else own.tobytes() for own in lists
+        ]
 
-
-def _tidy(text: str) -> str:
-    tidy = text[:_LONGEST_TEXT].encode(errors="replace").decode()
-    return FreeText(tidy) if isinstance(text, FreeText) else tidy
+    def _cut(self, text: str) -> list[str]:
+        """What is embedded of a text. A function gets all of it, and free text is never split."""
+        valid = text.encode(errors="replace").decode()
+        if supplied.is_function(self.pin):
+            return [valid]
+        if isinstance(text, FreeText):
+            return [FreeText(valid[:_LONGEST_TEXT])]
+        return (
+            networks.passages(self.pin, valid) if self.pin.has_passages else [valid[:_LONGEST_TEXT]]
+        )
 
 
 def _samples(medium: str) -> list[Any]:
@@ -100,7 +121,3 @@ def _samples(medium: str) -> list[Any]:
     pillow, rng = import_extra("PIL.Image", "embed"), np.random.default_rng(0)
     noise = pillow.fromarray(rng.integers(256, size=(12, 16, 3), dtype=np.uint8))
     return [noise.resize((320, 240)), pillow.linear_gradient("L").convert("RGB")]
-
-
-def _stack(extracts: Sequence[bytes]) -> Array:
-    return np.frombuffer(b"".join(extracts), "<f2").reshape(len(extracts), -1).astype(np.float32)

@@ -32,6 +32,7 @@ _FILES = (
     "*.model",
 )
 _FIRST_FILES = tuple(name for name in _FILES if name != "processor_config.json")
+_PASSAGES = ";passages"
 _HUB_NAME = re.compile(r"(\w[\w.-]*(?:/\w[\w.-]*)?)(?:@(\S+))?")
 
 
@@ -41,9 +42,24 @@ class Pin(NamedTuple):
     model: str
     """A name on the Hugging Face hub, or the absolute path of a folder."""
     revision: str
-    """The commit on the hub. A folder has none, so `digest` serves as that too."""
+    """The commit on the hub. A folder has none, so `files` serves as that too."""
     digest: str
-    """Of its files, and then ";one-tower" or ";two-towers". Release 0.1 wrote neither."""
+    """Of its files, and then ";one-tower" or ";two-towers". Release 0.1 wrote neither.
+
+    Then comes ";passages", if a text that is too long for the model is read to its end in those.
+    """
+
+    @property
+    def files(self) -> str:
+        """The part of the digest that the model's files settle."""
+        return self.digest.removesuffix(_PASSAGES)
+
+    @property
+    def has_passages(self) -> bool:
+        return self.digest.endswith(_PASSAGES)
+
+    def with_passages(self) -> "Pin":
+        return self._replace(digest=self.files + _PASSAGES)
 
     @property
     def is_first(self) -> bool:
@@ -53,7 +69,7 @@ class Pin(NamedTuple):
     @property
     def has_two_towers(self) -> bool:
         """Whether the model puts words and pictures in one space."""
-        return self.digest.endswith(";two-towers")
+        return self.files.endswith(";two-towers")
 
 
 def pin(name: str) -> Pin:
@@ -76,7 +92,7 @@ def pin(name: str) -> Pin:
 def folder_of(pinned: Pin) -> Path:
     """The files of just that model. The network is asked only if the cache lacks them."""
     names = _FIRST_FILES if pinned.is_first else _FILES
-    if pinned.revision == pinned.digest:
+    if pinned.revision == pinned.files:
         folder = Path(pinned.model)
         if not folder.is_dir():
             raise FileError(
@@ -86,13 +102,13 @@ def folder_of(pinned: Pin) -> Path:
     else:
         with suppress(FileError):
             folder = _snapshot(pinned.model, pinned.revision, names, offline=True)
-            if _digest(folder, names) == pinned.digest:
+            if _digest(folder, names) == pinned.files:
                 return folder
         folder = _snapshot(pinned.model, pinned.revision, names)
-    if (found := _digest(folder, names)) != pinned.digest:
+    if (found := _digest(folder, names)) != pinned.files:
         raise FileError(
             f"The model {pinned.model!r} is different from the one that the collection was built "
-            f"with, revision {pinned.revision}: its files give {found}, not {pinned.digest}. "
+            f"with, revision {pinned.revision}: its files give {found}, not {pinned.files}. "
             f"Restore that model, or move the collection to this one with {task('move model')}."
         )
     return folder

@@ -3,17 +3,16 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from hashweave._system import forks
 from hashweave.errors import FileError, HashweaveError, import_extra
 from hashweave.features.embed import sentences, supplied, towers
+from hashweave.features.embed.cutting import Cutter, uncut
 from hashweave.features.embed.locating import Pin, folder_of, towers_of
 from hashweave.views import Array
-
-Network = Callable[[Sequence[Any]], Array]
 
 _ROUNDING = 2e-3
 """How far a unit vector may move between runs."""
@@ -21,12 +20,23 @@ _ROUNDING = 2e-3
 _lock = forks.new_lock()
 
 
+class _Network(NamedTuple):
+    run: Callable[[Sequence[Any]], Array]
+    cut: Cutter = uncut
+
+
+def passages(pinned: Pin, text: str) -> list[str]:
+    """The text in passages that the model reads to their end."""
+    with _lock:
+        return _load(pinned, "text").cut(text)
+
+
 def embed(pinned: Pin, medium: str, inputs: Sequence[Any]) -> Array:
     """A vector of unit length for each text, or for each RGB picture."""
     if supplied.is_function(pinned):
         return _unit(supplied.run(pinned, inputs))
     with _lock:
-        return _unit(_load(pinned, medium)(inputs))
+        return _unit(_load(pinned, medium).run(inputs))
 
 
 def check_stable(pinned: Pin, medium: str, samples: Sequence[Any]) -> None:
@@ -35,9 +45,9 @@ def check_stable(pinned: Pin, medium: str, samples: Sequence[Any]) -> None:
     It is loaded twice, since weights that its files lack are drawn at random each time.
     """
     with _lock, _explaining(pinned, medium):
-        together = _unit(_load(pinned, medium)(samples))
+        together = _unit(_load(pinned, medium).run(samples))
         again = _load.__wrapped__(pinned, medium)
-        alone = [_unit(again([sample]))[0] for sample in samples]
+        alone = [_unit(again.run([sample]))[0] for sample in samples]
         if not np.isfinite(together).all() or np.array_equal(*together):
             raise ValueError("its output does not tell inputs apart")
         if any(
@@ -53,17 +63,17 @@ def _unit(output: Array) -> Array:
 
 
 @lru_cache(maxsize=4)
-def _load(pinned: Pin, medium: str) -> Network:
+def _load(pinned: Pin, medium: str) -> _Network:
     import_extra("torch", "embed")
     folder = folder_of(pinned)
     with _explaining(pinned, medium), _quietly():
         if pinned.has_two_towers:
             folder = towers_of(folder) or folder
         if medium == "image":
-            return towers.for_pictures(folder, is_strict=not pinned.is_first)
+            return _Network(towers.for_pictures(folder, is_strict=not pinned.is_first))
         if pinned.has_two_towers:
-            return towers.for_texts(folder)
-        return sentences.for_texts(folder, has_prompts=not pinned.is_first)
+            return _Network(*towers.for_texts(folder))
+        return _Network(*sentences.for_texts(folder, has_prompts=not pinned.is_first))
 
 
 @contextmanager

@@ -1,12 +1,14 @@
 """Text models that sentence-transformers runs."""
 
 import json
+import math
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import numpy as np
 
 from hashweave.errors import import_extra
+from hashweave.features.embed.cutting import Cutter, cutter, uncut
 from hashweave.features.embed.towers import SAFELY
 from hashweave.tables.cells.placeholders import FreeText
 from hashweave.views import Array
@@ -15,8 +17,13 @@ _STAGES = {"Transformer", "Pooling", "Normalize", "Dense", "LayerNorm", "StaticE
 _DOCUMENT_PROMPTS = ("document", "passage", "corpus")
 
 
-def for_texts(folder: Path, *, has_prompts: bool) -> Callable[[Sequence[str]], Array]:
-    """A `FreeText` gets the model's prompt for queries, and any other text that for documents."""
+def for_texts(
+    folder: Path, *, has_prompts: bool
+) -> tuple[Callable[[Sequence[str]], Array], Cutter]:
+    """The model in this folder, as a function from texts to vectors, and its cutter.
+
+    A `FreeText` gets the model's prompt for queries, and any other text that for documents.
+    """
     check_stages(folder)
     model = import_extra("sentence_transformers", "embed").SentenceTransformer(
         str(folder), device="cpu", model_kwargs={"use_safetensors": True}, **SAFELY
@@ -36,7 +43,10 @@ def for_texts(folder: Path, *, has_prompts: bool) -> Callable[[Sequence[str]], A
             vectors[prompt] = iter(model.encode(some, prompt=prompt, show_progress_bar=False))
         return np.array([next(vectors[prompt]) for prompt in prompts])
 
-    return run
+    if model.max_seq_length in (None, math.inf):  # A table of tokens' vectors reads any length.
+        return run, uncut
+    prompt = document if query or document else model.prompts.get(model.default_prompt_name, "")
+    return run, cutter(model.tokenizer, model.max_seq_length, prompt)
 
 
 def check_stages(folder: Path) -> None:

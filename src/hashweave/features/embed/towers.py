@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from hashweave.errors import import_extra
+from hashweave.features.embed.cutting import Cutter, cutter
 from hashweave.views import Array
 
 SAFELY = {"trust_remote_code": False, "local_files_only": True}
@@ -42,8 +43,8 @@ def for_pictures(folder: Path, *, is_strict: bool) -> Callable[[Sequence[Any]], 
     return run
 
 
-def for_texts(folder: Path) -> Callable[[Sequence[str]], Array]:
-    """The text tower. Texts are padded in full, since some towers read the last place."""
+def for_texts(folder: Path) -> tuple[Callable[[Sequence[str]], Array], Cutter]:
+    """The text tower and its cutter. Texts are padded in full, for some read the last place."""
     torch, transformers = import_extra("torch", "embed"), import_extra("transformers", "embed")
     tokeniser = transformers.AutoTokenizer.from_pretrained(folder, **SAFELY)
     model, _ = _network(folder)
@@ -60,7 +61,7 @@ def for_texts(folder: Path) -> Callable[[Sequence[str]], Array]:
                 parts.append(_pooled(model.get_text_features(**tokens), True).numpy())
         return np.concatenate(parts)
 
-    return run
+    return run, cutter(tokeniser, length)
 
 
 def _network(folder: Path) -> tuple[Any, list[str]]:

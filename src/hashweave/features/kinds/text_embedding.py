@@ -11,7 +11,9 @@ from hashweave.tables.cells.placeholders import FreeText
 @dataclass(frozen=True, eq=False)
 class TextEmbedding(PretrainedEmbedding, kind="text embedding"):
     inferred_for = "only on request"
-    alike_by = "the cosine of a pretrained model's vectors"
+    alike_by = (
+        "the cosine of a pretrained model's vectors; a search goes by a long text's best passage"
+    )
 
     is_prose = True
     medium = "text"

@@ -1,5 +1,6 @@
 """Cells as text. Stored codes depend on these rules, so they never change."""
 
+import json
 import re
 from collections.abc import Collection
 
@@ -30,8 +31,17 @@ def as_written(value: object) -> str:
     return value.strip() if isinstance(value, str) else as_text(value)
 
 
+def holds_matrices(dtype: pl.DataType) -> bool:
+    """Whether cells are lists of lists. A batch has only those of floats; others are JSON text."""
+    return isinstance(dtype, pl.List) and isinstance(dtype.inner, pl.List)
+
+
 def id_texts(series: pl.Series) -> pl.Series:
     """Ids as text. Spreadsheets and pandas turn 7 into 7.0, which is undone."""
+    if holds_matrices(series.dtype):
+        return pl.Series(
+            [x if x is None else json.dumps(x) for x in series.to_list()], dtype=pl.String
+        )
     if series.dtype.is_nested():
         return pl.Series([as_text(value) for value in series.to_list()], dtype=pl.String)
     text = series.cast(pl.String)

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from hashweave._system.batches import spans
+from hashweave.tables.cells.text import holds_matrices
 from hashweave.tables.readers.header import name_columns
 from hashweave.tables.readers.table import Batch, Table
 from hashweave.tables.readers.values import ColumnType, lossless_text, plain, to_series
@@ -89,11 +90,14 @@ def _are_vectors(cells: list[Any]) -> bool:
 
 
 def kept_types(frame: pl.LazyFrame) -> list[pl.DataType]:
-    """Choose each column's type in the batches: boolean, integer, float, list or text."""
+    """Choose each column's type in the batches: boolean, integer, float, list, matrix or text."""
     kept: list[pl.DataType] = []
     for index, dtype in enumerate(map(_storage, frame.collect_schema().dtypes())):
         if isinstance(dtype, pl.List | pl.Array):
             inner = _storage(dtype.inner)
+            if isinstance(inner, pl.List | pl.Array) and inner.inner.is_float():
+                kept.append(pl.List(pl.List(_scalar_type(inner.inner, False))))
+                continue
             listed = not inner.is_nested() and inner != pl.Boolean
             kept.append(pl.List(_scalar_type(inner, False)) if listed else pl.String())
             continue
@@ -133,6 +137,8 @@ def convert(column: pl.Series, dtype: pl.DataType) -> pl.Series:
         column = column.ext.storage()
     if column.dtype in (pl.Date, pl.Datetime):
         return _moments(column).str.replace(r"\.0+($|[-+Z])", "${1}")
+    if holds_matrices(dtype):
+        return column.cast(dtype)
     listed = isinstance(dtype, pl.List)
     item = column.dtype.inner if listed else column.dtype  # type: ignore[attr-defined]
     if item.is_numeric() or item in (pl.String, pl.Boolean, pl.Categorical, pl.Enum):

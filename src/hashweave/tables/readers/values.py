@@ -50,14 +50,16 @@ class ColumnType:
     def __init__(self) -> None:
         self._cells: set[type] = set()
         self._items: set[type] = set()
+        self._inner: set[type] = set()
 
     def see(self, values: list[Any]) -> "ColumnType":
         """Take in more values, which have been through `plain`."""
         types = _types(values)
         self._cells |= types
         if list in types:
-            lists = (value for value in values if type(value) is list)
-            self._items |= _types(list(chain.from_iterable(lists)))
+            self._items |= _types(items := _flattened(values))
+            if list in self._items:
+                self._inner |= _types(_flattened(items))
         return self
 
     @property
@@ -72,9 +74,15 @@ class ColumnType:
     def dtype(self) -> pl.DataType:
         if self._cells != {list}:
             return _scalar_type(self._cells)
+        if self._items == {list} and self._inner == {float}:
+            return pl.List(pl.List(pl.Float64))
         item = _scalar_type(self._items)
         nested = any(issubclass(kind, list | Mapping) for kind in self._items)
         return pl.String() if nested or item == pl.Boolean else pl.List(item)
+
+
+def _flattened(values: list[Any]) -> list[Any]:
+    return list(chain.from_iterable(value for value in values if type(value) is list))
 
 
 def _types(values: list[Any]) -> set[type]:

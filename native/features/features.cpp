@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <utility>
 
 namespace hashweave {
 namespace {
@@ -33,6 +34,18 @@ double dot(const float* first, const float* second, size_t size) {
     }
     for (; at < size; ++at) sums[0] += double(first[at]) * second[at];
     return std::accumulate(sums, sums + 8, 0.0);
+}
+
+// The greatest product of a vector with one of a row's passages at unit length.
+double best_of(const Passages& passages, size_t row, const float* vector, size_t width) {
+    double best = -INFINITY;
+    const auto [first, last] = std::equal_range(passages.rows, passages.rows + passages.count, int32_t(row));
+    for (auto one = first; one != last; ++one) {
+        const float* const values = passages.values + (one - passages.rows) * width;
+        const double squares = dot(values, values, width);
+        if (squares > 0) best = std::max(best, dot(vector, values, width) / std::sqrt(squares));
+    }
+    return best;
 }
 
 template <class Work>
@@ -154,45 +167,69 @@ void Features::each_vector(const Batch& batch, size_t first, size_t last,
 }
 
 void Features::compare(const std::vector<Vector>& queries, const Batch& records,
-                       const int32_t* owners, const int32_t* places, size_t n_pairs,
-                       double* products, double* lengths, Job& job) const {
+                       const Comparisons& asked, double* products, double* lengths,
+                       Job& job) const {
     // Pairs by record, so that each is featurised once and then forgotten.
+    const size_t n_pairs = asked.n_pairs, n_groups = n_views() + 1;
+    const size_t n_parts = 1 + *std::max_element(asked.parts, asked.parts + n_groups);
     std::vector<size_t> starts(records.n_rows + 2), pairs(n_pairs);
-    for (size_t pair = 0; pair < n_pairs; ++pair) ++starts[places[pair] + 2];
+    for (size_t pair = 0; pair < n_pairs; ++pair) ++starts[asked.places[pair] + 2];
     std::partial_sum(starts.begin(), starts.end(), starts.begin());
-    for (size_t pair = 0; pair < n_pairs; ++pair) pairs[starts[places[pair] + 1]++] = pair;
+    for (size_t pair = 0; pair < n_pairs; ++pair) pairs[starts[asked.places[pair] + 1]++] = pair;
 
-    std::vector<size_t> dense_view(n_views() + 1, n_views());  // by group
+    // The queries' dense views are laid out as the records' are, and their other entries set apart.
+    std::vector<size_t> dense_views, firsts(n_groups), widths(n_groups);
+    size_t line = 0;
     for (size_t view = 0; view < n_views(); ++view) {
         const auto* dense = std::get_if<DenseRows>(&records.inputs[view]);
-        if (dense && dense->width) dense_view[views_[view].group] = view;
+        if (!dense || !dense->width) continue;
+        dense_views.push_back(view), firsts[views_[view].group] = line - views_[view].start;
+        line += widths[views_[view].group] = dense->width;
     }
+    std::vector<float> lines(queries.size() * line);
+    std::vector<std::vector<Entry>> hashed(queries.size());
+    for (size_t query = 0; query < queries.size(); ++query) {
+        for (const Entry& entry : queries[query].entries) {
+            if (!widths[entry.group]) hashed[query].push_back(entry);
+            else lines.at(query * line + firsts[entry.group] + entry.column) = entry.value;
+        }
+    }
+
     in_tasks(records, job, [&](size_t first, size_t last) {
         Scratch scratch(n_views());
+        std::vector<double> by_group(n_groups), sums(3 * n_parts);
         for (size_t row = first; row < last; ++row) {
             featurise(records, row, scratch, false);
             for (size_t at = starts[row]; at < starts[row + 1]; ++at) {
-                const Vector& query = queries[owners[pairs[at]]];
-                double product = 0, asked = 0, held = 0;
-                for (const Entry& entry : query.entries) {
-                    const size_t view = dense_view[entry.group];
-                    if (view == n_views()) {
-                        product +=
-                            double(entry.value) * scratch.row.value(entry.column, entry.group);
-                        continue;
-                    }
-                    const DenseRows& dense = *std::get_if<DenseRows>(&records.inputs[view]);
-                    const size_t column =
-                        std::min<size_t>(entry.column - views_[view].start, dense.width - 1);
-                    product += scratch.scales[view] * entry.value *
-                               dense.values[row * dense.width + column];
+                const size_t pair = pairs[at], owner = asked.owners[pair];
+                const std::vector<float>& energy = queries[owner].energy;
+                double shared = 0;
+                for (const Entry& entry : hashed[owner]) {
+                    const double term = double(entry.value) * scratch.row.value(entry.column, entry.group);
+                    if (entry.group) by_group[entry.group] += term;
+                    else shared += term;
                 }
-                for (size_t group = 0; group < query.energy.size(); ++group) {
-                    asked += query.energy[group];
-                    held += query.energy[group] > 0 ? scratch.energy[group] : 0;
+                by_group[0] = shared;
+                for (const size_t view : dense_views) {
+                    const auto [group, start, weight, counts_tokens] = views_[view];
+                    if (!(energy[group] > 0)) continue;
+                    const auto [values, width] = std::get<DenseRows>(records.inputs[view]);
+                    const float* const own = &lines[owner * line + firsts[group] + start];
+                    const double whole = scratch.scales[view] * dot(own, values + row * width, width);
+                    by_group[group] = std::max(
+                        whole, std::sqrt(weight) * best_of(asked.passages[view], row, own, width));
                 }
-                products[pairs[at]] = product;
-                lengths[pairs[at]] = std::sqrt(std::max(asked * held, 1e-30));
+                for (size_t group = 0; group < n_groups; ++group) {
+                    double* const own = &sums[3 * asked.parts[group]];
+                    own[0] += std::exchange(by_group[group], 0), own[1] += energy[group];
+                    own[2] += energy[group] > 0 ? scratch.energy[group] : 0;
+                }
+                for (size_t part = 0; part < n_parts; ++part) {
+                    double* const own = &sums[3 * part];
+                    products[part * n_pairs + pair] = own[0];
+                    lengths[part * n_pairs + pair] = std::sqrt(std::max(own[1] * own[2], 1e-30));
+                    std::fill_n(own, 3, 0);
+                }
             }
         }
     });

@@ -33,6 +33,21 @@ struct Batch {
     double cost() const;
 };
 
+// More vectors of a dense view for some rows, which score by the best of all that they have.
+struct Passages {
+    const float* values = nullptr;
+    const int32_t* rows = nullptr;  // in ascending order
+    size_t count = 0;
+};
+
+// Pairs of a query and a record.
+struct Comparisons {
+    const int32_t *owners, *places;
+    size_t n_pairs;
+    const uint8_t* parts;            // by group, the part of the result that it counts in
+    std::vector<Passages> passages;  // by view
+};
+
 struct ViewSettings {
     uint32_t group;  // 0 for all the views that share a vocabulary
     uint32_t start;  // the first column of a dense view
@@ -64,11 +79,10 @@ class Features {
     void each_vector(const Batch& batch, size_t first, size_t last,
                      const std::function<void(size_t, const Vector&)>& visit) const;
 
-    // For each pair of a query and a row of `records`: the product of their vectors, and that of
-    // their lengths. A record's length counts only the groups that its query has.
-    void compare(const std::vector<Vector>& queries, const Batch& records, const int32_t* owners,
-                 const int32_t* places, size_t n_pairs, double* products, double* lengths,
-                 Job& job) const;
+    // For each part and each pair: the product of their vectors, and that of their lengths. A
+    // record's length counts only the groups that its query has.
+    void compare(const std::vector<Vector>& queries, const Batch& records, const Comparisons& asked,
+                 double* products, double* lengths, Job& job) const;
 
   private:
     struct Scratch;

@@ -183,29 +183,16 @@ void encode(const Features& features, const Batch& batch, const Signs& signs, fl
     });
 }
 
-void agree(const float* projections, size_t n_bits, const uint8_t* codes, size_t n_codes,
-           int32_t* agreements) {
-    // Whole numbers, so that sums are exact in any order. Each half of a byte has a table of them.
-    constexpr int32_t kFiner = 256;
-    const size_t width = divide_up(n_bits, 8);
+Agreements::Agreements(const float* projections, size_t n_bits) : tables_(2 * divide_up(n_bits, 8)) {
     double size = 1e-30;
     for (size_t bit = 0; bit < n_bits; ++bit) size += std::abs(projections[bit]);
-    std::vector<std::array<int32_t, 16>> tables(2 * width);
-    int32_t total = 0;
-    for (size_t half = 0; half < 2 * width; ++half) {
+    for (size_t half = 0; half < tables_.size(); ++half) {
         for (size_t step = 1, bit = 4 * half + 3; step < 16; step *= 2, --bit) {
             const int32_t value =
                 bit < n_bits ? rounded(projections[bit] / size * 1024 * kFiner) : 0;
-            for (size_t at = 0; at < step; ++at) tables[half][step + at] = tables[half][at] + value;
-            total += value;
+            for (size_t at = 0; at < step; ++at) tables_[half][step + at] = tables_[half][at] + value;
+            total_ += value;
         }
-    }
-    for (size_t row = 0; row < n_codes; ++row, codes += width) {
-        int32_t ones = 0;
-        for (size_t at = 0; at < width; ++at) {
-            ones += tables[2 * at][codes[at] >> 4] + tables[2 * at + 1][codes[at] & 15];
-        }
-        agreements[row] = (2 * ones - total) / kFiner;
     }
 }
 

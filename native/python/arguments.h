@@ -51,15 +51,17 @@ class Arrays {
     std::deque<View> views_;
 };
 
-// From a hashweave.features.base.Text, which must outlast the result.
+// The rows of a folded column, which must outlast the result.
+inline std::vector<std::string_view> rows_in(nb::handle column) {
+    Py_ssize_t size;
+    const char* bytes = PyUnicode_AsUTF8AndSize(column.ptr(), &size);
+    if (!bytes) throw nb::python_error();
+    return rows_of({bytes, size_t(size)});
+}
+
+// From a hashweave.features.base.TextColumn, which must outlast the result.
 inline Text as_text(nb::handle given, size_t n_rows) {
-    const auto rows = [](nb::handle column) {
-        Py_ssize_t size;
-        const char* bytes = PyUnicode_AsUTF8AndSize(column.ptr(), &size);
-        if (!bytes) throw nb::python_error();
-        return rows_of({bytes, size_t(size)});
-    };
-    Text text{rows(given[0]), rows(given[2]), nb::cast<uint32_t>(given[1])};
+    Text text{rows_in(given[0]), rows_in(given[2]), nb::cast<uint32_t>(given[1])};
     if (text.rows.size() != n_rows || (!text.latin.empty() && text.latin.size() != n_rows)) {
         throw nb::value_error("wrong number of rows");
     }

@@ -14,10 +14,12 @@ using namespace nb::literals;
 
 namespace hashweave {
 
+void bind_arrow(nb::module_& module);
 void bind_entities(nb::module_& module);
 void bind_features(nb::module_& module);
 void bind_hamming(nb::module_& module);
 void bind_likeness(nb::module_& module);
+void bind_search(nb::module_& module);
 void bind_vectors(nb::module_& module);
 void bind_words(nb::module_& module);
 

@@ -52,20 +52,31 @@ Vectors vectors(const Features& features, const nb::list& inputs, size_t n_rows)
     return found;
 }
 
+// `passages` has None for each view, or a matrix and the row that each of its lines belongs to.
 nb::tuple compare(const Features& features, const Vectors& queries, const nb::list& inputs,
-                  size_t n_rows, nb::handle owners, nb::handle places) {
-    if (queries.n_views != features.n_views()) throw nb::value_error("wrong number of views");
+                  const nb::list& passages, size_t n_rows, nb::handle owners, nb::handle places,
+                  const nb::bytes& parts) {
+    const size_t n_views = features.n_views(), n_pairs = nb::len(owners);
+    if (queries.n_views != n_views || passages.size() != n_views || parts.size() != n_views + 1)
+        throw nb::value_error("wrong number of views");
     Arrays arrays;
     const Batch records = as_batch(features, inputs, n_rows, arrays);
-    const size_t n_pairs = nb::len(owners);
-    const int32_t* first = arrays.places(owners, n_pairs, queries.rows.size());
-    const int32_t* second = arrays.places(places, n_pairs, n_rows);
-    Buffer<double> products(n_pairs), lengths(n_pairs);
+    Comparisons asked{arrays.places(owners, n_pairs, queries.rows.size()),
+                      arrays.places(places, n_pairs, n_rows), n_pairs,
+                      reinterpret_cast<const uint8_t*>(parts.c_str()), std::vector<Passages>(n_views)};
+    for (size_t view = 0; view < n_views; ++view) {
+        const auto* dense = std::get_if<DenseRows>(&records.inputs[view]);
+        if (!dense || passages[view].is_none()) continue;
+        const size_t count = nb::len(nb::object(passages[view][1]));
+        asked.passages[view] = {arrays.get<float>(passages[view][0], count * dense->width),
+                                arrays.places(passages[view][1], count, n_rows), count};
+    }
+    const size_t n_parts = 1 + *std::max_element(asked.parts, asked.parts + n_views + 1);
+    Buffer<double> products(n_parts * n_pairs), lengths(n_parts * n_pairs);
     without_gil(0, [&](Job& job) {
-        features.compare(queries.rows, records, first, second, n_pairs, products.data(),
-                         lengths.data(), job);
+        features.compare(queries.rows, records, asked, products.data(), lengths.data(), job);
     });
-    return to_vectors(products, lengths);
+    return nb::make_tuple(to_numpy(products, n_parts, n_pairs), to_numpy(lengths, n_parts, n_pairs));
 }
 
 nb::object present(const Vectors& vectors) {
@@ -120,30 +131,10 @@ nb::tuple token_counts(nb::handle given, size_t n_rows) {
     return to_vectors(values, columns, offsets);
 }
 
-// `owners` gives the query of each code, and ascends.
-nb::object agreements(nb::handle projections, size_t n_bits, nb::handle codes, nb::handle owners) {
-    Arrays arrays;
-    const size_t n_pairs = nb::len(owners), n_queries = nb::len(projections);
-    const size_t width = divide_up(n_bits, 8);
-    const float* values = arrays.get<float>(projections, n_queries * n_bits);
-    const uint8_t* bytes = arrays.get<uint8_t>(codes, n_pairs * width);
-    const int32_t* query = arrays.places(owners, n_pairs, n_queries);
-    Buffer<int32_t> found(n_pairs);
-    without_gil(1, [&](Job&) {
-        for (size_t first = 0, last = 0; first < n_pairs; first = last) {
-            while (last < n_pairs && query[last] == query[first]) ++last;
-            agree(values + query[first] * n_bits, n_bits, bytes + first * width, last - first,
-                  found.data() + first);
-        }
-    });
-    return to_numpy(found, n_pairs);
-}
-
 }  // namespace
 
 void bind_features(nb::module_& module) {
     module.def("token_counts", token_counts);
-    module.def("agreements", agreements);
     nb::class_<Vectors>(module, "Vectors").def("present", present).def("projections", projections);
     nb::class_<Features>(module, "Features")
         .def("__init__", make_features)

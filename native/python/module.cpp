@@ -40,6 +40,8 @@ NB_MODULE(_native, module) {
     bind_hamming(module);
     bind_vectors(module);
     bind_words(module);
+    bind_search(module);
+    bind_arrow(module);
     bind_likeness(module);
     bind_entities(module);
 }

@@ -1,6 +1,7 @@
 // The binding of the postings of words.
 #include "python/arguments.h"
 #include "words/erasing.h"
+#include "words/phrases.h"
 #include "words/postings.h"
 
 namespace hashweave {
@@ -30,26 +31,31 @@ nb::bytes chunk(const nb::list& given, size_t n_rows, bool lists) {
     return as_bytes(bytes);
 }
 
-// All the queries' terms, and the full score of each.
-nb::tuple terms(const Lexicon& lexicon, const nb::list& given, size_t n_rows, bool free_text) {
+// All the queries' terms, and the full score of each. Free text has a column of respellings each.
+nb::tuple terms(const Lexicon& lexicon, const nb::list& given, size_t n_rows, nb::handle respellings) {
     const std::vector<Field> fields = as_fields(given, n_rows);
+    const bool is_free_text = !respellings.is_none();
+    std::vector<Text> others(is_free_text ? n_rows : 0);
+    for (size_t row = 0; row < others.size(); ++row) others[row].rows = rows_in(respellings[row]);
     std::vector<std::string> parts(divide_up(n_rows, kQueriesATask));
-    Buffer<int32_t> full(n_rows);
+    std::vector<uint32_t> full(n_rows);
     without_gil(0, [&](Job& job) {
         job.run(parts.size(), job.threads_for(kNanosecondsAQuery * double(n_rows)), [&](size_t at) {
             WordReader read;
             const size_t last = std::min(n_rows, (at + 1) * kQueriesATask);
             for (size_t row = at * kQueriesATask; row < last; ++row) {
-                const Query query = free_text ? lexicon.of_free_text(fields, row, read)
-                                              : lexicon.of_record(fields, row, read);
+                const Query query = is_free_text ? lexicon.of_free_text(fields, row, others[row], read)
+                                                 : lexicon.of_record(fields, row, read);
                 put(parts[at], query.terms);
-                full[row] = int32_t(query.full);
+                full[row] = query.full;
             }
         });
     });
     std::string bytes;
     for (const std::string& part : parts) bytes += part;
-    return nb::make_tuple(as_bytes(bytes), to_numpy(full, n_rows));
+    nb::list scores;
+    for (const uint32_t score : full) scores.append(score);
+    return nb::make_tuple(as_bytes(bytes), scores);
 }
 
 Vocabulary as_vocabulary(const nb::set& words) {
@@ -79,57 +85,37 @@ void load(Postings* postings, const nb::list& given, size_t skipped) {
     without_gil(1, [&](Job& job) { new (postings) Postings(blocks, skipped, job); });
 }
 
-// Each pair's query, row and score below zero, in order of query and then from the best row down.
-nb::tuple search(const Postings& postings, const nb::bytes& terms, nb::handle depths,
-                 nb::handle mask) {
-    Arrays arrays;
-    const auto wanted = arrays.get<int32_t>(depths);
-    const uint8_t* allowed =
-        mask.is_none() ? nullptr : arrays.get<uint8_t>(mask, postings.n_rows());
+// Queries by rows: every BM25.
+nb::object scores(const Postings& postings, const nb::bytes& terms, size_t n_queries) {
+    const size_t n_rows = postings.n_rows();
     Reader reader(as_view(terms));
-    std::vector<std::vector<Scored>> found(wanted.size);
-    without_gil(0, [&](Job& job) {
-        std::vector<std::vector<Term>> queries(wanted.size);
-        for (auto& query : queries) query = read_terms(reader);
-        job.run(wanted.size, job.threads_for(kNanosecondsAQuery * double(wanted.size)),
-                [&](size_t at) {
-                    found[at] =
-                        postings.best(queries[at], size_t(std::max(wanted.data[at], 0)), allowed);
-                });
-    });
-    size_t size = 0;
-    for (const auto& own : found) size += own.size();
-    Buffer<int32_t> queries(size), costs(size);
-    Buffer<int64_t> rows(size);
-    for (size_t query = 0, at = 0; query < found.size(); ++query) {
-        for (const Scored& one : found[query]) {
-            queries[at] = int32_t(query), rows[at] = one.row, costs[at++] = -int32_t(one.score);
-        }
+    Buffer<int32_t> found(n_queries * n_rows);
+    std::vector<Scored> rows(n_rows);
+    for (size_t query = 0; query < n_queries; ++query) {
+        for (size_t row = 0; row < n_rows; ++row) rows[row].row = uint32_t(row);
+        postings.score(read_terms(reader), rows);
+        for (size_t row = 0; row < n_rows; ++row) found[query * n_rows + row] = rows[row].score;
     }
-    return to_vectors(queries, rows, costs);
+    return to_numpy(found, n_queries, n_rows);
 }
 
-// The BM25 of pairs of a query and a row, which ascend by query and then by row.
-nb::object scores(const Postings& postings, const nb::bytes& terms, nb::handle owners,
-                  nb::handle places) {
-    Arrays arrays;
-    const auto queries = arrays.get<int32_t>(owners);
-    const int32_t* rows = arrays.places(places, queries.size, postings.n_rows());
-    Reader reader(as_view(terms));
-    Buffer<int32_t> found(queries.size);
-    without_gil(1, [&](Job& job) {
-        std::vector<Scored> own;
-        for (size_t query = 0, at = 0; at < queries.size; ++query, own.clear(), job.poll()) {
-            const size_t first = at;
-            for (; at < queries.size && size_t(queries.data[at]) == query; ++at) {
-                if (at > first && rows[at] <= rows[at - 1]) throw std::invalid_argument("unsorted");
-                own.push_back({uint32_t(rows[at]), 0});
-            }
-            postings.score(read_terms(reader), own);
-            for (size_t each = first; each < at; ++each) found[each] = own[each - first].score;
-        }
-    });
-    return to_numpy(found, queries.size);
+// Which rows have all the words of a column's one row, or with `forms` other forms of them.
+nb::object holding(const Postings& postings, nb::handle phrase, bool forms) {
+    std::vector<std::string> words;
+    WordReader()(Text{{rows_in(phrase).at(0)}, {}}, 0, [&](std::string_view word) { words.emplace_back(word); });
+    Buffer<uint8_t> flags(postings.n_rows());
+    postings.mark(words, forms ? Reach::kForms : Reach::kExact, flags.data());
+    return to_numpy(flags, flags.size());
+}
+
+// Which rows of a column have the one row of another as a phrase.
+nb::object with_phrase(nb::handle column, nb::handle phrase) {
+    const std::vector<std::string_view> rows = rows_in(column);
+    Cleaner clean;
+    const std::u32string wanted(clean(rows_in(phrase).at(0)));
+    Buffer<uint8_t> flags(rows.size());
+    for (size_t row = 0; row < rows.size(); ++row) flags[row] = has_phrase(clean(rows[row]), wanted);
+    return to_numpy(flags, flags.size());
 }
 
 }  // namespace
@@ -146,6 +132,7 @@ void bind_words(nb::module_& module) {
     module.def("usual_length",
                [](nb::handle text, size_t n_rows) { return usual_length(as_text(text, n_rows)); });
     module.def("word_chunk", chunk);
+    module.def("with_phrase", with_phrase);
     module.def("without_rows", erased);
     module.def("without_words", [](const nb::bytes& counts, const nb::set& words) {
         return as_bytes(without_words(as_view(counts), as_vocabulary(words)));
@@ -158,10 +145,10 @@ void bind_words(nb::module_& module) {
              [](Lexicon* lexicon, const nb::bytes& counts, size_t n_records) {
                  new (lexicon) Lexicon(as_view(counts), n_records);
              })
-        .def("terms", terms);
+        .def("terms", terms, "fields"_a, "n_rows"_a, "respellings"_a.none());
     nb::class_<Postings>(module, "Postings")
         .def("__init__", load)
-        .def("search", search, "terms"_a, "depths"_a, "mask"_a.none())
+        .def("holding", holding)
         .def("scores", scores)
         .def_prop_ro("n_rows", &Postings::n_rows);
 }

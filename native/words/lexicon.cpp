@@ -9,7 +9,7 @@
 namespace hashweave {
 namespace {
 
-constexpr double kFunctionWordShare = 0.1;
+constexpr double kFunctionWordShare = 0.1, kRespeltShare = 0.95;
 // Of a record's words: the most to look for, how many postings may propose rows, and the share of
 // all records above which a word says too little to be worth its list.
 constexpr size_t kMostRecordTerms = 32, kMostTypos = 3;
@@ -118,7 +118,7 @@ double Lexicon::count_of(std::string_view word, Reach reach) const {
 
 double Lexicon::rarity(double count) const { return std::log((n_sampled_ + 1) / (count + 0.5)); }
 
-Query Lexicon::of_free_text(const std::vector<Field>& fields, size_t row, WordReader& read) const {
+Query Lexicon::of_free_text(const std::vector<Field>& fields, size_t row, const Text& respellings, WordReader& read) const {
     // Several sources may read the same word out of the text.
     std::vector<Draft> drafts;
     Vocabulary seen;
@@ -139,6 +139,26 @@ Query Lexicon::of_free_text(const std::vector<Field>& fields, size_t row, WordRe
                 draft.weight *= rarity(count);
             }
             drafts.push_back(std::move(draft));
+        }
+    }
+    for (size_t other = 0; other < respellings.rows.size(); ++other) {
+        std::vector<Draft> added;
+        double replaced = 0, rarities = 0;
+        Vocabulary kept;
+        read(respellings, other, [&](std::string_view word) {
+            const size_t n_seen = seen.size();
+            kept.add(word);
+            if (seen.add(word) < n_seen) return;
+            added.push_back({std::string(word), Reach::kRespelt, rarity(count_of(word, Reach::kExact))});
+            rarities += added.back().weight;
+        });
+        for (const Draft& draft : drafts) {
+            const bool is_gone = !is_guess(draft.reach) && kept.find(draft.word) == Vocabulary::kAbsent;
+            replaced += is_gone ? draft.weight : 0;
+        }
+        for (Draft& draft : added) {
+            draft.weight *= kRespeltShare * replaced / rarities;
+            if (replaced > 0) drafts.push_back(std::move(draft));
         }
     }
     settle(drafts, kMostTerms);

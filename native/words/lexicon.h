@@ -36,8 +36,10 @@ class Lexicon {
     // From a chunk of the sample, which was drawn from `n_records`.
     Lexicon(std::string_view chunk, size_t n_records);
 
-    // Each word of free text, with its other forms, and guesses at it if it is unknown.
-    Query of_free_text(const std::vector<Field>& fields, size_t row, WordReader& read) const;
+    // Each word of free text, with its other forms, and guesses at it if it is unknown. Each of
+    // `respellings` is the whole text written another way. Its new words stand for those it lacks.
+    Query of_free_text(const std::vector<Field>& fields, size_t row, const Text& respellings,
+                       WordReader& read) const;
 
     // The most telling words of a record, and the typos of those that are unknown.
     Query of_record(const std::vector<Field>& fields, size_t row, WordReader& read) const;

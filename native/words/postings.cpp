@@ -336,6 +336,18 @@ std::vector<Scored> Postings::best(const std::vector<Term>& terms, size_t depth,
     return found;
 }
 
+void Postings::mark(const std::vector<std::string>& words, Reach reach, uint8_t* flags) const {
+    std::fill_n(flags, n_rows_, !words.empty());
+    for (const std::string& word : words) {
+        for (const Variant& variant : vocabulary_.variants(word, reach)) {
+            for (size_t at = starts_[variant.word]; at < stops_[variant.word]; ++at) {
+                flags[rows_[at]] |= flags[rows_[at]] << 1 & 2;
+            }
+        }
+        for (size_t row = 0; row < n_rows_; ++row) flags[row] >>= 1;
+    }
+}
+
 void Postings::score(const std::vector<Term>& terms, std::vector<Scored>& rows) const {
     if (rows.empty()) return;
     with_board([&](Board& board) { Search(*this, board, 0, nullptr).score(terms, rows); });

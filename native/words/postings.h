@@ -29,6 +29,9 @@ class Postings {
     // Fill in the scores of these rows, which ascend.
     void score(const std::vector<Term>& terms, std::vector<Scored>& rows) const;
 
+    // A flag for each row: whether it has every one of the words, or a variant within `reach`.
+    void mark(const std::vector<std::string>& words, Reach reach, uint8_t* flags) const;
+
   private:
     struct Board;
     class Search;

@@ -80,6 +80,7 @@ void Vocabulary::sort() {
 
 std::vector<Variant> Vocabulary::variants(std::string_view word, Reach reach) const {
     std::vector<Variant> found;
+    if (reach == Reach::kRespelt) reach = Reach::kExact;
     const bool guesses = is_guess(reach);
     if (const uint32_t same = find(word); same != kAbsent && !guesses)
         found.push_back({same, kSame});

@@ -16,6 +16,7 @@ enum class Reach : uint8_t {
     kLonger,   // also those, and the words that start with it
     kGuesses,  // only the words that start with it, or are a typo away
     kTypos,    // only the words that are a typo away
+    kRespelt,  // only the word, which stands for others as they might be spelt
 };
 
 inline bool is_guess(Reach reach) { return reach >= Reach::kGuesses; }

@@ -93,10 +93,16 @@ Where = Annotated[
 ]
 Rerank = Annotated[
     bool | None,
-    _option("--rerank/--no-rerank", None, "Score candidates exactly. On by default for neighbors."),
+    _option("--rerank/--no-rerank", None, "Score by features, the default, or by codes alone."),
 ]
 Candidates = Annotated[
-    int | None, _option("--candidates", "N", "How many of the nearest codes to rerank.")
+    int | None, _option("--candidates", "N", "How many rows of each generator to score.")
+]
+GroupBy = Annotated[
+    str | None, _option("--group-by", "COL", "Keep the best hit for each value of this column.")
+]
+MinScore = Annotated[
+    float | None, _option("--min-score", "S", "Leave out the hits that score less.")
 ]
 Explain = Annotated[bool, _option("--explain", None, "Show each source's share of the score.")]
 

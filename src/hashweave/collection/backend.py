@@ -57,8 +57,8 @@ class Backend(Protocol):
         self, job: InputRecords, ignore: Sequence[str], new_columns: bool, force: bool
     ) -> UpsertCounts: ...
 
-    def delete(self, ids: Sequence[str]) -> set[str]:
-        """Returns the ids that were there."""
+    def delete(self, chosen: Callable[[Version], Sequence[str]]) -> set[str]:
+        """Delete the ids that are `chosen` of the newest state, and give those that were there."""
 
     def refit(self, progress: Progress, **options: Any) -> None: ...
 

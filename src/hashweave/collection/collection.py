@@ -1,9 +1,10 @@
 """The facade: a table in, similar records out."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from copy import deepcopy
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -18,6 +19,7 @@ from hashweave.collection.deduplication import dedupe_stored, stored_table, work
 from hashweave.collection.model.description import describe_model
 from hashweave.collection.search import matching, questions
 from hashweave.collection.search.duplicates import MIN_SCORE, duplicates
+from hashweave.collection.search.queries import with_text
 from hashweave.collection.search.replies import Reply, replies, reply_like
 from hashweave.collection.search.request import Request
 from hashweave.collection.shards.build import build_shards
@@ -41,7 +43,6 @@ from hashweave.tables.files import names_several
 from hashweave.tables.ids import as_id
 from hashweave.tables.names import column_names, find_column
 from hashweave.tables.opening import ReadOptions
-from hashweave.tables.readers import Table
 from hashweave.tables.readers.forking import surviving_forks
 
 
@@ -172,18 +173,25 @@ class Collection:
         query: str | Mapping[str, Any] | ArrayLike,
         k: int = 10,
         *,
+        text: str | None = None,
         where: str | None = None,
+        group_by: str | None = None,
+        offset: int = 0,
+        min_score: float | None = None,
         rerank: bool | None = None,
         candidates: int | None = None,
         explain: bool = False,
     ) -> pl.DataFrame:
         """The `k` records closest to free text, a vector, or a dict of values for any sources.
 
-        The frame holds `rank`, `id`, `distance`, `score` and the record's columns. `where` is an
-        SQL expression that hits must pass. `rerank` scores the nearest `candidates` codes by
-        their features, by default where that helps. `explain` adds each source's share.
+        The frame holds `rank`, `id`, `distance`, `score` and the record's columns. `text` is free
+        text beside values or a vector. `where` is an SQL expression that hits must pass.
+        `group_by` keeps the best hit for each value of a column, `offset` skips so many hits, and
+        `min_score` leaves out those that score less. `candidates` is how many rows to score, and
+        `rerank=False` ranks by codes alone. `explain` adds each source's share.
         """
-        request = Request(k, where, rerank, candidates, explain)
+        query = with_text(query, text)
+        request = Request(k, where, rerank, candidates, explain, group_by, offset, min_score)
         return self._backend.ask(lambda state: questions.search(state, query, request))
 
     def similar(
@@ -192,12 +200,15 @@ class Collection:
         k: int = 10,
         *,
         where: str | None = None,
+        group_by: str | None = None,
+        offset: int = 0,
+        min_score: float | None = None,
         rerank: bool | None = None,
         candidates: int | None = None,
         explain: bool = False,
     ) -> pl.DataFrame:
         """The `k` other records closest to a stored one, as `search` gives them."""
-        request = Request(k, where, rerank, candidates, explain)
+        request = Request(k, where, rerank, candidates, explain, group_by, offset, min_score)
         return self._backend.ask(lambda state: questions.similar(state, id, request))
 
     def match(
@@ -206,7 +217,10 @@ class Collection:
         k: int = 1,
         *,
         id: str | None = None,
+        text: str | None = None,
         where: str | None = None,
+        group_by: str | None = None,
+        min_score: float | None = None,
         rerank: bool | None = None,
         candidates: int | None = None,
         explain: bool = False,
@@ -217,21 +231,18 @@ class Collection:
         align: Mapping[str, Any] | None = None,
         progress: Progress | None = None,
     ) -> pl.DataFrame:
-        """Search for each row of a table, or of an array. The frame starts with `query_id`.
+        """Search for each row of a table or an array, or for each of a list of free texts.
 
-        Query ids come from the column `id`, or else the one named like the collection's ids.
-        Columns with other names are aligned by their content, or as `align` says.
+        The frame starts with `query_id`, from the column `id`, or else the one named like the
+        collection's ids, or else counted from 1. Columns with other names are aligned by their
+        content, or as `align` says. `text` names a column to search for alone, as free text.
         """
-        request = Request(k, where, rerank, candidates, explain, is_match=True)
-        table = self._table_of(queries, ReadOptions(encoding, separator, sheet))
-
-        def matched(state: Version) -> pl.DataFrame:
-            frames = matching.match(
-                state, table, request, id, decimal, progress or no_progress, align
-            )
-            return pl.concat(list(frames), how="vertical_relaxed")
-
-        return self._backend.ask(matched, brief=False)
+        request = Request(k, where, rerank, candidates, explain, group_by, 0, min_score)
+        reading = ReadOptions(encoding, separator, sheet, decimal)
+        frames = self._matcher(queries, request, id, text, reading, align, progress)
+        return self._backend.ask(
+            lambda state: pl.concat(list(frames(state)), how="vertical_relaxed"), brief=False
+        )
 
     def match_batches(
         self,
@@ -239,8 +250,11 @@ class Collection:
         k: int = 1,
         *,
         id: str | None = None,
+        text: str | None = None,
         records: bool = True,
         where: str | None = None,
+        group_by: str | None = None,
+        min_score: float | None = None,
         rerank: bool | None = None,
         candidates: int | None = None,
         explain: bool = False,
@@ -255,12 +269,12 @@ class Collection:
 
         Without `records`, the hits' own columns are left out.
         """
-        request = Request(k, where, rerank, candidates, explain, None if records else (), True)
-        table = self._table_of(queries, ReadOptions(encoding, separator, sheet))
+        columns = None if records else ()
+        request = Request(k, where, rerank, candidates, explain, group_by, 0, min_score, columns)
+        reading = ReadOptions(encoding, separator, sheet, decimal)
+        frames = self._matcher(queries, request, id, text, reading, align, progress)
         with self._backend.reading() as state:
-            yield from matching.match(
-                state, table, request, id, decimal, progress or no_progress, align
-            )
+            yield from frames(state)
 
     def duplicates(
         self,
@@ -382,11 +396,20 @@ class Collection:
         done = self._backend.upsert(job, column_names(ignore), new_columns, force)
         return {"added": done.added, "replaced": done.replaced}
 
-    def delete(self, ids: Iterable[str | int] | str | int) -> int:
-        """Erase records, and return how many there were. An unknown id gives a warning."""
+    def delete(
+        self, ids: Iterable[str | int] | str | int | None = None, *, where: str | None = None
+    ) -> int:
+        """Erase the records with these ids, or those that pass a filter, and return their number.
+
+        An unknown id gives a warning.
+        """
+        if where is not None and ids is None:
+            return len(self._backend.delete(lambda state: questions.ids_passing(state, where)))
+        if ids is None or where is not None:
+            raise InputError("Say which records to delete: by their ids or by a filter, not both.")
         listed = ids if isinstance(ids, Iterable) and not isinstance(ids, str) else [ids]
         wanted = list(dict.fromkeys(map(as_id, listed)))
-        found = self._backend.delete(wanted)
+        found = self._backend.delete(lambda state: wanted)
         if unknown := [id for id in wanted if id not in found]:
             more = f" or {len(unknown) - 10:,} others" if len(unknown) > 10 else ""
             warn(f"No record has the id {', '.join(map(shown, unknown[:10]))}{more}.")
@@ -437,10 +460,27 @@ class Collection:
             answering=self._answered, answered=(last, options),
         )  # fmt: skip
 
-    def _table_of(self, queries: Any, reading: ReadOptions) -> Table:
-        if not isinstance(queries, np.ndarray) or queries.dtype == object:
-            return reading.open(queries)
-        return self._backend.ask(lambda state: matching.vectors_table(state.model, queries))
+    def _matcher(
+        self,
+        queries: Any,
+        request: Request,
+        id: str | None,
+        text: str | None,
+        reading: ReadOptions,
+        align: Mapping[str, Any] | None,
+        progress: Progress | None,
+    ) -> Callable[[Version], Iterator[pl.DataFrame]]:
+        told = progress or no_progress
+        if isinstance(queries, list | tuple) and {*map(type, queries)} - {type(None)} == {str}:
+            queries, text = {"text": list(queries)}, "text"
+        if isinstance(queries, np.ndarray) and queries.dtype != object:
+            table = self._backend.ask(lambda state: matching.vectors_table(state.model, queries))
+        else:
+            table = reading.open(queries)
+        if text is not None:
+            return lambda state: matching.match_texts(state, table, request, id, text, told)
+        request = replace(request, is_match=True)
+        return lambda state: matching.match(state, table, request, id, reading.decimal, told, align)
 
     def __len__(self) -> int:
         return self._backend.ask(len)

@@ -156,9 +156,9 @@ class SingleFile:
                 )
         return counts
 
-    def delete(self, ids: Sequence[str]) -> set[str]:
+    def delete(self, chosen: Callable[[Snapshot], Sequence[str]]) -> set[str]:
         with self._database.writing() as store:
-            model, rows = self._epoch_of(store).model, store.rows_of(ids)
+            model, rows = self._epoch_of(store).model, store.rows_of(chosen(self._snapshot(store)))
             if rows:
                 n_hidden = store.state.n_hidden
                 store.remove(list(rows.values()))

@@ -8,6 +8,7 @@ import numpy as np
 from hashweave import _native
 from hashweave._system.batches import CACHE_ROWS, spans
 from hashweave.features.base import Block, TextColumn
+from hashweave.features.passages import Passages
 from hashweave.features.sources import Features, Source, Values, Vectors
 from hashweave.views import Array, Mask
 
@@ -69,20 +70,68 @@ class Featurised:
             texts.append(piece.texts)
         self._texts |= {name: TextColumn.joined([own[name] for own in texts]) for name in texts[0]}
 
+    def dense(self, source: str) -> Array:
+        """The vectors of a source that is an embedding, with zeros for a row that lacks one."""
+        self._for_the_core([source])
+        if (vectors := self._inputs.get(source)) is None:
+            (width,) = self.features.by_name[source].featuriser.dense_widths().values()
+            return np.zeros((self.size, width), np.float32)
+        return vectors
+
+    def passages(self, source: str) -> Passages | None:
+        values = self.values.get(source)
+        return self.features.by_name[source].featuriser.passages(values) if values else None
+
     def compare(
-        self, records: "Featurised", owners: Array, places: Array, source: str | None = None
+        self,
+        records: "Featurised",
+        owners: Array,
+        places: Array,
+        parts: bytes | None = None,
+        source: str | None = None,
     ) -> tuple[Array, Array]:
         """For pairs of one of these rows and a record: the products of vectors, and of lengths.
 
+        They have a line for each part, and `parts` says in which one each group of views counts.
         A record's length counts only the sources that its query has, or else a query that lacks a
         price would prefer the records that lack one too. With `source`, records have no other.
+        With `parts`, a record counts by its best passage.
         """
-        inputs = records._for_the_core(self.values)
+        inputs, views = records._for_the_core(self.values), self.features.views
         if source is not None:
-            views = zip(self.features.views, inputs, strict=True)
-            inputs = [given if view.source == source else None for view, given in views]
-        pairs = np.ascontiguousarray(owners, np.int32), np.ascontiguousarray(places, np.int32)
-        return self.features.compiled.compare(self.compiled, inputs, records.size, *pairs)
+            inputs = [
+                own if view.source == source else None
+                for view, own in zip(views, inputs, strict=True)
+            ]
+        passages: list[Any] = [None] * len(views)
+        for place in self.features.embeddings if parts else ():
+            passages[place] = (
+                None if inputs[place] is None else records.passages(views[place].source)
+            )
+        return self.features.compiled.compare(
+            self.compiled, inputs, passages, records.size, owners.astype(np.int32),
+            places.astype(np.int32), parts or bytes(len(views) + 1),
+        )  # fmt: skip
+
+    def equal_values(self, records: "Featurised", owners: Array, places: Array) -> Mask | None:
+        """Which of such pairs have one and the same text in some source, or None if none has."""
+        found = None
+        for source in self.features.sources:
+            if (
+                source.featuriser.tokenised
+                and source.name in self.values
+                and source.name in records.values
+            ):
+                asked, held = (
+                    text.folded if (text := rows._words(source)) else "" for rows in (self, records)
+                )
+                for query, value in enumerate(asked.split("\0")[:-1]):
+                    if value.strip() and (held.startswith(f"{value}\0") or f"\0{value}\0" in held):
+                        is_it = np.array([own == value for own in held.split("\0")])
+                        found = (owners == query) & is_it[places] | (
+                            False if found is None else found
+                        )
+        return found
 
     def _for_the_core(self, wanted: Container[str]) -> list[Any]:
         """Each view's input, but for the sources that can meet nothing in the `wanted` ones."""

@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
-import numpy as np
-
 from hashweave import _native
 from hashweave._system.formats import read_fields, write_fields
 from hashweave.features.base import TextColumn
 from hashweave.features.featurised import Featurised
+from hashweave.features.sources import Features
+from hashweave.features.text.respelling import respellings
 from hashweave.features.text.words import folded_column
 from hashweave.views import Array
 
@@ -24,7 +24,7 @@ class Terms(NamedTuple):
 
     content: bytes
     """With their weights, as the native core reads them."""
-    full: Array
+    full: list[int]
     """For each query, about what a record scores that has them all."""
 
 
@@ -55,20 +55,30 @@ class Lexicon:
 
     def terms(self, queries: Featurised, free_texts: Sequence[str] | None = None) -> Terms:
         fields = _of(self.fields, queries.texts)
-        if free_texts is not None:
-            # Tags and categories take only the values that they know out of it.
-            fields.append((TextColumn(folded_column(free_texts)), 1, 1))
-        return Terms(*self.compiled.terms(fields, queries.size, free_texts is not None))
+        if free_texts is None:
+            return Terms(*self.compiled.terms(fields, queries.size, None))
+        # Tags and categories take only the values that they know out of it.
+        fields.append((TextColumn(folded_column(free_texts)), 1, 1))
+        others = [
+            "".join([self._as_read(queries.features, other) for other in respellings(text)])
+            for text in free_texts
+        ]
+        return Terms(*self.compiled.terms(fields, queries.size, others))
 
     def scores(self, terms: Terms, records: Featurised, source: str) -> Array:
         """Queries by records: the BM25 of one source alone, which stored postings cannot tell."""
         texts = {source: records.texts[source]}
         chunk = _native.word_chunk(_of(self.fields, texts), records.size, True)
-        depths = np.full(len(terms.full), records.size, np.int32)
-        queries, rows, costs = _native.Postings([chunk], 0).search(terms.content, depths, None)
-        found = np.zeros((len(depths), records.size))
-        found[queries, rows] = costs / -_native.WHOLE_WEIGHT
-        return found
+        found = _native.Postings([chunk], 0).scores(terms.content, len(terms.full))
+        return found / _native.WHOLE_WEIGHT
+
+    def _as_read(self, features: Features, text: str) -> str:
+        """One folded row with the words of free text, in the spelling of each source."""
+        rows = {folded_column([text]): None}
+        for kind in (features.by_name[name].featuriser for name in self.fields):
+            if kind.tokenised and (column := kind.words([kind.read_free_text(text)])):
+                rows[column.folded] = None
+        return "".join(rows).replace("\0", "") + "\0"
 
     @cached_property
     def compiled(self) -> _native.Lexicon:

@@ -14,6 +14,7 @@ from hashweave._system.formats import pack_arrays, read_fields, unpack_arrays
 from hashweave.features import tokens
 from hashweave.features.base import CROWD, Block, Featuriser
 from hashweave.features.kinds import freeze, thaw
+from hashweave.tables.cells.placeholders import FreeText
 from hashweave.views import Array, Mask, Matrix, to_dense
 
 Values = Mapping[str, Sequence[Any]]
@@ -107,6 +108,21 @@ class Features:
                 views.append(View(name, source.name, group, start if width else None))
                 start, n_groups = start + width, n_groups + (not shared)
         return views
+
+    @cached_property
+    def by_name(self) -> dict[str, Source]:
+        return {source.name: source for source in self.sources}
+
+    @cached_property
+    def embeddings(self) -> list[int]:
+        """The places of the views that are embeddings."""
+        kinds = (self.by_name[view.source].featuriser for view in self.views)
+        return [place for place, kind in enumerate(kinds) if kind.is_embedding]
+
+    def spellings(self, text: str) -> dict[str, str]:
+        """By source that has words, the text as a folded column of it would hold it."""
+        columns = {one.name: one.featuriser.words([FreeText(text)]) for one in self.sources}
+        return {name: column.folded for name, column in columns.items() if column}
 
     @cached_property
     def width(self) -> int:

@@ -56,11 +56,18 @@ class Options(BaseModel):
     where: _Text = Field(
         None, description="An SQL expression that hits must pass, such as price < 500."
     )
+    group_by: _Text = Field(None, description="Keep the best hit for each value of this column.")
+    offset: Annotated[int, *whole_number(0, limits.MAX_CANDIDATES)] = Field(
+        0, description="How many hits to skip, for a later page."
+    )
+    min_score: Annotated[float | None, Field(le=1), must_be("a number of at most 1")] = Field(
+        None, description="Leave out the hits that score less."
+    )
     columns: Annotated[list[str] | None, must_be("a list of the names of columns")] = Field(
         None, description="The records' columns to give. By default all, and with [] none."
     )
     rerank: Annotated[bool | None, must_be("true or false")] = Field(
-        None, description="Score candidates by their features. By default, where that helps."
+        None, description="With false, rank by the codes alone."
     )
     candidates: Annotated[int | None, *whole_number(1, limits.MAX_CANDIDATES)] = Field(
         None, description="How many of the nearest codes to rerank."
@@ -69,7 +76,10 @@ class Options(BaseModel):
 
     def request(self) -> Request:
         columns = None if self.columns is None else tuple(self.columns)
-        return Request(self.k, self.where, self.rerank, self.candidates, self.explain, columns)
+        return Request(
+            self.k, self.where, self.rerank, self.candidates, self.explain, self.group_by,
+            self.offset, self.min_score, columns,
+        )  # fmt: skip
 
 
 class Search(Options):
@@ -90,9 +100,12 @@ class SearchBatch(Options):
 
     @model_validator(mode="after")
     def _bounded(self) -> Self:
-        if len(self.queries) * max(self.k, self.candidates or 0) > limits.MAX_BATCH_WORK:
+        if (
+            len(self.queries) * max(self.k + self.offset, self.candidates or 0)
+            > limits.MAX_BATCH_WORK
+        ):
             raise ValueError(
-                "The number of queries times k, or times candidates, may be at most "
+                "The number of queries times k and offset, or times candidates, may be at most "
                 f"{limits.MAX_BATCH_WORK:,}. Send fewer at a time"
             )
         return self
@@ -125,9 +138,10 @@ class Upsert(BaseModel):
 class Delete(BaseModel):
     model_config = _example({"ids": ["15"]}, strict=True)
 
-    ids: Annotated[list[_Id], *_list_of("ids", limits.MAX_RECORDS)] = Field(
-        description=f"Up to {limits.MAX_RECORDS:,}."
+    ids: Annotated[list[_Id] | None, *_list_of("ids", limits.MAX_RECORDS)] = Field(
+        None, description=f"Up to {limits.MAX_RECORDS:,}."
     )
+    where: _Text = Field(None, description="In place of ids, a filter that the records pass.")
 
 
 _FINGERPRINT = "With both of a question's fingerprints, an answer never goes to other records."
@@ -195,7 +209,7 @@ class Upserted(BaseModel):
 class Deleted(BaseModel):
     model_config = _example({"deleted": 1})
 
-    deleted: int = Field(description="How many of the ids were there.")
+    deleted: int = Field(description="How many records were erased.")
     notes: list[str] = Field([], description=_NOTES)
 
 

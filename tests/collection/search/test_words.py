@@ -8,7 +8,7 @@ import pytest
 
 from hashweave import Collection
 from hashweave.collection import CollectionWarning
-from hashweave.collection.candidates import words as generator
+from hashweave.collection.candidates import plan
 from hashweave.collection.storage import indexed, sandbox
 
 RNG = np.random.default_rng(0)
@@ -113,7 +113,7 @@ def test_skipping_the_scan_keeps_the_best_hit_and_codes_still_find_the_rest(monk
     shop, texts = Collection.build(":memory:", frame), frame["text"].to_list()[10:210]
     dropped = [text.partition(" ")[2] for text in texts]
     mangled = [" ".join(f"x{word[1:-1]}x" for word in text.split()) for text in texts]
-    monkeypatch.setattr(generator, "_ROWS_A_HIT", 0)
+    monkeypatch.setattr(plan, "_ROWS_A_HIT", 0)
     for queries, share in ((dropped, 1), (mangled, 0.9)):
         assert (
             shop.match({"text": queries})["id"].cast(int) == pl.Series(range(10, 210))

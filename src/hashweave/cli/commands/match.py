@@ -23,8 +23,14 @@ def command(
     records: Annotated[
         bool, typer.Option("--records", help="Also print the columns of each hit.")
     ] = False,
+    text: Annotated[
+        str | None,
+        typer.Option("--text", metavar="COL", help="Search for this column alone, as free text."),
+    ] = None,
     align: deciding.Align = None,
     where: shared.Where = None,
+    group_by: shared.GroupBy = None,
+    min_score: shared.MinScore = None,
     rerank: shared.Rerank = None,
     candidates: shared.Candidates = None,
     explain: shared.Explain = False,
@@ -40,8 +46,9 @@ def command(
     """Find the closest records for every row of another table."""
     with clusters.opened(file, workers, scheduler) as collection, shared.reporting() as progress:
         frames = collection.match_batches(
-            queries, k, id=id, records=records, where=where, rerank=rerank, candidates=candidates,
-            explain=explain, encoding=encoding, separator=separator, sheet=sheet, decimal=decimal,
+            queries, k, id=id, text=text, records=records, where=where, group_by=group_by,
+            min_score=min_score, rerank=rerank, candidates=candidates, explain=explain,
+            encoding=encoding, separator=separator, sheet=sheet, decimal=decimal,
             align=deciding.parse_alignment(align), progress=progress,
         )  # fmt: skip
         print_frames(frames, format, raw=raw)

@@ -24,6 +24,11 @@ def command(
     ] = None,
     k: shared.K = 10,
     where: shared.Where = None,
+    group_by: shared.GroupBy = None,
+    offset: Annotated[
+        int, typer.Option("--offset", metavar="N", help="How many hits to skip, for a later page.")
+    ] = 0,
+    min_score: shared.MinScore = None,
     rerank: shared.Rerank = None,
     candidates: shared.Candidates = None,
     explain: shared.Explain = False,
@@ -35,12 +40,15 @@ def command(
     """Find the records closest to free text, to values for some columns, a picture or a record."""
     from hashweave.features.images.columns import image_column
 
-    if (text is not None) + bool(values or image) + (like is not None) != 1:
+    if (text is not None or bool(values or image)) == (like is not None):
         raise InputError(
-            "Search by one of: free text, --with COL=VALUE and --image FILE, or --like ID."
+            "Search by any of free text, --with COL=VALUE and --image FILE, or else by --like ID."
         )
     options: dict[str, Any] = {
         "where": where,
+        "group_by": group_by,
+        "offset": offset,
+        "min_score": min_score,
         "rerank": rerank,
         "candidates": candidates,
         "explain": explain,
@@ -48,8 +56,8 @@ def command(
     with clusters.opened(file, workers, scheduler) as collection, shared.reporting():
         if like is not None:
             hits = collection.similar(like, k, **options)
-        elif text is not None:
-            hits = collection.search(text, k, **options)
+        elif not (values or image):
+            hits = collection.search(text or "", k, **options)
         else:
             info = collection.info()
             names = [column["name"] for column in info["columns"]]
@@ -58,5 +66,5 @@ def command(
                 query[image_column(info)] = str(image.absolute())
             if len(query) < len(values or []) + (image is not None):
                 raise InputError("--with names a column twice. Give each column one value.")
-            hits = collection.search(query, k, **options)
+            hits = collection.search(query, k, text=text, **options)
     print_frame(hits, format, raw=raw)

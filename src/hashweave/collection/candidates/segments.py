@@ -1,19 +1,22 @@
-"""The searchable rows of one state of a file, in segments that each generator has indexed."""
+"""The searchable rows of one state of a file, in segments that have every index."""
 
 from dataclasses import dataclass
-from functools import cached_property, partial
-from typing import Any, NamedTuple, Protocol
+from functools import cached_property
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from hashweave import _native
 from hashweave.codes import Codes
-from hashweave.collection.candidates import generators_for
-from hashweave.collection.candidates.generator import Generator, RowRange
-from hashweave.collection.candidates.ragged import Candidates, merged
-from hashweave.collection.candidates.words import SharedWords
+from hashweave.collection.candidates.plan import Plan
 from hashweave.collection.model.model import Model
-from hashweave.tables.records import Records
+from hashweave.collection.model.quantisers import VectorRows
+from hashweave.index import HammingIndex
 from hashweave.views import Array, Mask
+
+_CODES, _VECTORS = 1, 2
+"""The numbers of those generators. Each further embedding has the next."""
+_WHOLE = 1 << 20
 
 
 class SegmentReader(Protocol):
@@ -23,14 +26,46 @@ class SegmentReader(Protocol):
 
     def read_codes(self, start: int) -> Codes: ...
     def read_chunks(self, table: str, start: int) -> tuple[list[bytes], int]: ...
-    def sources_at(self, rows: Array) -> Records: ...
 
 
 class Segment(NamedTuple):
+    """Consecutive rows, and their indexes."""
+
     start: int
-    stop: int
     codes: Codes
-    indexes: dict[type[Generator], Any]
+    postings: _native.Postings | None
+    nearest: HammingIndex
+    vectors: dict[str, VectorRows]
+
+    @classmethod
+    def load(cls, stored: SegmentReader, start: int) -> "Segment":
+        model, codes, postings, vectors = stored.model, stored.read_codes(start), None, {}
+        if model.lexicon:
+            postings = _native.Postings(*stored.read_chunks("words", start))
+            if postings.n_rows != len(codes):
+                raise ValueError("the words of some rows are missing")
+        if model.quantisers:
+            vectors = model.quantisers.indexed(*stored.read_chunks("vectors", start), len(codes))
+        return cls(start, codes, postings, HammingIndex(codes, model.n_bits), vectors)
+
+    def propose(self, plan: Plan, mask: Mask | None, first_row: int) -> bytes:
+        """Each generator's best rows for each query, among those that `mask` allows."""
+        if mask is not None:
+            mask = mask[self.start : self.start + len(self.codes)]
+        for spellings, is_wanted in plan.phrases:
+            assert self.postings is not None
+            held = np.any([self.postings.holding(one, not is_wanted) for one in spellings], axis=0)
+            mask = (held == is_wanted) & (True if mask is None else mask)
+        scans: list[tuple[int, list[int], Array, Array]] = []
+        for depth, queries in plan.code_scans.items():
+            near = self.nearest.search(plan.asked[2][queries], depth, mask)
+            scans.append((_CODES, queries, near.rows, near.distances))
+        for name, (depth, queries, vectors) in plan.vector_scans.items():
+            places, cosines = self.vectors[name].nearest(vectors, depth, mask, plan.probes_all)
+            costs = (-_WHOLE * np.minimum(cosines, 9)).astype(np.int32)
+            scans.append((_VECTORS + list(self.vectors).index(name), queries, places, costs))
+        rows = first_row + self.start, self.nearest.n_bits, self.codes, self.postings
+        return _native.propose(rows, plan.asked, mask, scans)
 
 
 @dataclass(frozen=True)
@@ -48,32 +83,23 @@ class Segments:
         """The state whose searchable rows are `live`, with what an `older` one has indexed."""
         if older is not None and len(older.live) == len(live):
             return cls(older.parts, live)
-        large = older.parts[0] if older else None
-        if large and len(live) - large.stop <= min(large.stop // 4, 50_000):
-            return cls((large, _segment(stored, live, large.stop)), live)
-        return cls((_segment(stored, live, 0),), live)
+        size = len(older.parts[0].codes) if older else 0
+        if older and len(live) - size <= min(size // 4, 50_000):
+            return cls((older.parts[0], Segment.load(stored, size)), live)
+        return cls((Segment.load(stored, 0),), live)
 
     @cached_property
-    def _all_live(self) -> bool:
-        return bool(self.live.all())
+    def _mask(self) -> Mask | None:
+        return None if self.live.all() else self.live
 
-    def propose(self, generator: Generator, depths: Array, passing: Mask | None) -> Candidates:
-        mask = None if self._all_live else self.live
+    def propose(self, plan: Plan, passing: Mask | None, first_row: int) -> bytes:
+        """The candidates of all its rows, which are numbered from `first_row`."""
+        mask = self._mask
         if passing is not None:
             mask = passing if mask is None else passing & mask
-
-        def proposed(part: Segment) -> Candidates:
-            own = None if mask is None else mask[part.start : part.stop]
-            return generator.propose(part.indexes[type(generator)], depths, own).moved(part.start)
-
-        return merged(map(proposed, self.parts), depths)
-
-    def bm25(self, terms: bytes, queries: Array, rows: Array) -> Array:
-        found = np.empty(len(rows), np.int32)
-        for part in self.parts:
-            inside = (rows >= part.start) & (rows < part.stop)
-            pairs = np.array([queries[inside], rows[inside] - part.start], np.int32)
-            found[inside] = part.indexes[SharedWords].scores(terms, *pairs)
+        found = self.parts[0].propose(plan, mask, first_row)
+        for part in self.parts[1:]:
+            found = _native.merged(plan.asked[0], found, part.propose(plan, mask, first_row))
         return found
 
     def codes_at(self, rows: Array) -> Codes:
@@ -83,15 +109,3 @@ class Segments:
             inside = rows >= segment.start
             codes[inside] = segment.codes[rows[inside] - segment.start]
         return codes
-
-
-def _segment(stored: SegmentReader, live: Mask, start: int) -> Segment:
-    def read() -> tuple[Array, Records]:
-        places = np.flatnonzero(live[start:])
-        return places, stored.sources_at(places + start)
-
-    stretch = RowRange(
-        stored.model, stored.read_codes(start), read, partial(stored.read_chunks, start=start)
-    )
-    indexes = {generator: generator.index(stretch) for generator in generators_for(stored.model)}
-    return Segment(start, len(live), stretch.codes, indexes)

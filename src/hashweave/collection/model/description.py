@@ -20,7 +20,7 @@ def describe_model(model: Model) -> dict[str, Any]:
         "goal": model.settings.goal,
         "method": model.coder.method,
         "bits": model.n_bits,
-        "rerank": model.reranks,
+        "rerank": True,
         "fitted_on": model.fitted_rows,
         "columns": sources + unused,
         "sources": [_for_forms(source) for source in model.features.sources],

@@ -55,7 +55,7 @@ def fit_model(
         method, replace(training, labels=_labels(schema, sample, settings))
     )
     rows = Featurised(training.features, training.values, sample.size)
-    quantisers = Quantisers.fit(rows) if settings.goal == "neighbors" else None
+    quantisers = Quantisers.fit(rows)
     model = Model(schema, settings, coder, unused, n_rows, Lexicon.fit(rows, n_rows), quantisers)
     if has_pictures_and_words(sources) and not model.bridges:
         warn(

@@ -1,25 +1,27 @@
 """A collection's model: its columns, its fitted sources and its coder."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from hashweave._system.formats import parsing, read_fields
 from hashweave._system.reports import Progress, no_progress
+from hashweave._system.threads import Result
 from hashweave.codes import Codes
 from hashweave.collection.model.coder import Coder
 from hashweave.collection.model.learned import Learned
 from hashweave.collection.model.quantisers import Quantisers
+from hashweave.collection.model.queries import FreeTexts, Queries, Sort, parts_of, sort_of
 from hashweave.collection.model.random_signs import RANDOM_SIGNS, RandomSigns
 from hashweave.encoder.encoder import from_bytes, to_bytes
 from hashweave.features.choosing import has_pictures_and_words
 from hashweave.features.featurised import Featurised
 from hashweave.features.images.columns import file_key
-from hashweave.features.lexicon import Lexicon, Terms
+from hashweave.features.lexicon import Lexicon
 from hashweave.features.settings import Settings
 from hashweave.features.sources import Features, Source, Vectors
 from hashweave.features.values import Extracted, extract, source_values, warning_in
@@ -28,14 +30,14 @@ from hashweave.tables.record_reader import RecordReader
 from hashweave.tables.records import Records
 from hashweave.tables.remarks import RowWarnings
 from hashweave.tables.schema import Column, Schema
-from hashweave.views import Array, Mask
+from hashweave.views import Mask
 
 FORMAT_VERSION = 3
 """The highest version of a collection, and of an exported model, that this release reads."""
 PARTS = ("schema", "summary", "features", "encoder")
 
 _LATER_PARTS = ("lexicon", "quantisers")
-_PARTIAL_SHARE = 0.6
+_MOST_REMEMBERED = 10_000
 
 
 class Coded(NamedTuple):
@@ -45,28 +47,6 @@ class Coded(NamedTuple):
     usable: Mask
     chunks: dict[str, bytes]
     """What the generators of candidates need, by the table that holds it."""
-
-
-@dataclass(frozen=True)
-class Queries:
-    """A batch of queries, with their features, codes and words."""
-
-    features: Featurised
-    codes: Codes
-    usable: Mask
-    """Which have a code."""
-    projections: Array | None
-    """The values whose signs the codes are, if the coder keeps angles."""
-    terms: Terms | None
-    is_free_text: bool
-    partial: Mask
-    """Queries that say much less than a record does, whose codes are a weaker guide."""
-    worded: Array
-    """The share of each query's weight that is in sources with words."""
-
-    @property
-    def vectors(self) -> Vectors:
-        return self.features.vectors
 
 
 def coder_class(method: str) -> type[Coder]:
@@ -105,10 +85,10 @@ class Model:
             self.schema.format_version, 1 + bool(self.quantisers or self.settings.grows), *kinds
         )
 
-    @property
-    def reranks(self) -> bool:
-        """Learned topic codes rank better than the features that they were learned from."""
-        return self.settings.goal == "neighbors" or self.coder.keeps_angles or self.bridges
+    @cached_property
+    def learned_topics(self) -> bool:
+        """Whether the codes know what the features do not, and so have a part in the score."""
+        return self.bridges or (self.settings.goal == "topics" and not self.coder.keeps_angles)
 
     @cached_property
     def bridges(self) -> bool:
@@ -179,22 +159,31 @@ class Model:
         found = {"words": self.lexicon.postings(records)} if self.lexicon else {}
         return found | ({"vectors": self.quantisers.encode(records)} if self.quantisers else {})
 
-    def queries(self, records: Records, free_texts: Sequence[str] | None = None) -> Queries:
-        """The records as queries. `free_texts` are the texts that they were read from, if any."""
-        features, is_free_text = self.featurised(records), free_texts is not None
-        terms = self.lexicon.terms(features, free_texts) if self.lexicon else None
+    def queries(self, records: Records, free_texts: FreeTexts | None = None) -> Queries:
+        """The records as queries. `free_texts` are what they were read from, if anything."""
+        features, given = self.featurised(records), free_texts and free_texts.given
+        texts = free_texts.texts if free_texts else None
+        terms = self.lexicon.terms(features, texts) if self.lexicon else None
         codes, usable, projections = self.coder.encode_queries(features)
-        weight, worded = (features.present @ self._view_weights).T
-        partial = (weight < _PARTIAL_SHARE) | is_free_text
-        worded = np.where(worded < weight, worded / np.maximum(weight, 1e-30), 1)
-        return Queries(features, codes, usable, projections, terms, is_free_text, partial, worded)
+        present, width = features.present.tobytes(), len(self.features.views)
+        sorts = [
+            self.remembered(_sort, present[row * width : (row + 1) * width], is_usable, given)
+            for row, is_usable in enumerate(usable.tolist())
+        ]
+        parts = self.remembered(_parts, given)
+        return Queries(features, sorts, parts, codes, projections, terms, free_texts)
+
+    def remembered(self, function: Callable[..., Result], *arguments: Hashable) -> Result:
+        """What `function` gives for this model and these arguments, worked out only once."""
+        if (found := self._results.get(key := (function, *arguments))) is None:
+            if len(self._results) > _MOST_REMEMBERED:
+                self._results.clear()
+            found = self._results[key] = function(self, *arguments)
+        return found
 
     @cached_property
-    def _view_weights(self) -> Array:
-        """Each view's share of all the weight, and the same again if it has words."""
-        shares = self.features.weights / self.features.weights.sum()
-        fields = self.lexicon.fields if self.lexicon else {}
-        return np.stack([shares, shares * [v.source in fields for v in self.features.views]], 1)
+    def _results(self) -> dict[Hashable, Any]:
+        return {}
 
     def to_parts(self) -> dict[str, bytes]:
         summary = {
@@ -232,3 +221,18 @@ class Model:
                 lexicon and Lexicon.from_bytes(lexicon),
                 quantisers and Quantisers.from_bytes(quantisers),
             )
+
+
+def _parts(model: Model, given: frozenset[str] | None) -> bytes:
+    """A picture counts as much as all the words beside it, unless the user has weighed them."""
+    is_even = has_pictures_and_words(model.features.sources) and not model.settings.weights
+    return parts_of(model.features, given, parts_pictures=is_even)
+
+
+def _sort(model: Model, present: bytes, is_usable: bool, given: frozenset[str] | None) -> Sort:
+    worded = model.lexicon.fields if model.lexicon else {}
+    embedded = model.quantisers.by_source if model.quantisers else {}
+    return sort_of(
+        model.features, present, model.remembered(_parts, given), worded, embedded,
+        is_usable=is_usable, is_free_text=given is not None,
+    )  # fmt: skip

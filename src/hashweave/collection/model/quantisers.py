@@ -1,25 +1,48 @@
 """For each source that is an embedding, a code of a bit a dimension, as in `VectorIndex`."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 import numpy as np
 
 from hashweave._system.formats import pack_arrays, read_fields, unpack_arrays
 from hashweave.features.base import CROWD
 from hashweave.features.featurised import Featurised
-from hashweave.features.sources import Features
 from hashweave.index.vectors.quantiser import MAX_WIDTH, VectorQuantiser, sample_size
+from hashweave.index.vectors.segments import Effort, VectorSegments
 from hashweave.views import Array, Mask
 
 _ARRAYS = ("origin", "shuffles", "centres")
 _MOST_VALUES = 20_000_000
+_CONTINUES = np.uint32(1 << 31)
+"""In the first source's partition, it marks an entry as a passage of the record before it."""
+
+
+class VectorRows(NamedTuple):
+    """The index of one source's vectors in some rows, which may have several each, or none."""
+
+    segments: VectorSegments
+    rows: Array
+    slack: float
+
+    def nearest(
+        self, queries: Array, depth: int, mask: Mask | None, probes_all: bool
+    ) -> tuple[Array, Array]:
+        """The rows of each query's nearest vectors, and their estimated cosines.
+
+        The quantiser alone says which partitions are read, so any shard reads the same ones.
+        """
+        if not len(self.rows):
+            return np.empty(0, np.int64), np.empty(0)
+        allowed, depth = None if mask is None else mask[self.rows], min(depth, len(self.rows))
+        places, cosines = self.segments.core.search(queries, allowed, depth, Effort(depth), None, 0)
+        return np.where(places < 0, -1, self.rows[places]), cosines
 
 
 @dataclass(frozen=True, eq=False)
 class Quantisers:
     by_source: dict[str, VectorQuantiser]
+    slacks: dict[str, float] = field(default_factory=dict)
 
     @classmethod
     def fit(cls, sample: Featurised) -> "Quantisers | None":
@@ -33,7 +56,8 @@ class Quantisers:
                 drawn = [
                     held[row] for row in np.random.default_rng(0).permutation(len(held))[:size]
                 ]
-                rows, present = unit_rows(sample.features, source.name, drawn)
+                some = Featurised(sample.features, {source.name: drawn}, len(drawn))
+                rows, present = _unit_rows(some.dense(source.name))
                 found[source.name] = _fitted(rows[present], len(held))
         return cls(found) if found else None
 
@@ -42,33 +66,60 @@ class Quantisers:
         return np.dtype([("", one.code_type) for one in self.by_source.values()])
 
     def encode(self, records: Featurised) -> bytes:
-        """A `row_type` for each record. Its scale is -1 for a source that it lacks."""
-        codes = np.zeros(records.size, self.row_type)
-        for field, (name, quantiser) in zip(
-            codes.dtype.names or (), self.by_source.items(), strict=True
-        ):
-            values = records.values.get(name) or [None] * records.size
-            rows, present = unit_rows(records.features, name, values)
-            codes[field]["scale"] = -1
-            codes[field][present] = quantiser.encode(rows[present])
+        """A `row_type` for each record, and after it one for each of its passages.
+
+        The scale is -1 for a source that has no vector there.
+        """
+        passages = {name: records.passages(name) for name in self.by_source}
+        sizes = np.ones(records.size, np.int64)
+        for some in filter(None, passages.values()):
+            sizes = np.maximum(sizes, 1 + np.bincount(some.owners, minlength=records.size))
+        codes, firsts = self._blank(sizes.sum()), sizes.cumsum() - sizes
+        for part, (name, quantiser) in self._fields.items():
+            places, vectors = firsts, records.dense(name)
+            if own := passages[name]:
+                steps = 1 + np.arange(len(own.owners)) - own.owners.searchsorted(own.owners)
+                places, vectors = (
+                    np.r_[places, firsts[own.owners] + steps],
+                    np.r_[vectors, own.vectors],
+                )
+            vectors, present = _unit_rows(vectors)
+            codes[part][places[present]] = quantiser.encode(vectors[present])
+        codes["f0"]["partition"] |= _CONTINUES
+        codes["f0"]["partition"][firsts] ^= _CONTINUES
         return codes.tobytes()
 
     def without_rows(self, content: bytes, places: list[int]) -> bytes:
         """What `encode` gave, as if these rows had no vectors."""
         codes = np.frombuffer(content, self.row_type).copy()
-        codes[places] = np.zeros(1, self.row_type)
-        for field in codes.dtype.names or ():
-            codes[field]["scale"][places] = -1
-        return codes.tobytes()
+        is_first = codes["f0"]["partition"] < _CONTINUES
+        is_gone = np.isin(is_first.cumsum() - 1, places)
+        codes[is_gone] = self._blank(1)
+        return codes[is_first | ~is_gone].tobytes()
 
-    def decode(self, content: bytes, skipped: int) -> dict[str, tuple[Array, Mask]]:
-        """By source, the rows' codes, and which rows have it."""
-        codes, found = np.frombuffer(content, self.row_type)[skipped:], {}
-        for field, name in zip(codes.dtype.names or (), self.by_source, strict=True):
-            present, own = codes[field]["scale"] >= 0, codes[field].copy()
-            own["scale"][~present] = 0
-            found[name] = own, present
+    def indexed(self, blocks: list[bytes], skipped: int, n_rows: int) -> dict[str, VectorRows]:
+        """By source, an index of what `encode` gave, less its first `skipped` rows."""
+        codes, found = np.frombuffer(b"".join(blocks), self.row_type), {}
+        rows = (codes["f0"]["partition"] < _CONTINUES).cumsum() - 1 - skipped
+        if rows.max(initial=-1) != n_rows - 1:
+            raise ValueError("the vectors of some rows are missing")
+        for part, (name, quantiser) in self._fields.items():
+            is_held = (rows >= 0) & (codes[part]["scale"] >= 0)
+            own, segments = codes[part][is_held], VectorSegments(quantiser)
+            own["partition"] &= _CONTINUES - 1
+            segments = segments.extended(own) if len(own) else segments
+            found[name] = VectorRows(segments, rows[is_held], self.slacks.get(name, np.inf))
         return found
+
+    @property
+    def _fields(self) -> dict[str, tuple[str, VectorQuantiser]]:
+        return dict(zip(self.row_type.names or (), self.by_source.items(), strict=True))
+
+    def _blank(self, count: int) -> Array:
+        codes = np.zeros(count, self.row_type)
+        for part in self._fields:
+            codes[part]["scale"] = -1
+        return codes
 
     def to_bytes(self) -> bytes:
         numbered = enumerate(self.by_source.values())
@@ -99,6 +150,6 @@ def _fitted(rows: Array, n_rows: int) -> VectorQuantiser:
     return replace(quantiser, centres=quantiser.centres * is_crowded[:, None])
 
 
-def unit_rows(features: Features, source: str, values: Sequence[Any]) -> tuple[Array, Mask]:
-    rows = np.asarray(features.unit_rows(source, values), np.float32)
-    return rows, np.logical_or.reduce(rows != 0, axis=1)
+def _unit_rows(vectors: Array) -> tuple[Array, Mask]:
+    lengths = np.sqrt(np.square(vectors, dtype="f8").sum(axis=1))
+    return vectors * (1 / np.maximum(lengths, 1e-30)).astype(np.float32)[:, None], lengths > 0

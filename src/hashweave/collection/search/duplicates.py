@@ -9,11 +9,13 @@ from scipy import sparse
 from hashweave._system.reports import Progress
 from hashweave.collection.candidates.close_pairs import close_pairs
 from hashweave.collection.search.frames import with_records
-from hashweave.collection.search.scoring import cosines
 from hashweave.collection.search.searchable import Searchable
 from hashweave.errors import InputError
+from hashweave.views import Array
 
 MIN_SCORE = 0.9
+
+_PAIRS_AT_ONCE = 20_000
 
 
 def duplicates(
@@ -27,7 +29,7 @@ def duplicates(
     codes = target.codes_at(rows)
     progress("Finding close codes", 0, None)
     pairs = rows[np.hstack(list(close_pairs(codes, n_bits, min_score)))]
-    scores = cosines(target, pairs, progress)
+    scores = _cosines(target, pairs, progress)
     pairs, scores = pairs[:, scores >= min_score], scores[scores >= min_score]
 
     members, ends = np.unique(pairs.ravel(), return_inverse=True)
@@ -44,3 +46,20 @@ def duplicates(
         pl.Series("score", best[order]),
     ]
     return with_records(leading, target.model, records)
+
+
+def _cosines(target: Searchable, pairs: Array, progress: Progress) -> Array:
+    """The cosine of each pair of stored rows, over all the sources of both."""
+    found = np.empty(pairs.shape[1])
+    order = np.argsort(pairs.min(axis=0), kind="stable")
+    for start in range(0, len(order), _PAIRS_AT_ONCE):
+        some = order[start : start + _PAIRS_AT_ONCE]
+        distinct, places = np.unique(pairs[:, some].ravel(), return_inverse=True)
+        records = target.model.featurised(target.sources_at(distinct))
+        first, second = places.reshape(2, -1)
+        own = np.arange(len(distinct))
+        (products,), (lengths,) = records.compare(records, np.r_[first, own], np.r_[second, own])
+        squares = lengths[len(some) :]
+        found[some] = products[: len(some)] / np.sqrt(squares[first] * squares[second])
+        progress("Scoring pairs", start + len(some), len(order))
+    return found.round(5).clip(-1, 1)

@@ -5,38 +5,53 @@ from typing import Any
 
 import polars as pl
 
-from hashweave.collection.model.model import Model, Queries
-from hashweave.collection.search.ranking import RankedHits
+from hashweave import _native
+from hashweave.collection.model.model import Model
+from hashweave.collection.model.queries import Queries
 from hashweave.collection.search.request import Request
-from hashweave.collection.search.scoring import shares
+from hashweave.collection.search.scoring import Pairs, shares
 from hashweave.collection.search.searchable import Searchable
 from hashweave.tables.records import Records
 from hashweave.tables.schema import Column
+
+_FORMATS = {"query_id": "U", "rank": "l", "id": "U", "distance": "l"}
+"""Arrow's names for the types of our columns. The others hold floats."""
+_PLAIN = {"text": "U", "integer": "l", "number": "g"}
 
 
 def hits_frame(
     target: Searchable,
     queries: Queries,
-    hits: RankedHits,
+    hits: Pairs,
     request: Request,
     query_ids: Sequence[str] | None = None,
 ) -> pl.DataFrame:
     records, ours, shown = _contents(target, queries, hits, request)
-    leading = [
-        pl.Series(name, own, pl.String if name == "id" else None) for name, own in ours.items()
-    ]
     if query_ids is not None:
-        leading.insert(0, pl.Series("query_id", query_ids, pl.String).gather(hits.queries))
-    return with_records(leading, target.model, records, shown)
+        ours = {"query_id": [query_ids[query] for query in hits.queries.tolist()], **ours}
+    columns = [(name, _FORMATS.get(name, "g"), values) for name, values in ours.items()]
+    names, others = _free_names(ours, target.model), []
+    for place, column in enumerate(shown, len(ours)):
+        if column.type in _PLAIN:
+            columns.append(
+                (names[column.name], _PLAIN[column.type], column.returned(records.cells))
+            )
+        elif column.cells == "vector" and not column.whole:
+            columns.append((names[column.name], "+L", records.cells[column.given]))
+        else:
+            others.append((place, column.series(names[column.name], records.cells)))
+    frame = pl.Series(_native.ArrowColumns(columns)).struct.unnest()
+    for place, series in others:
+        frame.insert_column(place, series)
+    return frame
 
 
 def hits_dicts(
-    target: Searchable, queries: Queries, hits: RankedHits, request: Request
+    target: Searchable, queries: Queries, hits: Pairs, request: Request
 ) -> list[dict[str, Any]]:
     """The rows of `hits_frame`, for those who would only take it apart again."""
-    records, ours, shown = _contents(target, queries, hits, request)
-    columns = {name: own if name == "id" else own.tolist() for name, own in ours.items()}
-    names = _free_names(ours, target.model)
+    records, columns, shown = _contents(target, queries, hits, request)
+    names = _free_names(columns, target.model)
     columns |= {names[column.name]: column.returned(records.cells) for column in shown}
     return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
 
@@ -47,15 +62,11 @@ def no_hits(*leading: str) -> pl.DataFrame:
     return pl.DataFrame(schema=dict.fromkeys(leading, pl.String) | types)
 
 
-def with_records(
-    leading: list[pl.Series], model: Model, records: Records, shown: Sequence[Column] | None = None
-) -> pl.DataFrame:
+def with_records(leading: list[pl.Series], model: Model, records: Records) -> pl.DataFrame:
     """A frame of `leading` and then the records' columns, renamed where their names are taken."""
     names = _free_names({series.name for series in leading}, model)
-    shown = model.schema.shown if shown is None else shown
-    own = [column.series(names[column.name], records.cells) for column in shown]
-    # Several times faster than the constructor, which a lone search would notice.
-    return leading[0].to_frame().hstack([*leading[1:], *own], in_place=True)
+    own = [column.series(names[column.name], records.cells) for column in model.schema.shown]
+    return pl.DataFrame([*leading, *own])
 
 
 def _free_names(ours: Collection[str], model: Model) -> dict[str, str]:
@@ -69,28 +80,25 @@ def _free_names(ours: Collection[str], model: Model) -> dict[str, str]:
 
 
 def _contents(
-    target: Searchable, queries: Queries, hits: RankedHits, request: Request
+    target: Searchable, queries: Queries, hits: Pairs, request: Request
 ) -> tuple[Records, dict[str, Any], list[Column]]:
     """The hits' records, the columns that go before theirs, and those of theirs to show."""
-    shown, fetched, places = (
-        request.shown(target.model.schema),
-        hits.scored.fetched,
-        hits.scored.places,
-    )
-    if fetched is None or places is None:
+    shown = request.shown(target.model.schema)
+    if hits.fetched is None or hits.places is None:
         records = target.records_at(hits.rows, shown)
     else:
         # Only the columns that scoring did not need are fetched.
-        records = fetched.take(places.tolist())
+        records = hits.fetched.take(hits.places.tolist())
         if lacking := [column for column in shown if column.given not in records.cells]:
             records.cells |= target.records_at(hits.rows, lacking).cells
+    first, is_lone = request.offset + 1, len(queries.sorts) == 1
     ours = {
-        "rank": hits.ranks,
+        "rank": range(first, first + records.size) if is_lone else (first + hits.ranks()).tolist(),
         "id": records.ids,
-        "distance": hits.distances,
-        "score": hits.scored.scores,
+        "distance": hits.distances.tolist(),
+        "score": hits.scores.tolist(),
     }
     if request.explain:
-        explained = shares(target, queries, hits.queries, hits.rows, hits.scored)
-        ours |= {f"share.{name}": part.round(6) for name, part in explained.items()}
+        explained = shares(target, queries, request, hits).items()
+        ours |= {f"share.{name}": part.round(6).tolist() for name, part in explained}
     return records, ours, shown

@@ -12,7 +12,7 @@ from hashweave._system.reports import Progress, no_progress
 from hashweave.codes import Codes
 from hashweave.collection.model.model import Model
 from hashweave.collection.search.frames import hits_frame, no_hits
-from hashweave.collection.search.queries import vector_column
+from hashweave.collection.search.queries import in_batches, read_query, vector_column
 from hashweave.collection.search.ranking import find
 from hashweave.collection.search.request import Request
 from hashweave.collection.search.searchable import Searchable
@@ -61,7 +61,7 @@ def match(
         records = model.extract(reader.records(batch), reader.remarks, None, progress)
         return _Asked(records, _query_ids(reader, batch, id_column))
 
-    done, batches = 0, map(read, table.batches(request.batch_size(target)))
+    done, batches = 0, map(read, table.batches(request.batch_size(len(target))))
     for batch, (frame, doubts) in target.answers(partial(_answer, request), batches):
         for doubt, rows in doubts.items():
             reader.remarks.add_all(doubt, np.asarray(batch.records.positions)[rows])
@@ -71,6 +71,34 @@ def match(
     if not done:
         queries = model.queries(Records(0, None, {}))
         yield hits_frame(target, queries, find(target, queries, request), request, [])
+    reader.remarks.warn()
+
+
+def match_texts(
+    target: Searchable,
+    table: Table,
+    request: Request,
+    id_column: str | None,
+    text_column: str,
+    progress: Progress,
+) -> Iterator[pl.DataFrame]:
+    """The same for one column of the table, as free texts."""
+    model, column = target.model, named_column(text_column, table, "column of free texts")
+    reader, done = model.reader(table), 0
+    id_column = _query_id_column(reader, id_column)
+    for batch in table.batches() if model.features.sources else ():
+        ids, start = _query_ids(reader, batch, id_column), 0
+        read = (read_query(model, text or "") for text in id_texts(batch.frame[column]))
+        for queries in in_batches(model, read, request.batch_size(len(target))):
+            hits, some = find(target, queries, request), slice(start, start + len(queries.sorts))
+            for doubt, rows in doubts_of_table(model, queries, hits).items():
+                reader.remarks.add_all(doubt, batch.positions[some][rows])
+            yield hits_frame(target, queries, hits, request, ids[some])
+            start = some.stop
+            progress("Matching", done + start, table.estimated_rows)
+        done += start
+    if not done:
+        yield no_hits("query_id")
     reader.remarks.warn()
 
 
@@ -98,8 +126,8 @@ def encode_table(model: Model, table: Table) -> Codes:
     done, last, expected = 0, 0, table.estimated_rows
     for batch in table.batches(2048):
         found = model.queries(model.extract(reader.records(batch), reader.remarks))
-        if not found.usable.all():
-            position = batch.positions[found.usable.argmin()]
+        if not all(usable := [sort.is_usable for sort in found.sorts]):
+            position = batch.positions[usable.index(False)]
             raise table.error("the query has nothing to search by.", position)
         parts.append(found.codes)
         done, last = done + len(batch), int(batch.numbers[-1])

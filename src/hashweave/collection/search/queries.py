@@ -1,14 +1,16 @@
 """Reading one query: free text, or values for some of the columns."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import groupby, islice
 from numbers import Real
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from hashweave._system.reports import warn
-from hashweave.collection.model.model import Model, Queries
+from hashweave.collection.model.model import Model
+from hashweave.collection.model.queries import FreeTexts, Queries
 from hashweave.errors import InputError, shown, task, unknown_name
 from hashweave.features.base import Unreadable
 from hashweave.features.images.columns import query_picture
@@ -23,57 +25,71 @@ from hashweave.tables.records import Records
 ARBITRARY = "The model has seen none of the query's words or values, so the hits are arbitrary."
 
 
-@dataclass(frozen=True)
-class _Mixed:
+_OPERATOR = re.compile(r"""(?<!\S)(?:(-?)["“]([^"“”]*\w[^"“”]*)["”]|-([^\W\d_]\S*))(?!\w)""")
+_TEXTS_AT_ONCE = 64
+"""To explain free text, it is scored against the hits of its whole batch, so that is small."""
+
+
+class _Mixed(NamedTuple):
     """Free text, and beside it values that take its place in their own sources."""
 
     text: str
     values: Any
 
 
+class ReadQuery(NamedTuple):
+    """One query as a record, and the free text that this was read from, if any."""
+
+    record: Records
+    free_texts: FreeTexts | None
+
+
 def with_text(query: Any, text: str | None) -> Any:
+    if not isinstance(text, str | None):
+        raise InputError(f"text must be text, not {type(text).__name__}.")
     if not (text and text.strip()):
         return query
     return f"{query} {text}" if isinstance(query, str) else _Mixed(text, query)
 
 
-def free_text_of(query: Any) -> str | None:
-    return query if isinstance(query, str) else query.text if isinstance(query, _Mixed) else None
-
-
 def as_queries(model: Model, query: str | Mapping[str, Any]) -> Queries:
     """One query, which must have a code."""
-    queries = read_query(model, query)
-    if not queries.usable[0]:
+    queries = model.queries(*read_query(model, query))
+    if not queries.sorts[0].is_usable:
         raise nothing_to_search_by(model)
     if not model.coder.knows(queries.features)[0]:
         warn(ARBITRARY)
     return queries
 
 
-def read_query(model: Model, query: Any) -> Queries:
-    """One query, featurised and encoded."""
-    text = free_text_of(query)
-    return model.queries(as_record(model, query), None if text is None else [text])
-
-
-def as_record(model: Model, query: Any) -> Records:
+def read_query(model: Model, query: Any) -> ReadQuery:
     if isinstance(query, str):
         return _free_text(model, query)
     if isinstance(query, _Mixed):
-        records = as_record(model, query.values)
-        given = source_values(model.features.sources, model.schema, records)
-        read = _free_text(model, query.text).extracts
-        records.extracts |= {name: value for name, value in read.items() if name not in given}
-        return records
+        record, (read, texts) = (
+            read_query(model, query.values).record,
+            _free_text(model, query.text),
+        )
+        given = source_values(model.features.sources, model.schema, record)
+        record.extracts |= {name: own for name, own in read.extracts.items() if name not in given}
+        return ReadQuery(record, texts and texts._replace(given=frozenset(given)))
     if isinstance(query, Mapping):
-        return _by_column(model, query)
+        return ReadQuery(_by_column(model, query), None)
     if is_vector(query):
-        return _by_column(model, {vector_column(model, len(query)): query})
+        return ReadQuery(_by_column(model, {vector_column(model, len(query)): query}), None)
     raise InputError(
         "A query is text, a vector, or a dict of values by column, not "
         f"{type(query).__name__}. For a table of queries, use match."
     )
+
+
+def in_batches(model: Model, read: Iterable[ReadQuery], most: int) -> Iterator[Queries]:
+    """The queries in their order, and together as far as they have one form."""
+    for form, run in groupby(read, lambda query: query.free_texts and query.free_texts[1:]):
+        while some := list(islice(run, most if form is None else min(most, _TEXTS_AT_ONCE))):
+            texts = [own.texts[0] for _, own in some if own]
+            records = Records.joined([query.record for query in some])
+            yield model.queries(records, None if form is None else FreeTexts(texts, *form))
 
 
 def is_vector(query: Any) -> bool:
@@ -112,11 +128,16 @@ def nothing_to_search_by(model: Model) -> InputError:
     return InputError(f"The query has nothing to search by. Give a value for one of: {kinds}.")
 
 
-def _free_text(model: Model, text: str) -> Records:
+def _free_text(model: Model, text: str) -> ReadQuery:
     """A record that has the text in every source that can make something of it."""
     if len(text) > MAX_CELL_LENGTH:
         raise InputError(f"A query may have at most {MAX_CELL_LENGTH:,} characters.")
-    records = Records(1, None, {})
+    records, phrases = Records(1, None, {}), list[tuple[str, bool]]()
+    if model.lexicon and (operators := _OPERATOR.findall(text)):
+        phrases = [(phrase or word, not (minus or word)) for minus, phrase, word in operators]
+        text = " ".join(
+            _OPERATOR.sub(lambda found: found[2] if found[1] == "" else "", text).split()
+        )
     for source in model.features.sources:
         value = source.featuriser.read_free_text(text)
         if source.featuriser.reads_dates and value:
@@ -127,7 +148,7 @@ def _free_text(model: Model, text: str) -> Records:
             value = value if isinstance(value, bytes) else None
         if value is not None:
             records.extracts[source.name] = [value]
-    return records
+    return ReadQuery(records, FreeTexts([text.strip()], frozenset(), tuple(phrases)))
 
 
 def _by_column(model: Model, query: Mapping[str, Any]) -> Records:

@@ -1,5 +1,6 @@
 """The questions about one query or one stored record."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -7,11 +8,12 @@ import numpy as np
 import polars as pl
 
 from hashweave._system.reports import warn
-from hashweave.collection.model.model import Queries
+from hashweave.collection.model.queries import Queries
 from hashweave.collection.search.frames import hits_frame, no_hits
 from hashweave.collection.search.queries import nothing_to_search_by, read_query
-from hashweave.collection.search.ranking import RankedHits, find
+from hashweave.collection.search.ranking import find
 from hashweave.collection.search.request import Request
+from hashweave.collection.search.scoring import Pairs
 from hashweave.collection.search.searchable import Searchable
 from hashweave.collection.search.weak_matches import weak_match_warnings
 from hashweave.errors import InputError, shown
@@ -23,9 +25,9 @@ from hashweave.tables.ids import as_id, no_such_id
 def search(target: Searchable, query: Any, request: Request) -> pl.DataFrame:
     if not target.model.features.sources:
         return no_hits()
-    queries = read_query(target.model, query)
+    queries = target.model.queries(*read_query(target.model, query))
     hits = find(target, queries, request)
-    if not queries.usable[0] and not len(hits.rows):
+    if not queries.sorts[0].is_usable and not len(hits.rows):
         raise nothing_to_search_by(target.model)
     for doubt in weak_match_warnings(target.model, queries, hits).values():
         warn(doubt)
@@ -36,10 +38,10 @@ def similar(target: Searchable, id: object, request: Request) -> pl.DataFrame:
     return hits_frame(target, *like_stored(target, id, request), request)
 
 
-def like_stored(target: Searchable, id: object, request: Request) -> tuple[Queries, RankedHits]:
+def like_stored(target: Searchable, id: object, request: Request) -> tuple[Queries, Pairs]:
     row = _row_of(target, as_id(id))
     queries = target.model.queries(target.sources_at(np.array([row])))
-    if not queries.usable[0]:
+    if not queries.sorts[0].is_usable:
         raise InputError(f"Record {shown(id)} has no value in any source, so nothing is like it.")
     return queries, find(target, queries, request, skip=row)
 
@@ -48,6 +50,10 @@ def record(target: Searchable, id: str) -> dict[str, Any]:
     schema, cells = target.model.schema, target.records_at(np.array([_row_of(target, id)])).cells
     own = {} if schema.id_name is None else {schema.id_name: id}
     return own | {column.name: column.returned(cells)[0] for column in schema.shown}
+
+
+def ids_passing(target: Searchable, where: str) -> Sequence[str]:
+    return target.records_at(target.every_row(where), []).ids or []
 
 
 def image_file(target: Searchable, id: str, column: str, folder: Path) -> Path | None:

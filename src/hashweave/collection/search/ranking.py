@@ -1,77 +1,103 @@
-"""From queries to hits: the generators propose, the scorer judges, and the best stay."""
-
-from typing import NamedTuple
+"""From queries to hits: in each round the generators propose, and the best rows are added."""
 
 import numpy as np
 
-from hashweave.collection.candidates import generators_for
-from hashweave.collection.candidates.generator import ALL_ROWS
-from hashweave.collection.candidates.hamming import NearestCodes
-from hashweave.collection.candidates.ragged import Candidates, united
-from hashweave.collection.candidates.words import SharedWords
-from hashweave.collection.model.model import Queries
-from hashweave.collection.search import scoring
+from hashweave import _native
+from hashweave.collection.candidates import plan
+from hashweave.collection.model.queries import Queries
 from hashweave.collection.search.request import Request
+from hashweave.collection.search.scoring import Pairs, scored
 from hashweave.collection.search.searchable import Searchable
-from hashweave.views import Array
+from hashweave.tables.schema import Column
+from hashweave.views import Array, Mask
 
 
-class RankedHits(NamedTuple):
-    """The hits of a batch of queries, one after the other."""
-
-    queries: Array
-    ranks: Array
-    rows: Array
-    distances: Array
-    scored: scoring.PairScores
-
-
-def find(
-    target: Searchable, queries: Queries, request: Request, skip: int | None = None
-) -> RankedHits:
-    """Each usable query's best rows. `skip` is a row to leave out."""
-    pairs, bm25 = shortlisted(target, queries, request, skip)
-    owners, rows = pairs.queries, pairs.rows
-    differing = np.bitwise_count(target.codes_at(rows) ^ queries.codes[owners])
-    distances = differing.sum(axis=1, dtype=np.int64)
-    scored = scoring.score(target, queries, request, pairs, distances, bm25)
-    order = np.lexsort((rows, distances, pairs.costs, -scored.scores, owners))
-    ranks = pairs.ranks() + 1
-    is_best = ranks <= min(request.k, len(order))
-    best = order[is_best]
-    return RankedHits(owners[best], ranks[is_best], rows[best], distances[best], scored.take(best))
-
-
-def shortlisted(
-    target: Searchable, queries: Queries, request: Request, skip: int | None = None
-) -> tuple[Candidates, Array | None]:
-    """The pairs to score, and their BM25 if that has a part in the score.
-
-    A pair's cost is 0 within a window, and otherwise gives the order in which it fills a page.
-    """
-    cut, parts, bm25 = request.cut(target, queries), list[Candidates](), None
-    by_codes = request.is_by_codes_alone(target.model, queries)
-    for kind in [NearestCodes] if by_codes else generators_for(target.model):
-        if parts and not cut.depths.any():
-            break
-        generator, windows = kind(queries), cut.windows
-        reach = cut.depths * queries.usable if by_codes else generator.reach(cut, queries)
-        found = target.candidates(generator, reach + (skip is not None), request.where)
+def find(target: Searchable, queries: Queries, request: Request, skip: int | None = None) -> Pairs:
+    """Each query's page of hits, best first. `skip` is a row to leave out."""
+    model, sorts, wanted = target.model, queries.sorts, request.offset + request.k
+    grouping, phrases = (
+        request.grouping(model.schema),
+        queries.free_texts and queries.free_texts.phrases,
+    )
+    is_sieved = bool(grouping or phrases) or request.min_score is not None
+    is_open, is_covered, ranked = [True] * len(sorts), [False] * len(sorts), None
+    for round in request.rounds(len(target)):
+        limits = plan.limits_of(model, sorts, round, is_open, is_covered)
+        if round.stage == plan.QUICK and limits.count(plan.NOTHING) == len(limits):
+            continue
+        found = target.propose(plan.planned(model, queries, round, limits, request.where))
         if skip is not None:
-            found = found[found.rows != skip].best(reach)
-        if not by_codes:
-            found, cut = generator.shortlist(found, cut, queries, target)
-        if windows is None:
-            costs = np.zeros(len(found), np.int64)
-        else:
-            found = found.best(np.maximum(windows, cut.n_hits))
-            ranks = found.ranks()
-            costs = (ranks >= windows[found.queries]) * (ranks + 1 + len(parts) * ALL_ROWS)
-        bm25 = -found.costs if kind is SharedWords else None
-        parts.append(Candidates(found.queries, found.rows, costs))
-    if queries.terms is None or not request.weighs_words(queries):
-        return parts[0] if len(parts) == 1 else united(parts), None
-    if len(parts) == 1 and bm25 is not None:
-        return parts[0], bm25
-    pairs = united(parts)
-    return pairs, target.bm25(queries.terms.content, pairs.queries, pairs.rows)
+            found = _native.without_row(found, skip)
+        if round.stage == plan.QUICK:
+            limits, is_covered = plan.settled(model, queries, round, limits, found)
+            if limits.count(plan.NOTHING) == len(limits):
+                continue
+        pairs = Pairs(*_native.shortlist(plan.packed(limits), found, round.sought))
+        pairs = scored(target, queries, request, pairs)
+        ranked = _extended(ranked, pairs, round.sought if is_sieved else min(round.sought, wanted))
+        hits = _sieved(target, queries, ranked, grouping) if grouping or phrases else ranked
+        n_hits = np.bincount(hits.queries, minlength=len(sorts)).tolist()
+        is_open = [was and count < wanted for was, count in zip(is_open, n_hits, strict=True)]
+        if any(is_open) and round.stage != plan.QUICK:
+            is_open = _may_have_more(ranked, request, round, limits, is_open)
+        if not any(is_open):
+            break
+    if request.min_score is not None:
+        hits = hits.take((hits.scores >= request.min_score).nonzero()[0])
+    if not (is_sieved or request.offset):
+        return hits
+    ranks = hits.ranks()
+    return hits.take(((ranks >= request.offset) & (ranks < wanted)).nonzero()[0])
+
+
+def _extended(ranked: Pairs | None, pairs: Pairs, most: int) -> Pairs:
+    """The earlier rounds' hits, and after each query's the best new pairs, up to `most` in all.
+
+    A row that those rounds missed may score higher than their last hit. It then ties with that.
+    """
+    order = np.lexsort((pairs.distances, -pairs.scores, pairs.queries))
+    if ranked is None:
+        return pairs.take(order[pairs.ranks() < most])
+    ceilings = np.full(pairs.queries.max(initial=0) + ranked.queries.max(initial=0) + 1, np.inf)
+    np.minimum.at(ceilings, ranked.queries, ranked.scores)
+    new = pairs.take(order[~np.isin(pairs.keys()[order], ranked.keys())])
+    both = ranked.joined(new._replace(scores=np.minimum(new.scores, ceilings[new.queries])))
+    both = both.take(both.queries.argsort(kind="stable"))
+    return both.take((both.ranks() < most).nonzero()[0])
+
+
+def _may_have_more(
+    ranked: Pairs, request: Request, round: plan.Round, limits: list[plan.Limits], asked: list[bool]
+) -> list[bool]:
+    """Codes reach every row, so where they leave a round short, there are no more."""
+    counts = np.bincount(ranked.queries, minlength=len(limits))
+    is_spent = np.zeros(len(limits), np.bool_)
+    if request.min_score is not None:
+        is_spent[ranked.queries[ranked.scores < request.min_score]] = True
+    is_complete = [round.stage == plan.FULL or own.codes.keep >= round.sought for own in limits]
+    is_spent |= (counts < round.sought) & is_complete | (counts == round.n_records)
+    return (~is_spent & asked & [own != plan.NOTHING for own in limits]).tolist()
+
+
+def _sieved(target: Searchable, queries: Queries, hits: Pairs, grouping: Column | None) -> Pairs:
+    """The hits that have the right phrases, and of those the first with each value of a column."""
+    if queries.free_texts and queries.free_texts.phrases and target.model.lexicon:
+        hits = hits.take(_with_phrases(target, queries.free_texts.phrases, hits.rows).nonzero()[0])
+    if grouping is None:
+        return hits
+    values = grouping.returned(target.records_at(hits.rows, [grouping]).cells)
+    firsts: dict[tuple[int, object], int] = {}
+    for place, (query, value) in enumerate(zip(hits.queries.tolist(), values, strict=True)):
+        # A record with no value is a group of its own.
+        firsts.setdefault((query, place if value in (None, "") else repr(value)), place)
+    return hits.take(np.array([*firsts.values()], np.int64))
+
+
+def _with_phrases(target: Searchable, phrases: tuple[tuple[str, bool], ...], rows: Array) -> Mask:
+    texts = target.model.featurised(target.sources_at(rows)).texts
+    is_right = np.ones(len(rows), np.bool_)
+    for phrase, is_wanted in phrases:
+        spellings = target.model.features.spellings(phrase)
+        held = [_native.with_phrase(text.folded, spellings[name]) for name, text in texts.items()]
+        is_right &= np.any(held, axis=0) == is_wanted
+    return is_right

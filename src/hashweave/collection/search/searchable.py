@@ -5,8 +5,7 @@ from typing import Protocol
 
 from hashweave._system.threads import Item, Result
 from hashweave.codes import Codes
-from hashweave.collection.candidates.generator import Generator
-from hashweave.collection.candidates.ragged import Candidates
+from hashweave.collection.candidates.plan import Plan
 from hashweave.collection.model.model import Model
 from hashweave.tables.records import Records
 from hashweave.tables.schema import Column
@@ -25,17 +24,14 @@ class Searchable(Protocol):
     ) -> Iterator[tuple[Item, Result]]:
         """Each batch with `function` of this state and it, in order. That may run on a worker."""
 
-    def candidates(self, generator: Generator, depths: Array, where: str | None) -> Candidates:
-        """The generator's best rows for each query, among those that pass `where`."""
-
-    def bm25(self, terms: bytes, queries: Array, rows: Array) -> Array:
-        """The words' scores of these pairs, which ascend by query and then by row."""
+    def propose(self, plan: Plan) -> bytes:
+        """Each generator's best rows for each query, as the native core lists them."""
 
     def eligible(self, where: str | None = None) -> Array:
         """The searchable rows that pass `where`, in ascending order."""
 
-    def every_row(self) -> Array:
-        """Those of all the records, searchable or not, in ascending order."""
+    def every_row(self, where: str | None = None) -> Array:
+        """The same of all the records, searchable or not."""
 
     def codes_at(self, rows: Array) -> Codes: ...
 

@@ -1,12 +1,11 @@
 """Saying when hits mean less than their ranks and scores suggest."""
 
-from itertools import compress
-
 import numpy as np
 
-from hashweave.collection.model.model import Model, Queries
+from hashweave.collection.model.model import Model
+from hashweave.collection.model.queries import Queries, Sort
 from hashweave.collection.search.queries import ARBITRARY
-from hashweave.collection.search.ranking import RankedHits
+from hashweave.collection.search.scoring import Pairs
 from hashweave.views import Mask
 
 _CHANCE = 0.08
@@ -18,52 +17,55 @@ _SLIGHT = (
 )
 
 
-def weak_match_warnings(model: Model, queries: Queries, hits: RankedHits) -> dict[int, str]:
+def weak_match_warnings(model: Model, queries: Queries, hits: Pairs) -> dict[int, str]:
     """By query, what to tell the user who asked it alone."""
-    is_open = np.zeros(len(queries.codes), np.bool_)
-    is_open[hits.queries] = True
-    if (words := hits.scored.words) is not None:
-        is_open[hits.queries[words > 0]] = False
-    if not is_open.any():
+    doubtful, found = {*hits.queries.tolist()}, {}
+    if hits.words is not None:
+        doubtful -= {*hits.queries[hits.words > 0].tolist()}
+    if not doubtful:
         return {}
-    known, found = model.coder.knows(queries.features), {}
-    unshared, slight = _shares_nothing(model, queries, hits), _says_too_little(model, queries)
-    for query in (is_open & (~known | unshared | slight)).nonzero()[0].tolist():
-        given = compress(model.features.views, queries.features.present[query])
-        names = ", ".join(dict.fromkeys(repr(view.source) for view in given))
-        found[query] = (
-            ARBITRARY if not known[query] else _UNSHARED if unshared[query] else _SLIGHT % names
-        )
+    known, unshared = model.coder.knows(queries.features), _shares_nothing(model, queries, hits)
+    for query in sorted(doubtful):
+        if query in unshared:
+            found[query] = _UNSHARED if known[query] else ARBITRARY
+        elif hits.cosines is None and not known[query]:
+            found[query] = ARBITRARY
+        elif _says_too_little(sort := queries.sorts[query]):
+            found[query] = _SLIGHT % ", ".join(map(repr, sort.sources))
     return found
 
 
-def doubts_of_table(model: Model, queries: Queries, hits: RankedHits) -> dict[str, Mask]:
+def doubts_of_table(model: Model, queries: Queries, hits: Pairs) -> dict[str, Mask]:
     """What to tell of a table of queries, and of which of them."""
-    return {
-        "queries with no usable source have no hits": ~queries.usable,
-        "queries that no record has anything in common with have arbitrary hits": (
-            _shares_nothing(model, queries, hits)
-        ),
-        "queries give too little to tell records apart, whatever their scores": (
-            _says_too_little(model, queries)
-        ),
+    unshared, answered = _shares_nothing(model, queries, hits), {*hits.queries.tolist()}
+    doubts = {
+        "queries with no usable source have no hits": [
+            not (sort.is_usable or query in answered) for query, sort in enumerate(queries.sorts)
+        ],
+        "queries that no record has anything in common with have arbitrary hits": [
+            query in unshared for query in range(len(queries.sorts))
+        ],
+        "queries give too little to tell records apart, whatever their scores": [
+            *map(_says_too_little, queries.sorts)
+        ],
     }
+    return {doubt: np.array(flags, np.bool_) for doubt, flags in doubts.items()}
 
 
-def _shares_nothing(model: Model, queries: Queries, hits: RankedHits) -> Mask:
-    found = np.zeros(len(queries.codes), np.bool_)
-    if (cosines := hits.scored.cosines) is not None and not model.bridges:
-        found[hits.queries] = True
-        bars = _CHANCE * (queries.worded == 1)
-        found[hits.queries[cosines > bars[hits.queries] + 1e-6]] = False
+def _shares_nothing(model: Model, queries: Queries, hits: Pairs) -> set[int]:
+    """Learned codes can link a query with records that share nothing, if they know the query."""
+    if hits.cosines is None:
+        return set()
+    bars = np.array([_CHANCE * (sort.worded == 1) + 1e-6 for sort in queries.sorts])
+    shares = hits.cosines > bars[hits.queries]
+    if hits.words is not None:
+        shares |= hits.words > 0
+    found = {*hits.queries.tolist()} - {*hits.queries[shares].tolist()}
+    if found and model.learned_topics:
+        found -= {*model.coder.knows(queries.features).nonzero()[0].tolist()}
     return found
 
 
-def _says_too_little(model: Model, queries: Queries) -> Mask:
+def _says_too_little(sort: Sort) -> bool:
     """Whether it lacks much, and has only such things as numbers, categories and dates."""
-    doubtful = queries.partial & queries.usable
-    if doubtful.any() and not queries.is_free_text:
-        alone = {source.name for source in model.features.sources if source.featuriser.stands_alone}
-        telling = [view.source in alone for view in model.features.views]
-        return doubtful & ~queries.features.present[:, telling].any(axis=1)
-    return np.zeros_like(doubtful)
+    return sort.is_usable and sort.is_partial and not (sort.is_free_text or sort.stands_alone)

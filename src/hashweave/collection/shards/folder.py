@@ -51,9 +51,9 @@ class ShardedFolder:
                 self._revise(shards, lambda kept: after_replacing(kept, now, done.changed))
         return done
 
-    def delete(self, ids: Sequence[str]) -> set[str]:
+    def delete(self, chosen: Callable[[ShardSet], Sequence[str]]) -> set[str]:
         with self._writing() as shards:
-            found = update.delete(shards, ids)
+            found = update.delete(shards, ids := chosen(shards))
             # All of the ids, so that a second try ends what a kill has cut short.
             self._revise(shards, lambda kept: kept.without({*ids}))
         return found

@@ -7,17 +7,17 @@ number. So ranking sees the very candidates that one file of the same records wo
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import replace
-from functools import partial
+from functools import partial, reduce
 from itertools import count
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from hashweave import _native
 from hashweave._system.runner import InProcess, Result, Runner
 from hashweave._system.threads import Item, overlapped
 from hashweave.codes import Codes
-from hashweave.collection.candidates.generator import Generator
-from hashweave.collection.candidates.ragged import Candidates, merged
+from hashweave.collection.candidates.plan import Plan
 from hashweave.collection.shards import warm
 from hashweave.collection.shards.manifest import Manifest, ShardEntry
 from hashweave.collection.storage.snapshot import Snapshot
@@ -76,22 +76,14 @@ class ShardSet:
         # Two batches a worker, so that none waits for its next.
         return overlapped(dealt, batches, 2 * self.runner.width())
 
-    def candidates(self, generator: Generator, depths: Array, where: str | None) -> Candidates:
+    def propose(self, plan: Plan) -> bytes:
         # Asked afresh for each batch, so that the shards spread over the workers that are left.
         self._width = self.runner.width()
         groups = self._groups(self.parts)
-        tasks = [(self.whole, group, generator, depths, where) for group in groups.values()]
-        return merged(
-            (found for _, found in self.runner.run(_proposed, tasks, list(groups))), depths
+        tasks = [(self.whole, group, plan) for group in groups.values()]
+        return _merged(
+            plan, (found for _, found in self.runner.run(_proposed, tasks, list(groups)))
         )
-
-    def bm25(self, terms: bytes, queries: Array, rows: Array) -> Array:
-        shards, found = self.starts[1:].searchsorted(rows, "right"), np.empty(len(rows), np.int32)
-        pairs = {number: shards == number for number in set(shards.tolist())}
-        wanted = {n: (terms, queries[own], rows[own] - self.starts[n]) for n, own in pairs.items()}
-        for own, scores in zip(pairs.values(), self._some(Snapshot.bm25, wanted), strict=True):
-            found[own] = scores
-        return found
 
     def codes_at(self, rows: Array) -> Codes:
         parts, places = self._at(Snapshot.codes_at, rows)
@@ -116,8 +108,8 @@ class ShardSet:
         found = zip(self.parts, self.each(Snapshot.eligible, where), strict=True)
         return np.concatenate([part.start + rows for part, rows in found])
 
-    def every_row(self) -> Array:
-        found = zip(self.parts, self.each(Snapshot.every_row), strict=True)
+    def every_row(self, where: str | None = None) -> Array:
+        found = zip(self.parts, self.each(Snapshot.every_row, where), strict=True)
         return np.concatenate([part.start + rows for part, rows in found])
 
     def each(self, function: Callable[..., Result], *arguments: Any) -> list[Result]:
@@ -194,19 +186,17 @@ def _from_shards(
     return answers
 
 
-def _proposed(
-    whole: warm.ShardContext,
-    parts: Sequence[PlacedShard],
-    generator: Generator,
-    depths: Array,
-    where: str | None,
-) -> Candidates:
-    def proposed(part: PlacedShard) -> Candidates:
+def _proposed(whole: warm.ShardContext, parts: Sequence[PlacedShard], plan: Plan) -> bytes:
+    def proposed(part: PlacedShard) -> bytes:
         with warm.opened(whole, part.entry).snapshot(whole) as snapshot:
-            return snapshot.candidates(generator, depths, where).moved(part.start)
+            return snapshot.propose(plan, part.start)
 
     warm.allow_open_files(len(parts))
-    return merged(map(proposed, parts), depths)
+    return _merged(plan, map(proposed, parts))
+
+
+def _merged(plan: Plan, lists: Iterable[bytes]) -> bytes:
+    return reduce(partial(_native.merged, plan.asked[0]), lists)
 
 
 def _joined(parts: Sequence[Records], places: Array) -> Records:

@@ -11,8 +11,7 @@ from hashweave._system import forks
 from hashweave._system.formats import parsing
 from hashweave._system.threads import Item, Result, overlapped
 from hashweave.codes import Codes
-from hashweave.collection.candidates.generator import Generator
-from hashweave.collection.candidates.ragged import Candidates
+from hashweave.collection.candidates.plan import Plan
 from hashweave.collection.candidates.segments import Segments
 from hashweave.collection.model.model import Model
 from hashweave.collection.storage import sandbox
@@ -65,19 +64,17 @@ class Snapshot:
     ) -> Iterator[tuple[Item, Result]]:
         return overlapped(partial(function, self), batches, self.overlap)
 
-    def candidates(self, generator: Generator, depths: Array, where: str | None) -> Candidates:
-        passing = None if where is None else self._passing(where)
-        return self.segments.propose(generator, depths, passing)
-
-    def bm25(self, terms: bytes, queries: Array, rows: Array) -> Array:
-        return self.segments.bm25(terms, queries, rows)
+    def propose(self, plan: Plan, first_row: int = 0) -> bytes:
+        passing = None if plan.where is None else self._passing(plan.where)
+        return self.segments.propose(plan, passing, first_row)
 
     def eligible(self, where: str | None = None) -> Array:
         live = self.segments.live
         return np.flatnonzero(live if where is None else live & self._passing(where))
 
-    def every_row(self) -> Array:
-        return self.store.all_rows()
+    def every_row(self, where: str | None = None) -> Array:
+        rows = self.store.all_rows()
+        return rows if where is None else rows[self._passing(where)[rows]]
 
     def codes_at(self, rows: Array) -> Codes:
         return self.segments.codes_at(rows)

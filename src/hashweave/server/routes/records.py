@@ -75,11 +75,12 @@ def write_routes(collection: Collection, writable: bool, changed: Callable[[], N
 
     @router.post("/records/delete", response_model=Deleted)
     async def delete(body: Delete) -> Response:
-        """Delete records by their ids. It needs --writable."""
+        """Delete records by their ids or by a filter. It needs --writable."""
 
         def work() -> Response:
             with gathered() as notes:
-                return answer(noted({"deleted": collection.delete(body.ids)}, notes))
+                count = collection.delete(body.ids, where=body.where)
+                return answer(noted({"deleted": count}, notes))
 
         return await written(work)
 

@@ -1,0 +1,208 @@
+"""Which generators a query asks, and for how many rows.
+
+Hits are chosen in rounds, and each round only adds to the hits of those before it. So a short page
+is cheap, and is still the start of every longer one.
+"""
+
+import math
+import struct
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+from hashweave import _native
+from hashweave.collection.model.model import Model
+from hashweave.collection.model.queries import Queries, Sort
+from hashweave.views import Array
+
+QUICK, DEEP, FULL = range(3)
+"""The stages of rounds. A quick one asks words or vectors alone, and counts only for the queries
+that they settle. A deep one asks the generators that pay. A full one fills any page."""
+
+_WINDOW, _FEW, _MANY_VECTORS, _FEWEST_CODES = 16, 24, 64, 200
+_FOR_EACH_HIT, _PARTIAL_FACTOR, SIFTED = 24, 3, 8
+_MOSTLY, _ALL = 0.75, 0.999
+"""Shares of a query's weight."""
+_COVERED = 0.6
+"""A row with this share of the full score has most of the query's words, typos apart."""
+_RIVAL, _RIVAL_VALUE = 0.5, 0.8
+"""With less than this share of another's BM25, a row hardly ever has the higher cosine, or has a
+value that is the very text."""
+_CODE_MARGIN, _VECTOR_MARGIN = 4.0 * 1024, 1.2 * (1 << 20)
+"""Over the root of the bits, how far behind the k-th best estimate a better row may be."""
+_FEW_RECORDS = 10_000
+"""With no more, only free text is settled in a quick round, so that every score is the cosine."""
+_ROWS_A_HIT = 2000
+"""With fewer rows for each hit that is sought, the scan of codes costs too little to leave out."""
+
+
+class Round(NamedTuple):
+    stage: int
+    sought: int
+    """The hits that it chooses rows for, those of earlier rounds included."""
+    n_records: int
+    chosen: bool = False
+    """Whether the user chose the depth, so that each generator gives just so many rows."""
+    by_codes: bool = False
+    """Whether the distance of codes alone decides."""
+
+
+class Limit(NamedTuple):
+    """What one generator does for a query. `native/search/candidates.h` says more."""
+
+    reach: int = 0
+    keep: int = 0
+    margin: float = math.inf
+
+
+class Limits(NamedTuple):
+    words: Limit = Limit()
+    codes: Limit = Limit()
+    vectors: Limit = Limit()
+
+
+NOTHING = Limits()
+
+
+class Plan(NamedTuple):
+    """What a segment needs, to propose rows for a batch of queries. It is sent to workers."""
+
+    asked: tuple[bytes, bytes, Array, Array | None, bool]
+    """The queries' limits, terms, codes and projections, and whether words are scored."""
+    code_scans: dict[int, list[int]]
+    """By depth, the queries that want so many of the nearest codes."""
+    vector_scans: dict[str, tuple[int, list[int], Array]]
+    """By source, a depth, the queries and their vectors."""
+    phrases: list[tuple[set[str], bool]]
+    """The spellings of each phrase that a hit must have, or word that it must lack."""
+    where: str | None
+    probes_all: bool
+
+
+def limits_of(
+    model: Model, sorts: list[Sort], round: Round, is_open: list[bool], is_covered: list[bool]
+) -> list[Limits]:
+    """The limits of each query that is still open. `is_covered` is as `settled` gave it."""
+    return [
+        model.remembered(_limits, sort, round, covered) if wanted else NOTHING
+        for sort, wanted, covered in zip(sorts, is_open, is_covered, strict=True)
+    ]
+
+
+def _limits(model: Model, sort: Sort, round: Round, is_covered: bool) -> Limits:
+    k, has_words = round.sought, bool(model.lexicon and (sort.worded or sort.is_free_text))
+    if not (sort.is_usable or (sort.is_free_text and has_words and not round.by_codes)):
+        return NOTHING
+    every = Limit(k + 1, k)
+    if round.by_codes:
+        return Limits(codes=every)
+    sifted = SIFTED if model.coder.keeps_angles else 1
+    if round.chosen:
+        return Limits(every, Limit(sifted * k + 1, k) if sort.is_usable else Limit(), every)
+
+    vectors = Limit()
+    if sort.embeddings:
+        depth = _MANY_VECTORS if round.stage == QUICK else k if has_words else 2 * k
+        width = model.quantisers.by_source[sort.embeddings[0]].width if model.quantisers else 1
+        is_alone = sort.embedded > _ALL and len(sort.embeddings) == 1 and not model.learned_topics
+        vectors = Limit(depth + 1, depth, _VECTOR_MARGIN / width**0.5 if is_alone else math.inf)
+    if round.stage == QUICK:
+        if vectors.margin < math.inf and not has_words:
+            return Limits(vectors=vectors) if round.n_records > _FEW_RECORDS else NOTHING
+        if not model.coder.keeps_angles or sort.worded < (_ALL if sort.is_free_text else _MOSTLY):
+            return NOTHING
+        window = _WINDOW if sort.is_free_text else _FEW
+        return Limits(Limit(window + 1, window, math.inf if sort.is_free_text else 1 - _RIVAL))
+
+    few = max(k, _FEW)
+    words = Limit(few + 1, few, math.inf if sort.is_free_text else 1 - _RIVAL)
+    depth = _depth_of_codes(model, sort, round, is_covered) * sort.is_usable
+    is_sharp = model.coder.keeps_angles and not sort.is_partial
+    margin = _CODE_MARGIN / model.n_bits**0.5 if is_sharp else math.inf
+    codes = Limit(sifted * depth + 1, depth, margin) if depth else Limit()
+    return Limits(words if has_words else Limit(), codes, vectors)
+
+
+def _depth_of_codes(model: Model, sort: Sort, round: Round, is_covered: bool) -> int:
+    k, blind = round.sought, most_codes(round) // (1 if sort.is_partial else _PARTIAL_FACTOR)
+    if model.learned_topics:
+        return max(blind, 2 * k) if model.bridges else max(k, _FEW)
+    if round.stage == DEEP:
+        if sort.embeddings and sort.embedded + sort.worded > _ALL:
+            return 0
+        if is_covered:
+            return _FEW * (round.n_records <= _ROWS_A_HIT * k and not sort.is_free_text)
+    if model.coder.keeps_angles and sort.worded >= 0.5:
+        if sort.is_free_text and sort.worded > _ALL:
+            return k
+        blind = min(most_codes(round) // _PARTIAL_FACTOR, _FOR_EACH_HIT * (k + 2))
+    return max(blind, 2 * k)
+
+
+def most_codes(round: Round) -> int:
+    """Where no words help. Chance neighbors grow in number with the collection."""
+    return _PARTIAL_FACTOR * max(_FEWEST_CODES, int(round.n_records**0.5 / 4))
+
+
+def settled(
+    model: Model, queries: Queries, round: Round, limits: Sequence[Limits], found: bytes
+) -> tuple[list[Limits], list[bool]]:
+    """A quick round's limits for just the queries that it settles, and which ones words cover.
+
+    They cover a query if one row has most of them, and enough rows have some. They settle it if
+    every rival of that row is listed too.
+    """
+    kept, is_covered = [NOTHING] * len(limits), [False] * len(limits)
+    for query, count, best, last in _native.outlines(found):
+        own = limits[query]
+        if not (own.words.keep and queries.terms and model.lexicon):
+            kept[query] = own if count >= own.vectors.keep else NOTHING
+            continue
+        is_covered[query] = best > _COVERED * queries.terms.full[query] and count >= round.sought
+        if queries.free_texts:
+            rival = _RIVAL_VALUE if len(model.lexicon.fields) > 1 else 1
+        else:
+            rival = 1 if round.sought == 1 else _RIVAL
+        is_listed = count < own.words.keep or last <= rival * best
+        may_settle = queries.free_texts or round.n_records > _FEW_RECORDS
+        if is_covered[query] and is_listed and may_settle:
+            kept[query] = own
+    return kept, is_covered
+
+
+def planned(
+    model: Model, queries: Queries, round: Round, limits: Sequence[Limits], where: str | None
+) -> Plan:
+    code_scans: dict[int, list[int]] = {}
+    asking: dict[str, list[int]] = {}
+    for query, (own, sort) in enumerate(zip(limits, queries.sorts, strict=True)):
+        if own.codes.reach:
+            code_scans.setdefault(own.codes.reach, []).append(query)
+        for name in sort.embeddings if own.vectors.reach else ():
+            asking.setdefault(name, []).append(query)
+    vector_scans = {
+        name: (max(limits[q].vectors.reach for q in own), own, queries.features.dense(name)[own])
+        for name, own in asking.items()
+    }
+    texts, phrases = queries.free_texts, []
+    for phrase, is_wanted in texts.phrases if texts and model.lexicon else ():
+        if is_wanted or phrase.isalnum():
+            phrases.append(({*model.features.spellings(phrase).values()}, is_wanted))
+    asked = (
+        packed(limits),
+        queries.terms.content if queries.terms else b"",
+        queries.codes,
+        None if round.by_codes else queries.projections,
+        texts is not None,
+    )
+    is_narrowed = where is not None or bool(phrases)
+    return Plan(asked, code_scans, vector_scans, phrases, where, is_narrowed or round.stage == FULL)
+
+
+def packed(limits: Sequence[Limits]) -> bytes:
+    return b"".join(map(_packed, limits))
+
+
+@lru_cache(maxsize=1024)
+def _packed(limits: Limits) -> bytes:
+    return b"".join(struct.pack("iif", *limit) for limit in limits)

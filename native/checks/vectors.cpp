@@ -87,7 +87,7 @@ std::vector<float> check_metric(Metric metric, const std::vector<float>& vectors
     const std::vector<uint64_t> words = lay_out(quantiser, codes);
     const Segment segment(reinterpret_cast<const uint8_t*>(words.data()),
                           8 * words.size() / column_bytes(quantiser.n_bits()), quantiser.n_bits(),
-                          kCentres, 0);
+                          kCentres, 0, kRows);
     const Searcher searcher(quantiser, {&segment});
 
     // The later half of the rows are sealed, as in a file.
@@ -119,9 +119,32 @@ std::vector<float> check_metric(Metric metric, const std::vector<float>& vectors
         }
     }
 
+    // With an effort that is far too small, deepening still finds most of those rows.
+    const Question hasty{queries, kQueries, kK, {kK, 1, 0, 0, true}, question.flags};
+    const Ranked deepened = searcher.rerank(hasty, originals, job);
+    size_t n_same = 0;
+    for (size_t at = 0; at < kQueries * kK; ++at) {
+        const int64_t* const line = &deepened.rows[at - at % kK];
+        n_same += std::count(line, line + kK, found.rows[at]);
+    }
+    EXPECT(n_same >= 0.9 * kQueries * kK);
+
+    // With no slack, a query gets the rows of one partition, and then a filler.
+    const Ranked confined = searcher.estimate_confined({queries, 1, kRows, {kRows, 1, 0}, {}}, job);
+    const auto partition_of = [&](size_t row) { return codes[row * quantiser.code_bytes()]; };
+    size_t n_own = 0;
+    for (size_t row = 0; row < kRows; ++row)
+        n_own += partition_of(row) == partition_of(confined.rows[0]);
+    for (size_t at = 0; at < kRows; ++at) {
+        const int64_t row = confined.rows[at];
+        EXPECT(at < n_own ? row >= 0 && partition_of(row) == partition_of(confined.rows[0])
+                          : row == -1);
+    }
+
     const Ranked estimated = searcher.estimate(question, job);
     std::vector<float> outcome(found.scores.data(), found.scores.data() + kQueries * kK);
     outcome.insert(outcome.end(), estimated.scores.data(), estimated.scores.data() + kQueries * kK);
+    outcome.insert(outcome.end(), deepened.scores.data(), deepened.scores.data() + kQueries * kK);
     sealed[width - 1] += 1;
     EXPECT(throws<DamagedVector>([&] { originals.read(half, false, &sealed[width + 1]); }));
     return outcome;

@@ -86,7 +86,8 @@ void Shortlist::raise_floor(Weighed& weighed, const uint64_t* kept) {
 void Shortlist::cut() {
     Rank* const ranks = ranks_.data();
     select_best(ranks, ranks_.size(), rule_.k);
-    floor_ = std::max(floor_, score_of(ranks[rule_.k - 1]) - rule_.margin);
+    kth_ = score_of(ranks[rule_.k - 1]);
+    floor_ = std::max(floor_, kth_ - rule_.margin);
     const Rank last = make_rank(floor_, UINT32_MAX);
     size_t size = rule_.k;
     for (size_t at = size, end = ranks_.size(); at < end && rule_.most > rule_.k; ++at) {
@@ -108,7 +109,11 @@ std::vector<Rank>& Shortlist::finish() {
     if (ranks_.size() < rule_.k) {
         throw Refused{"The mask or the index's file changed during the search."};
     }
-    cut();
+    return finish_short();
+}
+
+std::vector<Rank>& Shortlist::finish_short() {
+    if (ranks_.size() >= rule_.k) cut();
     return ranks_;
 }
 

@@ -56,10 +56,20 @@ class Shortlist {
 
     explicit Shortlist(Rule rule) : rule_(rule), due_(2 * rule.k) {}
 
+    // A list that keeps every row from this score up.
+    static Shortlist of_all_from(float floor) {
+        Shortlist list({SIZE_MAX / 2, SIZE_MAX / 2, 0});
+        list.floor_ = floor;
+        return list;
+    }
+
     Rule rule() const { return rule_; }
 
     // Only a score that reaches this can still be among the best.
     float floor() const { return floor_; }
+
+    // The k-th best score, once the list is finished.
+    float kth() const { return kth_; }
 
     // Take the rows of a column that passed and that the plane `kept` has. `row_of` takes a bit.
     template <class RowOf>
@@ -89,13 +99,16 @@ class Shortlist {
     // The rows kept, in no order. Throws Refused if fewer than `k` were offered.
     std::vector<Rank>& finish();
 
+    // Likewise, where fewer may have been offered.
+    std::vector<Rank>& finish_short();
+
   private:
     void raise_floor(Weighed& weighed, const uint64_t* kept);
     void cut();
 
     Rule rule_;
     size_t due_;
-    float floor_ = std::numeric_limits<float>::lowest();
+    float floor_ = std::numeric_limits<float>::lowest(), kth_ = floor_;
     std::vector<Rank> ranks_;
 };
 

@@ -2,6 +2,8 @@
 // keeps alive the tuple or the array that it was made from.
 #include <nanobind/stl/string_view.h>
 
+#include <cmath>
+
 #include "python/searching.h"
 #include "vectors/search.h"
 
@@ -52,15 +54,21 @@ nb::object encode(const Quantiser& quantiser, nb::handle vectors) {
     return to_numpy(codes, codes.size());
 }
 
-void make_segment(Segment* self, const Quantiser& quantiser, const Bytes& columns,
-                  size_t first_row) {
+void make_segment(Segment* self, const Quantiser& quantiser, const Bytes& columns, size_t first_row,
+                  size_t end_row) {
     const size_t size = column_bytes(quantiser.n_bits());
     if (columns.size() % size ||
         reinterpret_cast<uintptr_t>(columns.data()) % alignof(ColumnTail)) {
         throw nb::value_error("not whole and aligned columns");
     }
     new (self) Segment(columns.data(), columns.size() / size, quantiser.n_bits(),
-                       quantiser.centres().count(), first_row);
+                       quantiser.centres().count(), first_row, end_row);
+}
+
+nb::object removed(const Segment& segment) {
+    Buffer<int64_t> rows(segment.removed().size());
+    std::copy(segment.removed().begin(), segment.removed().end(), rows.data());
+    return to_numpy(rows, rows.size());
 }
 
 // A matrix with one column too many holds sealed vectors.
@@ -107,9 +115,10 @@ void make_searcher(Searcher* self, const Quantiser& quantiser, const nb::tuple& 
     new (self) Searcher(quantiser, std::move(parts));
 }
 
-// Python gives an effort as (candidates, probes, margin).
+// Python gives an effort as (candidates, probes, margin, slack, deepens).
 Effort as_effort(const nb::tuple& effort) {
-    return {nb::cast<size_t>(effort[0]), nb::cast<double>(effort[1]), nb::cast<float>(effort[2])};
+    return {nb::cast<size_t>(effort[0]), nb::cast<double>(effort[1]), nb::cast<float>(effort[2]),
+            nb::cast<float>(effort[3]), nb::cast<bool>(effort[4])};
 }
 
 nb::tuple search(const Searcher& searcher, nb::handle vectors, nb::handle mask, size_t k,
@@ -125,6 +134,17 @@ nb::tuple search(const Searcher& searcher, nb::handle vectors, nb::handle mask, 
         found = originals ? searcher.rerank(question, *originals, job)
                           : searcher.estimate(question, job);
     });
+    return to_matrices(found, queries.count);
+}
+
+nb::tuple estimates(const Searcher& searcher, nb::handle vectors, nb::handle mask, size_t k,
+                    float slack, size_t threads) {
+    if (!(slack >= 0)) throw nb::value_error("the slack is negative");
+    const FloatsView queries(vectors, searcher.quantiser().width());
+    const MaskView kept(mask);
+    const Question question{queries.data, queries.count, k, {k, INFINITY, 0, slack}, kept.flags};
+    Ranked found;
+    without_gil(threads, [&](Job& job) { found = searcher.estimate_confined(question, job); });
     return to_matrices(found, queries.count);
 }
 
@@ -164,16 +184,19 @@ void bind_vectors(nb::module_& module) {
         .def("encode", encode);
     nb::class_<Segment>(module, "Segment")
         .def("__init__", make_segment, "quantiser"_a, "columns"_a.noconvert(), "first_row"_a,
-             nb::keep_alive<1, 3>())
-        .def_prop_ro("end_row", &Segment::end_row);
+             "end_row"_a, nb::keep_alive<1, 3>())
+        .def_prop_ro("end_row", &Segment::end_row)
+        .def_prop_ro("removed", removed);
     nb::class_<Originals>(module, "Originals")
         .def("__init__", make_originals, nb::keep_alive<1, 3>())
+        .def_prop_ro("n_rows", &Originals::n_rows)
         .def("read", read)
         .def("merits", merits);
     nb::class_<Searcher>(module, "Searcher")
         .def("__init__", make_searcher, nb::keep_alive<1, 2>(), nb::keep_alive<1, 3>())
         .def("search", search, "queries"_a, "mask"_a.none(), "k"_a, "effort"_a,
              "originals"_a.none(), "threads"_a)
+        .def("estimates", estimates, "queries"_a, "mask"_a.none(), "k"_a, "slack"_a, "threads"_a)
         .def("propose", propose, "queries"_a, "mask"_a.none(), "k"_a, "effort"_a, "threads"_a)
         .def_prop_ro("n_visits", &Searcher::n_visits);
 }

@@ -105,4 +105,22 @@ void Quantiser::encode(const float* vectors, size_t count, uint8_t* codes, Job& 
     });
 }
 
+Scoring::Scoring(const Quantiser& quantiser, const float* query, float square)
+    : metric_(quantiser.metric()), square_(square) {
+    if (metric_ != Metric::kInnerProduct) return;
+    length_ =
+        std::sqrt(quantiser.kernel().real.products(query, query, quantiser.width()).with_self);
+}
+
+float Scoring::score(float merit) const {
+    if (metric_ == Metric::kInnerProduct) return merit * length_;
+    const float away = std::max(square_ - 2 * merit, 0.0f);
+    return metric_ == Metric::kCosine ? std::max(1 - away / 2, -1.0f) : std::sqrt(away);
+}
+
+float Scoring::merit(float score) const {
+    if (metric_ == Metric::kInnerProduct) return length_ ? score / length_ : INFINITY;
+    return square_ / 2 - (metric_ == Metric::kCosine ? 1 - score : score * score / 2);
+}
+
 }  // namespace hashweave

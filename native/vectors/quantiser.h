@@ -65,4 +65,18 @@ class Quantiser {
     Centres centres_;
 };
 
+// Between one query's merits and its scores, which are cosines, inner products or distances.
+class Scoring {
+  public:
+    // `square` is the squared length of the query's point.
+    Scoring(const Quantiser& quantiser, const float* query, float square);
+
+    float score(float merit) const;
+    float merit(float score) const;
+
+  private:
+    Metric metric_;
+    float square_, length_ = 0;
+};
+
 }  // namespace hashweave

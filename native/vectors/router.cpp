@@ -16,11 +16,31 @@ constexpr double kShortfall = 0.25;
 constexpr float kReach = 2.5f;
 // Under a mask, a query's home is where it has passed this many rows that it may return.
 constexpr size_t kRowsToHome = 10;
+// A row's merit seldom exceeds its partition's mean by this many deviations of a random direction.
+constexpr double kLuck = 5;
+
+// One query's promise of any partition.
+struct Promise {
+    Promise(const Atlas& atlas, const float* bases, float square)
+        : bases(bases), bonuses(atlas.bonuses.data()) {
+        const bool by_product = atlas.metric == Metric::kInnerProduct;
+        factor = by_product ? std::max(std::sqrt(square), 1e-9f) : 1;
+        shift = by_product ? 0 : -square / 2;
+    }
+
+    float operator()(size_t at) const { return bases[at] + shift + factor * bonuses[at]; }
+
+    const float *bases, *bonuses;
+    float factor, shift;
+};
 
 }  // namespace
 
 Atlas::Atlas(const Quantiser& quantiser, std::vector<const Segment*> parts)
-    : metric(quantiser.metric()), segments(std::move(parts)), bonuses(quantiser.centres().count()) {
+    : metric(quantiser.metric()),
+      segments(std::move(parts)),
+      bonuses(quantiser.centres().count()),
+      luck(1 - std::exp(-kLuck * kLuck / quantiser.width())) {
     std::vector<Segment::Range> totals(bonuses.size());
     partitions.resize(bonuses.size());
     for (const Segment* segment : segments) {
@@ -29,13 +49,13 @@ Atlas::Atlas(const Quantiser& quantiser, std::vector<const Segment*> parts)
             throw std::invalid_argument("the segments do not fit together");
         }
         n_rows = segment->end_row();
+        n_removed += segment->removed().size();
         for (size_t at = 0; at < segment->n_columns(); ++at) {
             columns.push_back({segment->planes(at), &segment->tail(at), segment->n_rows_in(at)});
         }
         for (size_t at = 0; at < totals.size(); ++at) {
             const Segment::Range& range = segment->range(at);
-            if (!partitions[at].scale && segment->n_columns())
-                partitions[at].scale = segment->mean_scale(range.begin);
+            if (!partitions[at].scale) partitions[at].scale = segment->mean_scale(range);
             totals[at].n_rows += range.n_rows;
             totals[at].squares += range.squares;
             totals[at].greatest = std::max(totals[at].greatest, range.greatest);
@@ -48,19 +68,38 @@ Atlas::Atlas(const Quantiser& quantiser, std::vector<const Segment*> parts)
         const float square = to_square * total.squares / std::max<size_t>(1, total.n_rows);
         partitions[at].length = std::sqrt(-2 * quantiser.centres().halves()[at]);
         partitions[at].square = square;
-        bonuses[at] = metric == Metric::kInnerProduct ? kReach * total.greatest
-                      : total.n_rows                  ? -kShortfall * square
-                                                      : -1e35f;
+        bonuses[at] = !total.n_rows                     ? -1e35f
+                      : metric == Metric::kInnerProduct ? kReach * total.greatest
+                                                        : -kShortfall * square;
     }
+}
+
+size_t Atlas::count_up_to(size_t limit, Flags flags) const {
+    size_t count = flags.over(n_rows).count_up_to(limit + n_removed);
+    if (!flags.data || count == limit + n_removed) return count - n_removed;
+    for (const Segment* segment : segments) {
+        for (const uint32_t row : segment->removed()) count -= count && flags.data[row];
+    }
+    return std::min(count, limit);
 }
 
 Router::Router(const Atlas& atlas, const uint8_t* flags)
     : atlas_(atlas),
       flags_(flags),
       kept_(flags ? atlas.columns.size() : 0),
-      last_visitor_(atlas.columns.size(), UINT32_MAX),
+      last_route_(atlas.columns.size()),
       promises_(atlas.bonuses.size()),
       order_(atlas.bonuses.size() + 1) {}
+
+uint32_t Router::nearest(const float* bases) const {
+    return std::max_element(bases, bases + promises_.size()) - bases;
+}
+
+// For inner products no centre is taken from the query.
+float Router::offset(const float* bases, float square, uint32_t partition) const {
+    const bool by_product = atlas_.metric == Metric::kInnerProduct;
+    return std::sqrt(by_product ? square : std::max(square - 2 * bases[partition], 0.0f));
+}
 
 uint32_t Router::find_home() {
     const size_t count = promises_.size();
@@ -111,17 +150,17 @@ float Router::least_promise(float best, double probes) const {
     return promise_at(low);
 }
 
-Router::Home Router::route(uint32_t query, const float* bases, float square, double probes,
-                           size_t least_rows, Waves& waves) {
+Route Router::route(uint32_t query, const float* bases, float square, Breadth breadth,
+                    Waves& waves) {
     const size_t n_partitions = promises_.size();
-    const bool by_product = atlas_.metric == Metric::kInnerProduct;
-    const float factor = by_product ? std::sqrt(square) : 1, shift = by_product ? 0 : -square / 2;
-    for (size_t at = 0; at < n_partitions; ++at) {
-        promises_[at] = bases[at] + shift + factor * atlas_.bonuses[at];
-    }
+    const Promise promise(atlas_, bases, square);
+    for (size_t at = 0; at < n_partitions; ++at) promises_[at] = promise(at);
     const uint32_t home = find_home();
     const double strange = strangeness(home, bases, square);
-    const float least = least_promise(promises_[home], probes * strange * strange);
+    const float error = offset(bases, square, home) * atlas_.partitions[home].scale;
+    const float least = std::min(least_promise(promises_[home], breadth.probes * strange * strange),
+                                 promises_[home] - breadth.slack * error);
+    ++n_routes_;
     Rank* const order = order_.data();
     size_t n_listed = 0;
     const auto list = [&](bool chosen) {
@@ -135,37 +174,79 @@ Router::Home Router::route(uint32_t query, const float* bases, float square, dou
         }
     };
 
-    size_t n_taken = 0, n_read = 0, n_eligible = 0;
+    size_t n_taken = 0;
+    Reading reading;
     const auto take = [&](size_t end, std::vector<Visit>& visits) {
         if (n_taken < end && end < n_listed) {
             select_best(order + n_taken, n_listed - n_taken, end - n_taken);
         }
-        for (; n_taken < end; ++n_taken) {
-            uint32_t first = 0;
-            for (const Segment* segment : atlas_.segments) {
-                const Segment::Range& range = segment->range(uint32_t(order[n_taken]));
-                for (uint32_t at = first + range.begin; at < first + range.end; ++at) {
-                    if (std::exchange(last_visitor_[at], query) == query) continue;
-                    const size_t some = n_kept(at);
-                    if (some) visits.push_back({at, query});
-                    n_read += atlas_.columns[at].n_rows;
-                    n_eligible += some;
-                }
-                first += segment->n_columns();
-            }
-        }
+        for (; n_taken < end; ++n_taken) add_visits(query, order[n_taken], visits, reading);
     };
 
     list(true);
     take(1, waves[0]);
     take(divide_up(n_listed, 8), waves[0]);
     take(n_listed, waves[1]);
-    const size_t wanted = std::max(n_read, least_rows);
-    if (n_eligible < wanted) list(false);
-    while (n_eligible < wanted && n_taken < n_listed) {
+    const size_t wanted = std::max(reading.n_rows, breadth.least_rows);
+    if (reading.n_eligible < wanted) list(false);
+    while (reading.n_eligible < wanted && n_taken < n_listed) {
         take(std::min(n_listed, n_taken + n_taken / 2 + 1), waves[1]);
     }
-    return {home, float(strange)};
+    return {bases, square, home, float(strange), least};
+}
+
+Route Router::confine(uint32_t query, float* bases, float square, float slack, Waves& waves) {
+    const uint32_t home = nearest(bases);
+    const float reach = std::isinf(slack) ? slack : slack * offset(bases, square, home);
+    const float least = bases[home] - reach;
+    Reading reading;
+    ++n_routes_;
+    add_visits(query, home, waves[0], reading);
+    for (uint32_t at = 0; at < promises_.size(); ++at) {
+        if (bases[at] < least) {
+            bases[at] = -INFINITY;
+        } else {
+            add_visits(query, at, waves[1], reading);
+        }
+    }
+    return {bases, square, home, 1, least};
+}
+
+// A row's merit is its partition's mean, plus the product of its residual and the query's offset.
+bool Router::may_reach(const Route& route, uint32_t partition, float merit) const {
+    const float base = route.bases[partition], square = atlas_.partitions[partition].square;
+    const bool by_product = atlas_.metric == Metric::kInnerProduct;
+    const double away = route.square - (by_product ? 0 : 2 * base);
+    const double lack = merit - base + (by_product ? 0 : square / 2);
+    return lack * std::abs(lack) < atlas_.luck * away * square;
+}
+
+std::vector<uint32_t> Router::rivals(const Route& route, float merit) {
+    const Promise promise(atlas_, route.bases, route.square);
+    size_t count = 0;
+    for (uint32_t at = 0; at < promises_.size(); ++at) {
+        if (may_reach(route, at, merit) && promise(at) < route.least) {
+            order_[count++] = make_rank(promise(at), at);
+        }
+    }
+    std::sort(order_.begin(), order_.begin() + count);
+    return {order_.begin(), order_.begin() + count};
+}
+
+void Router::add_visits(uint32_t query, uint32_t partition, std::vector<Visit>& visits,
+                        Reading& reading) {
+    uint32_t first = 0;
+    for (const Segment* segment : atlas_.segments) {
+        const Segment::Range& range = segment->range(partition);
+        for (uint32_t at = first + range.begin; at < first + range.end; ++at) {
+            if (std::exchange(last_route_[at], n_routes_) == n_routes_) continue;
+            const size_t some = n_kept(at);
+            if (some) visits.push_back({at, query});
+            reading.n_rows += atlas_.columns[at].n_rows;
+            reading.n_eligible += some;
+        }
+        first += segment->n_columns();
+    }
 }
 
 size_t Router::n_kept_in(uint32_t partition) {

@@ -8,6 +8,9 @@
 //   Corrections    each row's scale and shift, and each group's partition
 //   512 uint32     each row's number, in the order of a plane's bits; an empty place has any row's
 //
+// A place is empty, with zeros in its planes and corrections, if it is padding or its row was
+// removed.
+//
 // A partition fills whole groups of 16 places, and columns are shared by neighboring partitions. So
 // little is padding, and a query scores all of any column that it reads.
 //
@@ -32,23 +35,24 @@ inline size_t column_bytes(size_t n_bits) {
 
 class Segment {
   public:
-    // The columns must outlive the segment, and hold each row from `first_row` on once. Throws
-    // std::invalid_argument if they name a row or a partition that is not there.
+    // The columns must outlive the segment, and hold each row from `first_row` to before `end_row`
+    // once, unless it was removed. Throws std::invalid_argument if they name a row or a partition
+    // that is not there.
     Segment(const uint8_t* columns, size_t n_columns, size_t n_bits, size_t n_partitions,
-            size_t first_row);
+            size_t first_row, size_t end_row);
 
     size_t n_columns() const { return sizes_.size(); }
     size_t n_bits() const { return n_bits_; }
     size_t n_partitions() const { return ranges_.size(); }
     size_t first_row() const { return first_row_; }
     size_t end_row() const { return end_row_; }
+    const std::vector<uint32_t>& removed() const { return removed_; }
 
     const uint8_t* planes(size_t column) const { return columns_ + column * column_bytes(n_bits_); }
     const ColumnTail& tail(size_t column) const {
         return reinterpret_cast<const ColumnTail*>(planes(column + 1))[-1];
     }
     uint32_t n_rows_in(size_t column) const { return sizes_[column]; }
-    float mean_scale(size_t column) const { return mean_scales_[column]; }
 
     // The columns that hold a partition, and the scales of its rows.
     struct Range {
@@ -59,10 +63,15 @@ class Segment {
     };
     const Range& range(size_t partition) const { return ranges_[partition]; }
 
+    // The mean scale in the first column that has rows, from the start of a range on, or 0.
+    float mean_scale(const Range& range) const;
+
   private:
+    void find_removed();
+
     const uint8_t* columns_;
     size_t n_bits_, first_row_, end_row_;
-    std::vector<uint32_t> sizes_;
+    std::vector<uint32_t> sizes_, removed_;
     std::vector<float> mean_scales_;
     std::vector<Range> ranges_;
 };

@@ -1,5 +1,7 @@
 """The arguments that both indexes check alike."""
 
+from collections.abc import Set
+
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
@@ -33,6 +35,19 @@ def check_mask(mask: ArrayLike | None) -> NDArray[np.bool_] | None:
             f"{flags.shape}. From row numbers, make one with np.isin(np.arange(len(index)), rows)."
         )
     return np.ascontiguousarray(flags, np.bool_)
+
+
+def as_rows(rows: ArrayLike, n_rows: int) -> NDArray[np.int64]:
+    """Check the numbers of some rows, or of one."""
+    numbers = np.asarray(list(rows) if isinstance(rows, Set) else rows)
+    if numbers.size and numbers.dtype.kind not in "iu":
+        raise InputError(
+            f"Rows are named by their numbers, not by {numbers.dtype} values. "
+            "From a mask, get those with np.flatnonzero(mask)."
+        )
+    for number in numbers[(numbers < 0) | (numbers >= n_rows)][:1]:
+        raise InputError(f"There is no row {number}: the index has {n_rows:,}, numbered from 0.")
+    return numbers.astype(np.int64).ravel()
 
 
 def check_threads(threads: int | None) -> int:

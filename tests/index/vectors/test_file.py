@@ -68,7 +68,7 @@ def test_a_damaged_vector_is_named_and_a_failed_save_leaves_the_old_file(path):
 
 def test_other_files_are_explained(path):
     content = bytearray(path.read_bytes())
-    content[16] += 1
+    content[16] = file._VERSION + 1
     content[188:192] = zlib.crc32(content[:188]).to_bytes(4, "little")
     path.write_bytes(content)
     with pytest.raises(FileError, match="newer"):
@@ -100,5 +100,6 @@ if __name__ == "__main__":
     for name in METRICS:
         with (FROZEN / f"{name}-{file._VERSION}.json").open("x") as record:
             made, asked = hw.VectorIndex(VECTORS[:100], name), QUERIES[:3].round().tolist()
+            made.remove([0, 41])
             made.save(Path(record.name).with_suffix(".hwv"))
             print(json.dumps({"queries": asked, "answers": answers(made, asked)}), file=record)

@@ -49,6 +49,30 @@ def test_queries_need_not_be_like_the_rows(metric):
     assert recall(built(metric).search(queries).rows, metric, queries, VECTORS) >= NEARLY
 
 
+@cache
+def unlike(kind):
+    """Rows, and queries of another sort."""
+    rng = np.random.default_rng(0)
+    spectrum, noise = np.arange(1, 65) ** -0.7, rng.standard_normal((200, 64))
+    if kind in ("even", "weak"):  # The rows vary along a few directions, and the queries do not.
+        rows = rng.standard_normal((8000, 64)) * spectrum
+        return rows, noise * (0.3 if kind == "even" else spectrum[::-1])
+    centres = rng.standard_normal((40, 64))
+    rows = centres[rng.integers(40, size=8200)] + 0.6 * rng.standard_normal((8200, 64))
+    return rows[200:], noise if kind == "between" else rows[:200] + 1.5 * noise[0]
+
+
+@pytest.mark.parametrize("metric", METRICS)
+@pytest.mark.parametrize("kind", ["even", "weak", "between", "shifted"])
+def test_a_query_unlike_the_rows_goes_as_deep_as_it_needs(metric, kind):
+    rows, queries = unlike(kind)
+    index, mask = hw.VectorIndex(rows, metric), np.arange(len(rows)) % 3 == 0
+    for k, kept in ((10, None), (50, None), (10, mask)):
+        found = index.search(queries, k, kept)
+        assert recall(found.rows, metric, queries, rows, kept) >= NEARLY
+    assert np.array_equal(index.search(queries[7], mask=mask).rows[0], found.rows[7])
+
+
 def test_clusters_let_a_query_read_a_small_part():
     core = built("l2")._state.segments.core
     before = core.n_visits

@@ -18,6 +18,9 @@ _ERRORS = 3
 _LEAST_MARGIN = 0.5
 _ROOM = 4
 """A query may take this many times the rows that the trials needed, if within its margin."""
+_HELD_BY_SLACK = 0.94
+"""The share of the nearest rows whose partitions the slack alone must reach."""
+_MOST_SLACK = 256
 _DEEPEST = 1 << 18
 _MOST_HITS = 1 << 23
 
@@ -41,7 +44,7 @@ class Depth(NamedTuple):
         """
 
         def cheapest(k: int, count: int) -> Effort:
-            if len(segments) <= 9 * k:
+            if segments.n_held <= 9 * k:
                 return Effort(9 * k)
             return _Trial(segments, queries[:count], rows, merits, k).cheapest()
 
@@ -51,6 +54,7 @@ class Depth(NamedTuple):
         """The effort for any `k`, by a power law through the two that were measured.
 
         A number of `candidates` is taken in full, and a greater one reads more partitions too.
+        Without one, a query goes deeper by itself where it needs to.
         """
         effort, far = self
         if k > 10:
@@ -61,12 +65,12 @@ class Depth(NamedTuple):
                 max(math.ceil(count), far.candidates * k // 100),
                 effort.probes * growth**power,
                 far.margin if k >= 100 else max(effort.margin, far.margin),
+                effort.slack + min(power, 1) * (far.slack - effort.slack),
             )
         if candidates is None:
-            return effort
-        return Effort(
-            candidates, effort.probes * max(1, 4 * _ROOM * candidates / effort.candidates) ** 2
-        )
+            return effort._replace(deepens=True)
+        probes = effort.probes * max(1, 4 * _ROOM * candidates / effort.candidates) ** 2
+        return Effort(candidates, probes, slack=effort.slack)
 
 
 class _Trial:
@@ -89,7 +93,7 @@ class _Trial:
             scores[found == rows[: len(found), None]] = -np.inf
             is_near = scores >= np.partition(scores, -k)[:, -k, None]  # so ties are forgiven
             places = self._first_hits(is_near, np.arange(1.0, found.shape[1] + 1))
-            if (places <= count / 3).mean() >= 0.98 or count >= min(len(segments), _DEEPEST):
+            if (places <= count / 3).mean() >= 0.98 or count >= min(segments.n_held, _DEEPEST):
                 break
             count *= 3
         self.near = self._keys(found)[is_near]
@@ -117,7 +121,26 @@ class _Trial:
         cost, effort = min(whole, *tried.values())
         if cost == math.inf:
             return Effort(2 * self.most)
-        return effort._replace(candidates=_ROOM * self.most)
+        return effort._replace(candidates=_ROOM * self.most, slack=self._least_slack())
+
+    def _least_slack(self) -> float:
+        """Probes are the cheaper way to a mean recall, but slack keeps it for each query."""
+
+        def suffices(slack: float) -> bool:
+            effort = Effort(self.most, 1, slack=slack)
+            rows = self.segments.candidates(self.queries, self.k + 1, effort).rows
+            n_near = np.isin(self._keys(rows), self.near).sum(axis=1)
+            return bool(n_near.clip(max=self.k).mean() >= _HELD_BY_SLACK * self.k)
+
+        if suffices(0):
+            return 0.0
+        enough = 2.0
+        while enough < _MOST_SLACK and not suffices(enough):
+            enough *= 2
+        step = enough / 4
+        for _ in range(3):
+            enough, step = enough - step * suffices(enough - step), step / 2
+        return enough
 
     def _priced(self, probes: float) -> tuple[float, Effort]:
         """The least margin that surely reaches the recall, and about its nanoseconds a query."""

@@ -1,6 +1,6 @@
 """The file of a saved vector index.
 
-Version 1, with all numbers little-endian:
+All numbers are little-endian. An index has version 2 if rows were removed from it, and else 1.
 
     0    16 bytes    the signature
     16   uint32      version
@@ -10,15 +10,19 @@ Version 1, with all numbers little-endian:
     48   2 (uint32, 2 float64)  candidates, probes and margin: for k = 10, and for k = 100
     88   3 (uint64, float64)    rows and mass: now, when the depth was measured, and when fitted
     136  uint32      CRC-32 of the four arrays below, with their padding
-    140  zeros
+    140  2 float64   the slack for k = 10 and 100, which a reader may pass over, or zeros
+    156  uint64      the rows that were removed, which the sizes above leave out
+    164  zeros
     188  uint32      CRC-32 of the bytes before it
     192  the origin (float32), the shuffles (int32), the centres (float32) and the columns
          (native/vectors/segment.h), each padded with zeros to a multiple of 64 bytes
-    then each row's vector (float32) and its checksum (native/hamming/kernels/floats.h), if kept
+    then each row's vector (float32) and its checksum (native/hamming/kernels/floats.h), if kept;
+         zeros for a removed row
 
 Later versions keep the signature, the version and the header's CRC where they are.
 """
 
+import math
 import struct
 import zlib
 from itertools import chain
@@ -27,6 +31,7 @@ from typing import BinaryIO
 import numpy as np
 from numpy.typing import NDArray
 
+from hashweave._native import MAX_ROWS
 from hashweave._system.formats import check_version, damaged, parsing
 from hashweave.errors import FileError
 from hashweave.index.vectors.depth import Depth
@@ -36,14 +41,14 @@ from hashweave.index.vectors.segments import Effort, VectorSegments, column_type
 from hashweave.index.vectors.state import IndexState, Size
 
 SIGNATURE = b"hashweave floats"
-_VERSION = 1
-_FIELDS = struct.Struct("<16s3I5IIddIddQdQdQdI48x")
+_VERSION = 2
+_FIELDS = struct.Struct("<16s3I5IIddIddQdQdQdIddQ24x")
 _HEADER_BYTES = _FIELDS.size + 4
 _ALIGNMENT = 64
 
 
 def write_state(file: BinaryIO, state: IndexState) -> None:
-    quantiser, columns = state.quantiser, state.segments.columns()
+    quantiser, columns, removed = state.quantiser, state.segments.columns(), state.segments.removed
     pieces: list[bytes | memoryview] = []
     crc = 0
     for array in (quantiser.origin, quantiser.shuffles, quantiser.centres, columns):
@@ -52,18 +57,25 @@ def write_state(file: BinaryIO, state: IndexState) -> None:
         crc = zlib.crc32(piece, crc)
     fields = _FIELDS.pack(
         SIGNATURE,
-        _VERSION,
+        2 if len(removed) else 1,
         METRICS.index(quantiser.metric),
         state.originals is not None,
         *(quantiser.width, quantiser.n_bits, len(quantiser.shuffles), len(quantiser.centres)),
         len(columns),
-        *chain(*state.depth, state.size, state.when_measured, state.when_fitted),
+        *chain(*(effort[:3] for effort in state.depth)),
+        *chain(state.size, state.when_measured, state.when_fitted),
         crc,
+        *(effort.slack for effort in state.depth),
+        len(removed),
     )
     file.writelines([fields, _crc(fields), *pieces])
     if state.originals is not None:
-        for some in batches((state.size.rows, quantiser.width)):
-            file.write(state.originals.read(np.arange(some.start, some.stop), True).data)
+        for some in batches((len(state.segments), quantiser.width)):
+            rows = np.arange(some.start, some.stop)
+            is_held = ~np.isin(rows, removed[slice(*removed.searchsorted([some.start, some.stop]))])
+            sealed = np.zeros((len(rows), quantiser.width + 1), np.float32)
+            sealed[is_held] = state.originals.read(rows[is_held], True)
+            file.write(sealed.data)
 
 
 def read_state(data: NDArray[np.uint8], name: object) -> IndexState:
@@ -78,10 +90,16 @@ def read_state(data: NDArray[np.uint8], name: object) -> IndexState:
         _FIELDS.unpack(fields)
     )
     check_version(name, version, _VERSION)
-    depth, crc = Depth(Effort(*rest[:3]), Effort(*rest[3:6])), rest[12]
+    crc, slack_at_10, slack_at_100, n_removed = rest[12:]
+    depth = Depth(
+        Effort(*rest[:3])._replace(slack=slack_at_10),
+        Effort(*rest[3:6])._replace(slack=slack_at_100),
+    )
     sizes = [Size(*rest[at : at + 2]) for at in (6, 8, 10)]
-    is_positive = all(number > 0 for number in chain([version], *depth))
-    if not (is_positive and metric < len(METRICS) and n_bits <= MAX_WIDTH):
+    n_rows = sizes[0].rows + n_removed
+    is_positive = all(number > 0 for number in [version, *rest[:6]])
+    is_bounded = all(0 <= effort.slack < math.inf for effort in depth) and n_rows <= MAX_ROWS
+    if not (is_positive and is_bounded and metric < len(METRICS) and n_bits <= MAX_WIDTH):
         raise damaged(name, "its header holds impossible values")
 
     lengths = [4 * width, 4 * n_rounds * n_bits, 4 * n_partitions * n_bits]
@@ -90,7 +108,6 @@ def read_state(data: NDArray[np.uint8], name: object) -> IndexState:
     for length in lengths:
         arrays.append(data[end : end + length])
         end += length + -length % _ALIGNMENT
-    n_rows = sizes[0].rows
     if len(data) != (expected := end + is_kept * n_rows * 4 * (width + 1)):
         raise damaged(name, f"it has {len(data):,} bytes where {expected:,} are expected")
     if zlib.crc32(data[_HEADER_BYTES:end].data) != crc:
@@ -104,8 +121,8 @@ def read_state(data: NDArray[np.uint8], name: object) -> IndexState:
             shuffles.view(np.int32).reshape(n_rounds, n_bits),
             centres.view(np.float32).reshape(n_partitions, n_bits),
         )
-        segments = VectorSegments.of_columns(quantiser, columns.view(column_type(n_bits)))
-        if len(segments) != n_rows:
+        segments = VectorSegments.of_columns(quantiser, columns.view(column_type(n_bits)), n_rows)
+        if len(segments.removed) != n_removed:
             raise ValueError("its codes are not one for each row")
         vectors = data[end:].view(np.float32).reshape(-1, width + 1)
     return IndexState(segments, (vectors,) if is_kept else None, depth, *sizes)

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from typing import Self
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from hashweave import _native
 from hashweave._system import forks
@@ -17,6 +17,7 @@ from hashweave.index.arguments import (
     OutOfMemoryError,
     as_floats,
     as_matrix,
+    as_rows,
     check_mask,
     check_threads,
     clamp,
@@ -53,7 +54,7 @@ class VectorIndex:
         if not isinstance(metric, str) or metric not in METRICS:
             raise unknown_name("metric", metric, METRICS)
         self._file: MappedFile | None = None
-        self._adding = forks.new_lock()
+        self._writing = forks.new_lock()
         with self._wording():
             matrix = take_in(vectors, metric, None, own=keep_vectors)
             empty = IndexState.empty(metric, matrix.shape[1], keep_vectors=keep_vectors)
@@ -75,24 +76,39 @@ class VectorIndex:
         state = self._state
         return state.segments.nbytes + state.quantiser.centres.nbytes
 
+    @property
+    def removed(self) -> NDArray[np.int64]:
+        """The rows that were removed, in ascending order."""
+        return self._state.segments.removed.copy()
+
     def __len__(self) -> int:
-        return self._state.size.rows
+        return len(self._state.segments)
 
     def __repr__(self) -> str:
         state = self._state
         parts = len(state.quantiser.centres)
         kept = "" if state.matrices is not None else ", no vectors kept"
+        gone = f", {len(self.removed):,} removed" if len(self.removed) else ""
         return (
             f"<VectorIndex of {len(self):,} x {self.width}, {self.metric}, "
-            f"{counted(parts, 'partition')}{kept}>"
+            f"{counted(parts, 'partition')}{gone}{kept}>"
         )
 
     def add(self, vectors: Vectors) -> None:
         """Append rows: all of them, or none if the call fails or is interrupted."""
         with self._wording():
             matrix = take_in(vectors, self.metric, self.width, own=self._state.matrices is not None)
-            with self._adding:
+            with self._writing:
                 self._state = self._state.extended(matrix)
+
+    def remove(self, rows: ArrayLike) -> None:
+        """Take rows out for good. No search finds them, and no saved file has their vectors.
+
+        The other rows keep their numbers, and no number is given again. So `len(index)` and masks
+        still count removed rows. Each call copies the codes: remove many rows at once.
+        """
+        with self._wording(), self._writing:
+            self._state = self._state.without(as_rows(rows, len(self)))
 
     def search(
         self,
@@ -109,9 +125,9 @@ class VectorIndex:
         `(n_queries, min(k, eligible rows))`; a lone vector is one query. `mask` has a boolean for
         each row, true where it may be returned. `threads` is the most to use.
 
-        `candidates` is how many rows to rerank, by default enough for a recall of 0.95. More also
-        read more of the index, and `len(index)` makes the search exact. With `rerank=False` no
-        vector is read, and scores are estimates.
+        `candidates` is how many rows to rerank, by default as many as each query needs for a recall
+        of 0.95. More also read more of the index, and `len(index)` makes the search exact. With
+        `rerank=False` no vector is read, and scores are estimates.
         """
         state = self._state
         k = clamp("k", k, 1, max(1, state.size.rows))
@@ -152,7 +168,7 @@ class VectorIndex:
         file = MappedFile(path)
         index = cls.__new__(cls)
         index._state = read_state(np.frombuffer(file.data, np.uint8), file.path)
-        index._file, index._adding = file, forks.new_lock()
+        index._file, index._writing = file, forks.new_lock()
         return index
 
     # `copy`, and sending an index to another process, go through the bytes of its file.
@@ -165,7 +181,7 @@ class VectorIndex:
     def __setstate__(self, data: bytes) -> None:
         copy = aligned_zeros(len(data))
         copy[:] = np.frombuffer(data, np.uint8)
-        self._state, self._file, self._adding = read_state(copy, _COPY), None, forks.new_lock()
+        self._state, self._file, self._writing = read_state(copy, _COPY), None, forks.new_lock()
 
     @contextmanager
     def _wording(self) -> Iterator[None]:

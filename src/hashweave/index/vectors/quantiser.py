@@ -1,5 +1,6 @@
 """What turns a vector into a code. `native/vectors/quantiser.h` gives the formulas."""
 
+import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
@@ -8,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hashweave import _native
+from hashweave._system.batches import batch_size, spans
 from hashweave.index.arguments import Floats
 from hashweave.index.kernels import choose_kernel
 
@@ -21,6 +23,9 @@ _ROWS_IN_PARTITION = 512
 _MAX_PARTITIONS = 2048
 _SAMPLE_IN_PARTITION = 96
 _ITERATIONS = 8
+_SLACK_TRIALS, _SLACK_NEIGHBORS, _SLACK_SHARE = 1024, 10, 0.98
+_LEAST_SLACK = 2.5
+"""In deviations of a random direction's product with the rows' residuals."""
 
 
 def n_partitions(n_rows: int) -> int:
@@ -83,6 +88,34 @@ class VectorQuantiser:
     def encode(self, vectors: Floats) -> np.ndarray:
         """A `code_type` for each checked vector, the same in any batch and on any CPU."""
         return self.core.encode(vectors).view(self.code_type)
+
+    def slack(self, sample: Floats) -> float:
+        """The slack of `Searcher.estimates` that holds 98% of each sample row's ten nearest.
+
+        It is for distances and cosines. A partition's lag is half of what its centre's squared
+        distance from the query exceeds the least by, over that least distance. So a query that is
+        far from all centres, or about as far from many, reads more partitions. Clear clusters
+        need no slack themselves, and get what a query in any direction does.
+        """
+        if len(self.centres) == 1 or len(sample) <= _SLACK_NEIGHBORS:
+            return math.inf
+        points = self.core.place(sample)
+        partitions, squares = self.core.assign(points), np.square(points).sum(axis=1)
+        trials = np.arange(0, len(points), -(-len(points) // _SLACK_TRIALS))
+        lags, offsets = [], []
+        for span in spans(len(trials), batch_size(12 * len(points))):
+            rows = trials[span]
+            costs = squares - 2 * points[rows] @ points.T
+            costs[np.arange(len(rows)), rows] = np.inf
+            nearest = np.argpartition(costs, _SLACK_NEIGHBORS - 1)[:, :_SLACK_NEIGHBORS]
+            away = np.square(self.centres).sum(axis=1) - 2 * points[rows] @ self.centres.T
+            least = away.min(axis=1, keepdims=True)
+            offsets.append(np.sqrt(np.maximum(least + squares[rows, None], 1e-12)))
+            lags.append(
+                (np.take_along_axis(away, partitions[nearest], 1) - least) / 2 / offsets[-1]
+            )
+        floor = _LEAST_SLACK * np.concatenate(offsets).mean() / math.sqrt(self.width)
+        return float(max(np.quantile(np.concatenate(lags), _SLACK_SHARE), floor))
 
     def _k_means(self, points: Floats, count: int) -> Floats:
         """Lloyd's algorithm. A centre left with one point or none starts again elsewhere."""

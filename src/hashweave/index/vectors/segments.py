@@ -1,7 +1,7 @@
 """Codes laid out for the scan, in the columns that `native/vectors/segment.h` describes."""
 
 import math
-from functools import cache
+from functools import cache, cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -15,10 +15,12 @@ _GROUPS, _GROUP_ROWS = 32, 16
 _COLUMN_ROWS = _GROUPS * _GROUP_ROWS
 _COLUMNS_AT_ONCE = 64
 _CACHE_LINE = 64
+_REMOVED = 2**32 - 1
+"""The partition in the code of a removed row."""
 
 
 class Effort(NamedTuple):
-    """How hard a query looks. `native/vectors/search.h` says more."""
+    """How hard a query looks. `native/vectors/batch.h` says more."""
 
     candidates: int
     """The most rows that it takes."""
@@ -26,6 +28,10 @@ class Effort(NamedTuple):
     """The most partitions that it reads, which it does only if all look equally promising."""
     margin: float = math.inf
     """How far a candidate's estimate may lag behind the k-th best."""
+    slack: float = 0.0
+    """It also reads every partition whose promise lags behind the best one's by at most this."""
+    deepens: bool = False
+    """Whether its rerank may go beyond all that, where the true scores call for it."""
 
 
 class Shortlists(NamedTuple):
@@ -46,16 +52,19 @@ class _Segment(NamedTuple):
 
 
 class VectorSegments:
-    """The codes of the rows from 0 on. It never changes: to add rows makes a new one."""
+    """The codes of the rows from 0 on. It never changes: to add or remove rows makes a new one.
+
+    Its length counts the removed rows too, which keep their numbers.
+    """
 
     def __init__(self, quantiser: VectorQuantiser, parts: tuple[_Segment, ...] = ()) -> None:
         self.quantiser, self._parts = quantiser, parts
         self.core = _native.Searcher(quantiser.core, tuple(part.core for part in parts))
 
     @classmethod
-    def of_columns(cls, quantiser: VectorQuantiser, columns: np.ndarray) -> Self:
+    def of_columns(cls, quantiser: VectorQuantiser, columns: np.ndarray, n_rows: int) -> Self:
         """Undo `columns`, with no copy. Raises ValueError if they are not a segment's."""
-        return cls(quantiser, (_segment(quantiser, columns, 0),))
+        return cls(quantiser, (_segment(quantiser, columns, 0, n_rows),))
 
     def __len__(self) -> int:
         return self._parts[-1].core.end_row if self._parts else 0
@@ -64,6 +73,29 @@ class VectorSegments:
     def nbytes(self) -> int:
         return sum(part.columns.nbytes for part in self._parts)
 
+    @cached_property
+    def removed(self) -> NDArray[np.int64]:
+        """In ascending order."""
+        return np.concatenate([np.empty(0, np.int64), *(part.core.removed for part in self._parts)])
+
+    @property
+    def n_held(self) -> int:
+        return len(self) - len(self.removed)
+
+    @property
+    def mass(self) -> float:
+        """The sum of the rows' squared scales."""
+        scales = (part.columns["scale"] for part in self._parts)
+        return sum(float(np.einsum("ij,ij->", own, own, dtype="f8")) for own in scales)
+
+    def without(self, rows: NDArray[np.int64]) -> Self:
+        """A copy that has nothing left of these rows."""
+        parts = []
+        for part in self._parts:
+            own = rows[(part.first_row <= rows) & (rows < part.core.end_row)]
+            parts.append(_emptied(self.quantiser, part, own) if len(own) else part)
+        return type(self)(self.quantiser, tuple(parts))
+
     def extended(self, codes: np.ndarray) -> Self:
         """A copy with more rows. Each segment is over four times the next, so that they are few."""
         parts, pieces = list(self._parts), [codes]
@@ -71,7 +103,8 @@ class VectorSegments:
             pieces.insert(0, _unpack(self.quantiser, parts.pop()))
         first_row = parts[-1].core.end_row if parts else 0
         columns = _pack(self.quantiser, np.concatenate(pieces) if pieces[1:] else codes, first_row)
-        return type(self)(self.quantiser, (*parts, _segment(self.quantiser, columns, first_row)))
+        last = _segment(self.quantiser, columns, first_row, len(self) + len(codes))
+        return type(self)(self.quantiser, (*parts, last))
 
     def columns(self) -> np.ndarray:
         """All rows as the columns of one segment."""
@@ -115,21 +148,45 @@ def aligned_zeros(n_bytes: int) -> NDArray[np.uint8]:
     return room[-room.ctypes.data % _CACHE_LINE :][:n_bytes]
 
 
-def _segment(quantiser: VectorQuantiser, columns: np.ndarray, first_row: int) -> _Segment:
-    core = _native.Segment(quantiser.core, columns.view(np.uint8), first_row)
+def _segment(
+    quantiser: VectorQuantiser, columns: np.ndarray, first_row: int, end_row: int
+) -> _Segment:
+    core = _native.Segment(quantiser.core, columns.view(np.uint8), first_row, end_row)
     return _Segment(columns, first_row, core)
 
 
+def removed_codes(quantiser: VectorQuantiser, n_rows: int) -> np.ndarray:
+    """Codes that stand for removed rows."""
+    codes = np.zeros(n_rows, quantiser.code_type)
+    codes["partition"] = _REMOVED
+    return codes
+
+
+def _emptied(quantiser: VectorQuantiser, segment: _Segment, rows: NDArray[np.int64]) -> _Segment:
+    content = aligned_zeros(segment.columns.nbytes)
+    content[:] = segment.columns.view(np.uint8)
+    columns = content.view(segment.columns.dtype)
+    is_gone = np.isin(columns["rows"], rows)
+    for number in np.flatnonzero(is_gone.any(axis=1)):
+        column, gone = columns[number], is_gone[number]
+        column["held"] &= np.packbits(~gone, bitorder="little")
+        column["planes"] &= column["held"]
+        column["rows"][gone] = segment.first_row
+        places = gone.reshape(_GROUP_ROWS, _GROUPS).T.ravel()
+        column["scale"][places] = column["shift"][places] = 0
+    return _segment(quantiser, columns, segment.first_row, segment.core.end_row)
+
+
 def _pack(quantiser: VectorQuantiser, codes: np.ndarray, first_row: int) -> np.ndarray:
-    sizes = np.bincount(codes["partition"])
+    sizes = np.bincount(codes["partition"][codes["partition"] != _REMOVED])
     n_groups = -(-sizes // _GROUP_ROWS)
     partitions = np.repeat(np.arange(len(sizes)), n_groups)
     n_columns = -(-len(partitions) // _GROUPS)
     # The row at each place, or -1. A partition starts after the padding of those before it.
     padding = n_groups * _GROUP_ROWS - sizes
-    places = np.arange(len(codes)) + np.repeat(np.cumsum(padding) - padding, sizes)
+    places = np.arange(sizes.sum()) + np.repeat(np.cumsum(padding) - padding, sizes)
     rows = np.full((n_columns, _COLUMN_ROWS), -1)
-    rows.ravel()[places] = np.argsort(codes["partition"], kind="stable")
+    rows.ravel()[places] = np.argsort(codes["partition"], kind="stable")[: len(places)]
 
     kind = column_type(quantiser.n_bits)
     columns = aligned_zeros(n_columns * kind.itemsize).view(kind)
@@ -151,7 +208,7 @@ def _pack(quantiser: VectorQuantiser, codes: np.ndarray, first_row: int) -> np.n
 
 
 def _unpack(quantiser: VectorQuantiser, segment: _Segment) -> np.ndarray:
-    codes = np.zeros(segment.n_rows, quantiser.code_type)
+    codes = removed_codes(quantiser, segment.n_rows)
     for first in range(0, len(segment.columns), _COLUMNS_AT_ONCE):
         some = segment.columns[first : first + _COLUMNS_AT_ONCE]
         held = np.unpackbits(some["held"], axis=-1, bitorder="little").view(bool)

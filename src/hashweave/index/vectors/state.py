@@ -1,10 +1,11 @@
-"""All that an index holds at one moment, and how it grows."""
+"""All that an index holds at one moment, and how it grows and shrinks."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from hashweave import _native
 from hashweave.errors import InputError
@@ -12,14 +13,14 @@ from hashweave.index.arguments import Floats
 from hashweave.index.vectors.depth import N_TRIALS, Depth
 from hashweave.index.vectors.originals import batches, joined
 from hashweave.index.vectors.quantiser import VectorQuantiser, sample_size
-from hashweave.index.vectors.segments import VectorSegments
+from hashweave.index.vectors.segments import VectorSegments, removed_codes
 
 _GROWTH_TO_MEASURE = 1.25
 _GROWTH_TO_FIT = 2
 
 
 class Size(NamedTuple):
-    """Rows unlike those that were fitted lie far from every centre, and add much to `mass`."""
+    """The rows that are held. Those unlike the fitted lie far from centres, and add much `mass`."""
 
     rows: int = 0
     mass: float = 0.0
@@ -56,14 +57,13 @@ class IndexState:
 
     def extended(self, vectors: Floats) -> Self:
         """A copy with more rows. Given its vectors, an index that has outgrown its fit relearns."""
-        n_rows = self.size.rows + len(vectors)
-        if n_rows > _native.MAX_ROWS:
+        if len(self.segments) + len(vectors) > _native.MAX_ROWS:
             raise InputError(f"An index holds at most {_native.MAX_ROWS:,} rows.")
         if not len(vectors):
             return self
         matrices = joined(self.matrices or (), vectors)
-        can_learn = self.matrices is not None or not self.size.rows
-        if can_learn and n_rows > _GROWTH_TO_FIT * self.when_fitted.rows:
+        can_learn = self.matrices is not None or not len(self.segments)
+        if can_learn and self.size.rows + len(vectors) > _GROWTH_TO_FIT * self.when_fitted.rows:
             return self._fitted(matrices)
         codes = self.quantiser.encode(vectors)
         size = self.size.plus(codes)
@@ -71,25 +71,43 @@ class IndexState:
             return self._fitted(matrices)
         grown = replace(self._keeping(matrices), segments=self.segments.extended(codes), size=size)
         if can_learn and size.exceeds(_GROWTH_TO_MEASURE, self.when_measured):
-            return grown._measured(self._reader(matrices), _draw(n_rows, N_TRIALS))
+            return grown._measured(self._reader(matrices))
         return grown
 
+    def without(self, rows: NDArray[np.int64]) -> Self:
+        """A copy less these rows. Given its vectors, an index that has shrunk much relearns."""
+        segments = self.segments.without(rows)
+        size = Size(segments.n_held, segments.mass)
+        shrunk = replace(self, segments=segments, size=size)
+        if self.matrices is not None and self.when_fitted.exceeds(_GROWTH_TO_FIT, size):
+            return shrunk._fitted(self.matrices)
+        if self.matrices is not None and self.when_measured.exceeds(_GROWTH_TO_MEASURE, size):
+            return shrunk._measured(self._reader(self.matrices))
+        return shrunk
+
     def _fitted(self, matrices: tuple[Floats, ...]) -> Self:
-        n_rows, reader = sum(map(len, matrices)), self._reader(matrices)
-        drawn = _draw(n_rows, sample_size(n_rows) + N_TRIALS)
+        reader = self._reader(matrices)
+        held = self._held(reader)
+        n_rows = len(held)
+        drawn = _draw(held, sample_size(n_rows) + N_TRIALS)
         # Rows that drew the centres towards them would be too easy as trials.
         sample, trials = drawn[: sample_size(n_rows)], drawn[-N_TRIALS:]
         quantiser = VectorQuantiser.fit(reader.read(sample, False), self.quantiser.metric, n_rows)
-        codes = np.empty(n_rows, quantiser.code_type)
+        codes = removed_codes(quantiser, reader.n_rows)
         for some in batches((n_rows, quantiser.width)):
-            codes[some] = quantiser.encode(reader.read(np.arange(some.start, some.stop), False))
-        size, segments = Size().plus(codes), VectorSegments(quantiser).extended(codes)
+            codes[held[some]] = quantiser.encode(reader.read(held[some], False))
+        segments = VectorSegments(quantiser).extended(codes)
+        size = Size(n_rows, segments.mass)
         fitted = replace(self._keeping(matrices), segments=segments, size=size, when_fitted=size)
         return fitted._measured(reader, trials)
 
-    def _measured(self, reader: _native.Originals, rows: np.ndarray) -> Self:
+    def _measured(self, reader: _native.Originals, rows: np.ndarray | None = None) -> Self:
+        rows = _draw(self._held(reader), N_TRIALS) if rows is None else rows
         depth = Depth.measure(self.segments, reader.read(rows, False), rows, reader.merits)
         return replace(self, depth=depth, when_measured=self.size)
+
+    def _held(self, reader: _native.Originals) -> NDArray[np.int64]:
+        return np.delete(np.arange(reader.n_rows), self.segments.removed)
 
     def _keeping(self, matrices: tuple[Floats, ...]) -> Self:
         return self if self.matrices is None else replace(self, matrices=matrices)
@@ -98,5 +116,5 @@ class IndexState:
         return _native.Originals(self.quantiser.core, matrices)
 
 
-def _draw(n_rows: int, count: int) -> np.ndarray:
-    return np.random.default_rng(0).choice(n_rows, min(count, n_rows), replace=False)
+def _draw(rows: np.ndarray, count: int) -> np.ndarray:
+    return np.random.default_rng(0).choice(rows, min(count, len(rows)), replace=False)

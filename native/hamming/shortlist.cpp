@@ -87,7 +87,7 @@ void Shortlist::cut() {
     Rank* const ranks = ranks_.data();
     select_best(ranks, ranks_.size(), rule_.k);
     kth_ = score_of(ranks[rule_.k - 1]);
-    floor_ = std::max(floor_, kth_ - rule_.margin);
+    floor_ = std::max(floor_, rule_.most > rule_.k ? kth_ - rule_.margin : kth_);
     const Rank last = make_rank(floor_, UINT32_MAX);
     size_t size = rule_.k;
     for (size_t at = size, end = ranks_.size(); at < end && rule_.most > rule_.k; ++at) {

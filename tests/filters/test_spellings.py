@@ -216,6 +216,15 @@ euros < 1.200 → 1200 or 1.2
 euros < '1.200,50' → 1200.50
 price in (1,200, 1,500) → 1200, 1500
 name = 'O'Neil' → 'O''Neil'
+price is empty → Write: price is null
+qty > 1 and brand is not blank → Write: qty > 1 and brand is not null
+name like %canon% → name like '%canon%'
+name not like *big lens* or qty = 1 → name not like '%big lens%' or qty = 1
+price > 5 brand = 'a' → price > 5 and brand = 'a'
+brand = 'a' active → brand = 'a' and active
+price > 5, qty < 3 → price > 5 and qty < 3
+qty between 1 and 5 (zip = 1 or ok) → 5 and (zip = 1 or ok)
+price > 5 euros and qty = 1 → plainly, such as 5
 """
 
 

@@ -1,8 +1,9 @@
 """SQLite's grammar of expressions, and what to tell a user whose filter does not fit it."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache
+from itertools import takewhile
 from typing import Any
 
 from lark import Lark, Tree, UnexpectedToken
@@ -10,7 +11,7 @@ from lark.lexer import Lexer
 
 from hashweave.errors import InputError, shown, unknown_name
 from hashweave.filters.joiners import settle_joiners
-from hashweave.filters.tokens import Token, invalid, quoted, respelled, tokenise
+from hashweave.filters.tokens import OPERAND_ENDS, Token, invalid, quoted, respelled, tokenise
 from hashweave.filters.values import plainly
 from hashweave.tables.schema import Schema
 
@@ -65,6 +66,8 @@ _ADVICE = {
     ".": "name like '%word%', name in ('a', 'b') or name is null, for a column has no methods",
 }
 _EXAMPLE = "Write, for example: price < 500 and brand in ('Sony', 'Bose')."
+_NO_VALUE = {"empty", "blank", "missing", "absent", "nil", "nothing", "na", "undefined", "unset"}
+_TESTS = {"EQUALS", "ORDER", "MATCH", "BETWEEN", "IN", "ISNULL"}
 _UNQUOTED = re.compile(r".+?(?=\s+(?:and|or|then|else|end)\b|\s*[),&|\]]|$)", re.IGNORECASE | re.S)
 
 
@@ -90,7 +93,8 @@ def _parser() -> Lark:
 
 def parse(source: str, schema: Schema) -> Tree[Token]:
     tokens = tokenise(source, schema)
-    settle_joiners(tokens, {column.name for column in schema.columns if column.type == "boolean"})
+    flags = {column.name for column in schema.columns if column.type == "boolean"}
+    settle_joiners(tokens, flags)
     # In a long list, this spares the parser a step for each level of precedence.
     for before, token, after in zip(tokens, tokens[1:], tokens[2:], strict=False):
         if before.type == after.type == "COMMA" and token.type in ("TEXT", "NUMBER"):
@@ -103,7 +107,8 @@ def parse(source: str, schema: Schema) -> Tree[Token]:
         except UnexpectedToken:
             if token.type == "UNKNOWN":
                 raise _unknown(source, tokens[: place + 1], schema) from None
-            raise _misplaced(source, tokens[: place + 1]) from None
+            is_unjoined = _lacks_joiner(tokens, place, flags)
+            raise _misplaced(source, tokens[: place + 1], is_unjoined) from None
     return tree
 
 
@@ -115,11 +120,21 @@ def _unknown(source: str, tokens: list[Token], schema: Schema) -> InputError:
         if len(name) > len(token.value) and rest.casefold().startswith(name.casefold()):
             fixed = respelled(source, token.start, token.start + len(name), quoted(name, '"'))
             return InputError(f"{error} A name like this one goes in double quotes: {fixed}")
+    is_word = rest.startswith(token.value)
+    if (
+        is_word
+        and token.value.lower() in _NO_VALUE
+        and tokens[-2:-1]
+        and tokens[-2].type == "EQUALS"
+    ):
+        test = "is not null" if tokens[-2].value in ("is not", "!=") else "is null"
+        fixed = respelled(source, tokens[-2].start, token.stop, test)
+        return invalid(f"a missing value is called null. Write: {fixed}")
     if hint := advice(token.value.lower()):
         return InputError(f"{error}{hint}")
     hint = " Text goes in 'single quotes', names in \"double\" ones."
     text, stop = token.value, token.stop
-    if rest.startswith(text) and (unquoted := _UNQUOTED.match(rest[:200])):
+    if is_word and (unquoted := _UNQUOTED.match(rest[:200])):
         text, stop = unquoted[0], token.start + unquoted.end()
     if rest[0] == "[" and "'" in text:
         hint = f" For one of several values, write in ({text[:200]})."
@@ -128,7 +143,22 @@ def _unknown(source: str, tokens: list[Token], schema: Schema) -> InputError:
     return InputError(f"{error}{hint}")
 
 
-def _misplaced(source: str, tokens: list[Token]) -> InputError:
+def _lacks_joiner(tokens: list[Token], place: int, flags: set[str]) -> bool:
+    """Whether one condition ends just before this token, and another starts at it."""
+
+    def has_condition(some: Iterable[Token]) -> bool:
+        return any(token.type in _TESTS or token.value in flags for token in some)
+
+    after = takewhile(lambda token: token.type not in ("AND", "OR"), tokens[place:])
+    return (
+        tokens[place].type in ("NAME", "WORD", "OPEN", "NEGATION", "COMMA")
+        and has_condition(tokens[:place])
+        and tokens[place - 1].type in OPERAND_ENDS
+        and has_condition(after)
+    )
+
+
+def _misplaced(source: str, tokens: list[Token], is_unjoined: bool) -> InputError:
     token, kinds = tokens[-1], [token.type for token in tokens[-3:]]
     written = source[token.start : token.stop]
     column = next((source[t.start : t.stop] for t in tokens[::-1] if t.type == "NAME"), "price")
@@ -138,10 +168,21 @@ def _misplaced(source: str, tokens: list[Token]) -> InputError:
     elif kinds == ["TEXT", "IN", "NAME"]:
         pattern = quoted(f"%{tokens[-3].value[:60]}%")
         hint = f" Write: {written} like {pattern}"
+    elif kinds[-2:] == ["MATCH", "TIMES"] and (
+        bare := _UNQUOTED.match(source[token.start :][:200])
+    ):
+        pattern = bare[0].replace("*", "%") if "like" in tokens[-2].value else bare[0]
+        fixed = respelled(source, token.start, token.start + bare.end(), quoted(pattern))
+        hint = f" A pattern goes in 'single quotes': {fixed}"
     elif kinds[-2:-1] == ["IN"]:
         hint = f" A list goes in brackets: {column} in ('a', 'b')."
     elif any(earlier.type == "BETWEEN" for earlier in tokens[-4:]):
         hint = f" Write, for example: {column} between 100 and 200."
+    elif is_unjoined:
+        stop = token.stop if token.type == "COMMA" else token.start
+        hint = (
+            f" Join conditions with and, or with or: {respelled(source, token.start, stop, 'and')}"
+        )
     elif kinds[-2:-1] in (["NUMBER"], ["AMOUNT"]) and token.value not in _ADVICE:
         number = plainly(source[tokens[-2].start :])
         hint = f" Write a number plainly, such as {number}, and text or a date in 'single quotes'."

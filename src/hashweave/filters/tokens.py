@@ -82,7 +82,7 @@ _KINDS = {
 }
 _RESERVED = {"and", "or", "not", "in", "is", "null", "like", "glob", "between", "as"}
 _KEYWORDS = _RESERVED | {"case", "when", "then", "else", "end", "escape", "cast", "collate"}
-_OPERAND_ENDS = {
+OPERAND_ENDS = {
     "TEXT",
     "NUMBER",
     "AMOUNT",
@@ -144,7 +144,7 @@ def _scan(source: str, schema: Schema) -> Iterator[Token]:
     lists: list[bool] = []  # For each open bracket, whether its commas stand between items.
     while match := _TOKEN.search(source, at):
         kind, text, at = str(match.lastgroup), match[0], match.start()
-        wants_operand = last.type not in _OPERAND_ENDS
+        wants_operand = last.type not in OPERAND_ENDS
         bare = _BARE_NAME.match(source, at, at + longest + 1)
         if bare and bare[0].casefold() in names and (len(bare[0]) > len(text) or kind == "SIGN"):
             kind, text = "WORD", bare[0]
@@ -202,7 +202,7 @@ def _word(text: str, last: Token, is_column: bool, is_called: bool) -> tuple[str
         raise InputError("A filter reads one record at a time, so it cannot hold a subquery.")
     if last.type in ("AS", "COLLATE"):
         return "WORD", word
-    if last.type in _OPERAND_ENDS or last.type == "NEGATION":
+    if last.type in OPERAND_ENDS or last.type == "NEGATION":
         return keyword or "WORD", usual
     if word == "where" and last.type == "START" and not is_column:
         return "IGNORED", word

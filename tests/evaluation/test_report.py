@@ -7,9 +7,11 @@ from html.parser import HTMLParser
 import numpy as np
 import polars as pl
 import pytest
+from scipy.spatial.distance import pdist
 
 from hashweave import HashweaveError
 from hashweave.evaluation import Dataset, compare
+from hashweave.evaluation.plots import Plotter, Series
 
 ODD = '=<script>alert("$x^$")</script>'
 
@@ -86,6 +88,14 @@ def test_the_numbers_lie_beside_the_page_and_in_it(result, folder, page):
     assert stored["version"] == 1
     assert stored["summary"] == result.summary().to_dicts()
     assert len(stored["runs"]) == 2 * 9
+
+
+def test_each_of_many_methods_has_a_colour_of_its_own():
+    labels = [f"method {number}" for number in range(30)]
+    bars = Plotter(labels).bars("All", dict.fromkeys(labels, Series(None, [1])), "recall")
+    colours = set(re.findall("fill: #([0-9a-f]{6})", bars)) - {"ffffff"}
+    assert len(colours) == len(labels)
+    assert pdist([list(bytes.fromhex(colour)) for colour in colours]).min() > 40
 
 
 def test_a_page_is_written_even_if_every_method_failed(tmp_path):

@@ -5,13 +5,20 @@ import io
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import cycle, product
 from typing import Any
+
+import numpy as np
 
 from hashweave.errors import import_extra
 from hashweave.evaluation.methods import FLOAT, RANDOM
 
 # Okabe and Ito's colours, which stay apart under colour blindness. Markers tell the rest.
 _COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#5d3a9b")
+_LUMA, _LIGHTEST = (0.3, 0.59, 0.11), 175
+"""A lighter line is hard to see on white."""
+_SENSITIVITY = (3, 4, 2)
+"""Of the eye, to a difference in red, green and blue."""
 _MARKERS = ("o", "s", "^", "D", "v", "P", "X", "<", ">")
 _REFERENCES = {
     RANDOM: {"color": "#888888", "linestyle": ":"},
@@ -47,8 +54,8 @@ class Plotter:
         self._figure = import_extra("matplotlib.figure", "plot").Figure
         methods = [label for label in dict.fromkeys(labels) if label not in _REFERENCES]
         self._styles: dict[str, dict[str, Any]] = _REFERENCES | {
-            label: {"color": _COLOURS[i % len(_COLOURS)], "marker": _MARKERS[i % len(_MARKERS)]}
-            for i, label in enumerate(methods)
+            label: {"color": colour, "marker": marker}
+            for label, colour, marker in zip(methods, _colours(len(methods)), cycle(_MARKERS))
         }
 
     def lines(
@@ -108,6 +115,19 @@ class Plotter:
         if line.spread:
             axes.errorbar(line.x, line.y, line.spread, fmt="none", color=style["color"], lw=0.8)
         return axes.plot(line.x, line.y, markevery=None if mark_all else 0.15, **style)[0]
+
+
+def _colours(count: int) -> list[str]:
+    """The first few, and then each time the colour that is least like all that are in use."""
+    grid = np.array(list(product(range(34, 222, 17), repeat=3)))
+    grid = grid[grid @ _LUMA < _LIGHTEST]
+    colours = list(_COLOURS)
+    while len(colours) < count:
+        used = [*colours, *(style["color"] for style in _REFERENCES.values())]
+        channels = np.array([list(bytes.fromhex(colour[1:])) for colour in used])
+        gaps = np.square(grid[:, None] - channels) @ _SENSITIVITY
+        colours.append(f"#{bytes(grid[gaps.min(axis=1).argmax()].tolist()).hex()}")
+    return colours[:count]
 
 
 def _logarithmic(set_scale: Any, axis: Any) -> None:

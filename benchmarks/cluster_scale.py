@@ -25,7 +25,6 @@ from tables_scale import write_products
 
 from hashweave import Collection
 from hashweave.cluster import Cluster
-from hashweave.collection.candidates.hamming import NearestCodes
 
 N_FILES = 20
 N_QUERIES, N_ROUNDS = 10_000, 7
@@ -105,7 +104,7 @@ def search(files: Path, target: Path) -> tuple[float, float]:
         print(f"\nThe first call takes {cold[0]:.2f} s alone, and {cold[1]:.2f} s on 2 workers.")
         compare(shop, spread, queries, records)
         with shop._backend.reading() as shards:
-            loaded = shards.each(lambda snapshot: snapshot.segments.parts[0].indexes[NearestCodes])
+            loaded = shards.each(lambda snapshot: snapshot.segments.parts[0].nearest)
             codes = shards.codes_at(np.arange(0, n_rows, n_rows // 20))
     scan = median_seconds(
         lambda code: [part.search(code, k=100, threads=1) for part in loaded], codes

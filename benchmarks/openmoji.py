@@ -103,7 +103,8 @@ def views_of(collection, rows, columns, joined):
         model = snapshot.model
     table = open_table(rows.select(columns))
     reader = RecordReader(model.schema, table)
-    vectors = model.vectors(model.extract(reader.records(next(table.batches())), reader.remarks))
+    records = model.extract(reader.records(next(table.batches())), reader.remarks)
+    vectors = model.coder.vectors(model.featurised(records))
     if not joined:
         return vectors.blocks
     stack = np.hstack if columns == PICTURES else side_by_side

@@ -113,7 +113,8 @@ class FloatScan:
         with collection._backend.reading() as snapshot:
             self.model = model = snapshot.model
             parts = [
-                model.vectors(records) for _, records in snapshot.store.scan(model.source_columns)
+                model.coder.vectors(model.featurised(records))
+                for _, records in snapshot.store.scan(model.source_columns)
             ]
         self.matrices = [part.matrix for part in parts]
         self.energy = np.vstack([part.energy for part in parts])
@@ -121,9 +122,8 @@ class FloatScan:
 
     def prepare(self, query: dict) -> tuple[np.ndarray, np.ndarray]:
         table = open_table([query])
-        vectors = self.model.vectors(
-            RecordReader(self.model.schema, table).records(next(table.batches()))
-        )
+        records = RecordReader(self.model.schema, table).records(next(table.batches()))
+        vectors = self.model.coder.vectors(self.model.featurised(records))
         held = vectors.energy[0] > 0
         if held.tobytes() not in self._lengths:
             self._lengths[held.tobytes()] = np.sqrt(self.energy @ held)

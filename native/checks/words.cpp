@@ -6,8 +6,9 @@
 
 #include "checks/check.h"
 #include "features/signs.h"
+#include "search/candidates.h"
 #include "words/erasing.h"
-#include "words/postings.h"
+#include "words/phrases.h"
 
 namespace hashweave {
 namespace {
@@ -34,8 +35,9 @@ void check_features(const Text& text, Job& job) {
     std::vector<int32_t> own(batch.n_rows);
     std::iota(own.begin(), own.end(), 0);
     std::vector<double> products(own.size()), lengths(own.size());
-    features.compare(vectors, batch, own.data(), own.data(), own.size(), products.data(),
-                     lengths.data(), job);
+    const uint8_t parts[2] = {};
+    features.compare(vectors, batch, {own.data(), own.data(), own.size(), parts, {{}}},
+                     products.data(), lengths.data(), job);
     constexpr size_t kBits = 300;
     std::vector<float> tail(kBits), projections(kBits * own.size());
     project(vectors, {7, tail.data(), kBits}, projections.data(), job);
@@ -51,9 +53,7 @@ void check_features(const Text& text, Job& job) {
         for (size_t bit = 0; bit < kBits; ++bit)
             code[bit / 8] |= (values[bit] > 0) << (7 - bit % 8);
         EXPECT(std::equal(code, code + kWidth, &codes[row * kWidth]));
-        int32_t agreement;
-        agree(values, kBits, code, 1, &agreement);
-        EXPECT(std::abs(agreement - 1024) < 2);
+        EXPECT(std::abs(Agreements(values, kBits).with(code) - 1024) < 2);
     }
 }
 
@@ -72,7 +72,7 @@ void check_postings(const Text& text, std::mt19937& random, Job& job) {
     WordReader read;
     for (size_t row = 0; row < 200; ++row) {
         const Query query = row % 2 ? lexicon.of_record(fields, row, read)
-                                    : lexicon.of_free_text(fields, row, read);
+                                    : lexicon.of_free_text(fields, row, {{text.rows[row + 1]}, {}}, read);
         const std::vector<Scored> all = postings.best(query.terms, 2 * n_rows, nullptr);
         for (size_t at = 0; at < all.size(); at += 50) {
             std::vector<Scored> one{{all[at].row, 0}};
@@ -121,6 +121,33 @@ void check_postings(const Text& text, std::mt19937& random, Job& job) {
     }
 }
 
+// Lists of two halves merge into those of the whole, and a row has each phrase that is cut from it.
+void check_candidates(const Text& text, Job& job) {
+    const std::vector<Field> fields{{text, 1, 4}};
+    const size_t n_rows = text.rows.size(), n_queries = 50;
+    const std::string chunk = write_chunk(fields, n_rows, true, job);
+    const Lexicon lexicon(write_chunk(fields, n_rows, false, job), n_rows);
+    const Postings half({chunk}, 0, job), whole({chunk, chunk}, 0, job);
+    const std::vector<uint8_t> codes(2 * n_rows * 3, 0x5A);
+    const std::vector<Limits> limits(n_queries, {{{9, 5, 0.5f}, {}, {}}});
+    std::string terms;
+    WordReader read;
+    for (size_t row = 0; row < n_queries; ++row) put(terms, lexicon.of_record(fields, row, read).terms);
+    const Plan plan{n_queries, limits.data(), terms, codes.data(), nullptr, true};
+    const auto of = [&](const Postings& postings, int64_t first) {
+        return propose(plan, {first, 24, codes.data(), &postings, nullptr}, std::vector<Candidates>(n_queries), job);
+    };
+    const Candidates one = shortlist(of(whole, 0), limits.data(), 2),
+                     two = shortlist(merge(of(half, n_rows), of(half, 0), limits.data()), limits.data(), 2);
+    const auto same = [](const Candidate& a, const Candidate& b) { return a.row == b.row && a.bm25 == b.bm25; };
+    EXPECT(one.size() > n_queries && std::equal(one.begin(), one.end(), two.begin(), two.end(), same));
+    Cleaner clean;
+    for (const std::string_view row : text.rows) {
+        const Points words = clean(row);
+        if (words.size() > 2) EXPECT(has_phrase(words, words.substr(words.rfind(kSpace, words.size() - 2))));
+    }
+}
+
 }  // namespace
 
 void check_words() {
@@ -131,6 +158,7 @@ void check_words() {
     const Text text{rows_of(column), rows_of(other), kGrams | kRuns | kStems | kNames};
     check_features(text, job);
     check_postings(text, random, job);
+    check_candidates(text, job);
     std::puts("words: ok");
 }
 

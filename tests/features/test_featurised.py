@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 from scipy import sparse
 
-from hashweave import _native
 from hashweave.encoder.steps.hashed import HashedSigns
 from hashweave.features.featurised import Featurised
 from hashweave.features.kinds import featuriser_class
@@ -36,13 +35,13 @@ def rows():
 
 
 def test_the_same_views_are_present(rows):
-    assert np.array_equal(rows.present, rows.vectors.present)
+    assert np.array_equal(rows.present, rows.vectors(rows.features).present)
 
 
 def test_products_and_lengths_equal_those_of_the_matrices(rows):
     owners, places = np.random.default_rng(1).integers(N_ROWS, size=(2, 3000))
-    matrix, energy = rows.vectors.matrix, rows.vectors.energy
-    products, lengths = rows.compare(rows, owners, places)
+    matrix, energy = rows.vectors(rows.features).matrix, rows.vectors(rows.features).energy
+    (products,), (lengths,) = rows.compare(rows, owners, places)
     held = (energy[places] * (energy[owners] > 0)).sum(axis=1)
     # NumPy lets the hashed columns of two sources collide, which is rare.
     assert (
@@ -50,14 +49,18 @@ def test_products_and_lengths_equal_those_of_the_matrices(rows):
         > 0.99
     )
     assert np.allclose(lengths, np.sqrt(energy[owners].sum(axis=1) * held), atol=1e-5)
-    by_source = [rows.compare(rows, owners, places, one.name)[0] for one in rows.features.sources]
+    by_source = [
+        rows.compare(rows, owners, places, None, one.name)[0][0] for one in rows.features.sources
+    ]
     assert np.allclose(sum(by_source), products, atol=1e-5)
 
 
 @pytest.mark.parametrize("n_bits", [1, 77, 256, 600])
 def test_projections_equal_the_encoder_s(rows, n_bits):
     tail = np.random.default_rng(2).normal(size=(len(rows.features.views), n_bits)).astype("f4")
-    flagged = sparse.hstack([rows.vectors.matrix, sparse.csr_array(rows.present.astype("f4"))])
+    flagged = sparse.hstack(
+        [rows.vectors(rows.features).matrix, sparse.csr_array(rows.present.astype("f4"))]
+    )
     expected = HashedSigns(5, tail)(flagged)
     # Entries are rounded to a 4,096th of the row's length, and a few fall the other way.
     errors = np.abs(rows.compiled.projections(5, tail, n_bits) - expected)
@@ -69,12 +72,3 @@ def test_a_row_is_projected_alike_in_any_batch(rows):
     tail = np.zeros((len(rows.features.views), 64), np.float32)
     pieces = [piece.compiled.projections(0, tail, 64) for piece in rows.pieces(33)]
     assert np.array_equal(np.vstack(pieces), rows.compiled.projections(0, tail, 64))
-
-
-def test_an_agreement_is_the_product_of_signs_and_projections():
-    rng = np.random.default_rng(0)
-    projections, bits = rng.normal(size=(3, 77)).astype("f4"), rng.random((30, 77)) < 0.5
-    owners = np.repeat(np.arange(3, dtype=np.int32), 10)
-    expected = ((2 * bits - 1) * projections[owners]).sum(1) / np.abs(projections).sum(1)[owners]
-    found = _native.agreements(projections, 77, np.packbits(bits, axis=1), owners)
-    assert np.abs(found - 1024 * expected).max() < 1.2

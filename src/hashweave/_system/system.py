@@ -169,3 +169,7 @@ else:
                 resource.setrlimit(
                     resource.RLIMIT_NOFILE, (count if hard < 0 else min(count, hard), hard)
                 )
+
+
+def exists(name: str) -> bool:
+    return os.access(name, os.F_OK, effective_ids=os.access in os.supports_effective_ids)

@@ -134,6 +134,10 @@ class Featuriser:
         flat = {name: np.full_like(a, a.mean()) for name, a in arrays.items() if a.size}
         return replace(self, **flat) if flat else self  # type: ignore[type-var]
 
+    def by_whole_words(self) -> Self:
+        """The same, or a copy that leaves out the parts of words, which say nothing of a topic."""
+        return self
+
     def dense_widths(self) -> dict[str, int]:
         """The name and width of each dense view; none means one sparse view, named ""."""
         return {}

@@ -22,7 +22,7 @@ class Featurised:
         self._inputs: dict[str, Any] = {}
         self._read: set[str] = set()
         self._compiled: _native.Vectors | None = None
-        self._vectors: Vectors | None = None
+        self._vectors: tuple[Features, Vectors] | None = None
 
     @property
     def texts(self) -> dict[str, TextColumn]:
@@ -30,12 +30,11 @@ class Featurised:
         held = (source for source in self.features.sources if source.name in self.values)
         return {source.name: text for source in held if (text := self._words(source))}
 
-    @property
-    def vectors(self) -> Vectors:
-        """The features as matrices, which is what a learned encoder takes."""
-        if self._vectors is None:
-            self._vectors = self.features.transform(self.values, self.size)
-        return self._vectors
+    def vectors(self, features: Features) -> Vectors:
+        """As matrices, which is what a learned encoder takes, and by the features that it wants."""
+        if self._vectors is None or self._vectors[0] is not features:
+            self._vectors = features, features.transform(self.values, self.size)
+        return self._vectors[1]
 
     @property
     def compiled(self) -> _native.Vectors:

@@ -119,6 +119,12 @@ class Features:
         kinds = (self.by_name[view.source].featuriser for view in self.views)
         return [place for place, kind in enumerate(kinds) if kind.is_embedding]
 
+    @cached_property
+    def by_whole_words(self) -> "Features":
+        """The features that topics are learned from."""
+        sources = tuple(replace(s, featuriser=s.featuriser.by_whole_words()) for s in self.sources)
+        return replace(self, sources=sources)
+
     def spellings(self, text: str) -> dict[str, str]:
         """By source that has words, the text as a folded column of it would hold it."""
         columns = {one.name: one.featuriser.words([FreeText(text)]) for one in self.sources}

@@ -2,12 +2,14 @@
 
 import random
 from collections import Counter
-from itertools import pairwise
+from functools import partial, reduce
+from itertools import cycle, pairwise, permutations
 
 import numpy as np
 import pytest
 
 from hashweave import _native
+from hashweave.collection.candidates.plan import Limit, Limits, packed
 from hashweave.features.base import TextColumn
 from hashweave.features.text.words import folded_column
 
@@ -36,10 +38,22 @@ def postings(texts, cuts=(), skipped=0):
     return _native.Postings([_native.word_chunk(fields(p), len(p), True) for p in parts], skipped)
 
 
+def limits(*depths):
+    return packed([Limits(Limit(depth, depth)) for depth in depths])
+
+
+def proposed(index, query, depth, mask=None, free_text=True, start=0):
+    terms, _ = LEXICON.terms(fields([query]), 1, [""] if free_text else None)
+    segment = start, 8, np.zeros((index.n_rows, 1), np.uint8), index
+    asked = limits(depth), terms, np.zeros((1, 1), np.uint8), None, False
+    return _native.propose(segment, asked, mask, [])
+
+
 def search(index, query, depth, mask=None, free_text=True):
-    terms, _ = LEXICON.terms(fields([query]), 1, free_text)
-    _, rows, costs = index.search(terms, np.array([depth], np.int32), mask)
-    return list(zip(costs.tolist(), rows.tolist(), strict=True))
+    """The costs and rows, best first."""
+    found = proposed(index, query, depth, mask, free_text)
+    _, rows, _, bm25 = _native.shortlist(limits(depth), found, depth)
+    return sorted(zip((-_native.WHOLE_WEIGHT * bm25).tolist(), rows.tolist(), strict=True))
 
 
 @pytest.mark.parametrize("free_text", [True, False])
@@ -49,20 +63,37 @@ def test_pruning_never_changes_the_best_rows(free_text):
         query = query.replace("x ", "z ", int(rng.integers(2)))
         mask = None if rng.random() < 0.5 else rng.random(len(TEXTS)) < 0.3
         everything = search(index, query, len(TEXTS) + 1, None, free_text)
-        assert everything == sorted(everything)
         allowed = [pair for pair in everything if mask is None or mask[pair[1]]]
         for depth in (1, 10, 60):
             assert search(index, query, depth, mask, free_text) == allowed[:depth], query
 
 
 def test_given_rows_score_as_they_do_in_a_search():
-    index, queries, rng = postings(TEXTS), phrases(3, 40, 7), np.random.default_rng(0)
-    pairs = [(n, row) for n in range(1, 40) for row in np.unique(rng.integers(6000, size=n * n))]
-    searched = [{row: -cost for cost, row in search(index, query, 9999)} for query in queries]
-    terms, _ = LEXICON.terms(fields(queries), 40, True)
-    found = index.scores(terms, *np.array(pairs, np.int32).T.copy())
-    assert found.tolist() == [searched[n].get(row, 0) for n, row in pairs]
-    assert np.count_nonzero(found) > 1000
+    index, queries = postings(TEXTS), phrases(3, 40, 7)
+    terms, _ = LEXICON.terms(fields(queries), 40, [""] * 40)
+    for query, scores in zip(queries, index.scores(terms, 40), strict=True):
+        assert sorted((-s, row) for row, s in enumerate(scores) if s) == search(index, query, 9999)
+
+
+def test_merging_in_any_order_gives_the_list_of_the_whole():
+    whole, edges = postings(TEXTS), [0, 7, 2500, 6000]
+    parts = [(postings(TEXTS[start:stop]), start) for start, stop in pairwise(edges)]
+    for query, depth in zip(phrases(4, 30, 3), cycle([1, 10, 60]), strict=False):
+        lists = [proposed(index, query, depth, start=start) for index, start in parts]
+        for order in permutations(lists):
+            merged = reduce(partial(_native.merged, limits(depth)), order)
+            assert merged == proposed(whole, query, depth)
+
+
+def test_codes_are_kept_by_the_product_of_their_signs_with_the_projections():
+    rng, own = np.random.default_rng(0), packed([Limits(codes=Limit(300, 12))])
+    projections, bits = rng.normal(size=(1, 77)).astype("f4"), rng.random((300, 77)) < 0.5
+    asked = own, b"", np.packbits(projections > 0, axis=1), projections, False
+    scan = 1, [0], np.arange(300), np.zeros(300, np.int32)
+    found = _native.propose((0, 77, np.packbits(bits, axis=1), None), asked, None, [scan])
+    _, rows, distances, _ = _native.shortlist(own, found, 12)
+    assert rows.tolist() == sorted(np.argsort((1 - 2 * bits) @ projections[0])[:12])
+    assert distances.tolist() == (bits[rows] != (projections > 0)).sum(axis=1).tolist()
 
 
 def test_a_row_scores_alike_wherever_it_is_stored():

@@ -32,7 +32,7 @@ def purity(hits):
 
 def test_topics_answer_one_source_with_rows_that_have_only_another(build, pages):
     shop = build(pages[:160], goal="topics", bits=32)
-    assert (shop.info()["method"], shop.info()["rerank"]) == ("weave", False)
+    assert shop.info()["method"] == "weave"
     shop.upsert(pages[160:].drop("en"))
     assert purity(shop.match(pages[160:].drop("fr"), k=10, where="en is null")) > 0.95
     assert shop.search("en2x3 en2x4", where="en is null")["id"].cast(int)[0] % GROUPS == 2

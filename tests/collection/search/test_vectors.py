@@ -1,12 +1,14 @@
 """Collections of embeddings, against NumPy's cosine."""
 
 import zlib
+from copy import deepcopy
 
 import numpy as np
 import polars as pl
 import pytest
 
 from hashweave import Collection
+from hashweave.collection.candidates import plan
 from hashweave.errors import InputError
 from hashweave.features.embed import supplied
 
@@ -36,6 +38,15 @@ def test_hits_are_the_nearest_by_the_plain_cosine(shop):
     for query in (QUERIES[0], QUERIES[0].tolist(), {"vector": QUERIES[0]}):
         assert shop.search(query).equals(hits.head(10).drop("query_id"))
     assert set(shop.search(QUERIES[0], where="shelf = 1")["shelf"]) == {1}
+
+
+def test_a_quick_round_and_partitions_keep_the_recall_for_unlike_queries(shop, monkeypatch):
+    monkeypatch.setattr(plan, "_FEW_RECORDS", 0)
+    shop, unlike = deepcopy(shop), np.random.default_rng(1).normal(size=(50, 96)).astype("f4")
+    for queries in (QUERIES, unlike):
+        cosines = queries @ (VECTORS.T / np.linalg.norm(VECTORS, axis=1))
+        rows = shop.match(queries, 10)["id"].cast(int).to_numpy().reshape(-1, 10)
+        assert (np.take_along_axis(cosines, rows, 1) >= np.sort(cosines)[:, -10:-9]).mean() >= 0.95
 
 
 def test_centring_is_an_option():

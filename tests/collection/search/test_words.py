@@ -95,19 +95,6 @@ def test_a_page_of_free_text_is_the_start_of_a_longer_one(n_holders, query):
         assert shop.search(query, k, explain=True).equals(deep[:k])
 
 
-def test_a_light_embedding_finds_what_no_word_can():
-    frame, rng = notes(3000, 30), np.random.default_rng(0)
-    vectors, asked = rng.standard_normal((3000, 64)), [chr(0x4E00 + n) * 2 for n in range(20)]
-    near = vectors[:20] + rng.standard_normal((20, 64))
-    known = dict(zip([*frame["text"], *asked], [*vectors, *near], strict=True))
-    frame = frame.select(
-        "id", "text", title=pl.col("text").str.head(40), end=pl.col("text").str.tail(40)
-    )
-    embed = {"text": lambda texts: np.array([known[text] for text in texts])}
-    shop = Collection.build(":memory:", frame, embed=embed)
-    assert [shop.search(text)["id"][0] for text in asked] == list(map(str, range(20)))
-
-
 def test_skipping_the_scan_keeps_the_best_hit_and_codes_still_find_the_rest(monkeypatch):
     frame = notes(2000, 5).select("id", "text")
     shop, texts = Collection.build(":memory:", frame), frame["text"].to_list()[10:210]

@@ -163,6 +163,23 @@ def test_words_find_pictures_with_no_caption_by_the_cosine_of_two_towers(tmp_pat
     assert len(kind.passages(kind.extract(["blue " * 200])).owners) == 3  # The tower reads 77.
 
 
+def test_a_picture_finds_captions_with_no_picture_by_the_cosine_of_two_towers(tmp_path):
+    write_shapes(tmp_path, n_colours=2)
+    vectors, captions = clip(tmp_path / "model"), ["a red star", "blue ring", "red", "a star"]
+    query, *stored = sorted((tmp_path / "images").iterdir())[:6]
+    rows = [{"image": str(path), "caption": None} for path in stored]
+    collection = Collection.build(
+        ":memory:",
+        rows + [{"image": None, "caption": caption} for caption in captions],
+        kinds={"image": "image-embedding", "caption": "text-embedding"},
+        embed=dict.fromkeys(["image", "caption"], tmp_path / "model"),
+    )
+    hits = collection.search({"image": query}, where="image is null")
+    cosines = [(both := vectors(caption, [query]))[1][0] @ both[0] for caption in hits["caption"]]
+    assert sorted(hits["caption"]) == sorted(captions)
+    assert hits["score"].to_numpy() == pytest.approx([cosine / 2 for cosine in cosines], abs=5e-3)
+
+
 def test_the_settings_of_a_processor_are_part_of_the_model(tmp_path):
     clip(tmp_path)
     first, pinned = (

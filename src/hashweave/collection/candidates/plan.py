@@ -23,8 +23,8 @@ _WINDOW, _FEW, _MANY_VECTORS, _FEWEST_CODES = 16, 24, 64, 200
 _FOR_EACH_HIT, _PARTIAL_FACTOR, SIFTED = 24, 3, 8
 _MOSTLY, _ALL = 0.75, 0.999
 """Shares of a query's weight."""
-_COVERED = 0.6
-"""A row with this share of the full score has most of the query's words, typos apart."""
+_COVERED, _COVERED_TEXT = 0.45, 0.6
+"""A row with this share of the full score has most of a record's words, or of free text's."""
 _RIVAL, _RIVAL_VALUE = 0.5, 0.8
 """With less than this share of another's BM25, a row hardly ever has the higher cosine, or has a
 value that is the very text."""
@@ -153,12 +153,13 @@ def settled(
     every rival of that row is listed too.
     """
     kept, is_covered = [NOTHING] * len(limits), [False] * len(limits)
+    enough = _COVERED_TEXT if queries.free_texts else _COVERED
     for query, count, best, last in _native.outlines(found):
         own = limits[query]
         if not (own.words.keep and queries.terms and model.lexicon):
             kept[query] = own if count >= own.vectors.keep else NOTHING
             continue
-        is_covered[query] = best > _COVERED * queries.terms.full[query] and count >= round.sought
+        is_covered[query] = best > enough * queries.terms.full[query] and count >= round.sought
         if queries.free_texts:
             rival = _RIVAL_VALUE if len(model.lexicon.fields) > 1 else 1
         else:

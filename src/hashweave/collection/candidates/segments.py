@@ -62,7 +62,7 @@ class Segment(NamedTuple):
             scans.append((_CODES, queries, near.rows, near.distances))
         for name, (depth, queries, vectors) in plan.vector_scans.items():
             places, cosines = self.vectors[name].nearest(vectors, depth, mask, plan.probes_all)
-            costs = (-_WHOLE * np.minimum(cosines, 9)).astype(np.int32)
+            costs = (-_WHOLE * np.maximum(cosines, -9)).astype(np.int32)
             scans.append((_VECTORS + list(self.vectors).index(name), queries, places, costs))
         rows = first_row + self.start, self.nearest.n_bits, self.codes, self.postings
         return _native.propose(rows, plan.asked, mask, scans)

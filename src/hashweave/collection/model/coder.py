@@ -48,6 +48,8 @@ class Coder(ABC):
     encoder: Encoder
     layout: Layout | None = None
     """None where the encoder takes a record's whole vector."""
+    has_topics: bool = False
+    """Whether it learned kinds of records, and so takes whole words alone."""
 
     @classmethod
     @abstractmethod
@@ -56,9 +58,12 @@ class Coder(ABC):
     @abstractmethod
     def inputs(self, vectors: Vectors) -> Inputs: ...
 
+    def vectors(self, rows: Featurised) -> Vectors:
+        return rows.vectors(self.features.by_whole_words if self.has_topics else self.features)
+
     def encode(self, rows: Featurised) -> tuple[Codes, Mask]:
         """The rows' codes, and which rows have one. The others' bytes are zero."""
-        (views, present), usable = self.usable_inputs(rows.vectors)
+        (views, present), usable = self.usable_inputs(self.vectors(rows))
         codes = np.zeros((len(usable), (self.encoder.n_bits + 7) // 8), np.uint8)
         if usable.any():
             codes[usable] = self.encoder.encode(views, present=present)
@@ -80,7 +85,7 @@ class Coder(ABC):
 
     def knows(self, rows: Featurised) -> Mask:
         """Which rows the encoder can make anything of. Learned ones drop unseen tokens."""
-        (views, present), known = self.inputs(rows.vectors), np.zeros(rows.size, np.bool_)
+        (views, present), known = self.inputs(self.vectors(rows)), np.zeros(rows.size, np.bool_)
         for branch in self.encoder.embedding.branches:
             if branch.name not in views:
                 continue

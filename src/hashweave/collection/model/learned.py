@@ -1,5 +1,6 @@
 """Codes that a hasher learns, from the record's vector or from a view for each source."""
 
+from dataclasses import replace
 from typing import Self
 
 import numpy as np
@@ -31,6 +32,8 @@ class Learned(Coder):
         from hashweave.hashers.base import SingleViewHasher
 
         features, settings, labels = training.features, training.settings, training.labels
+        if has_topics := settings.goal == "topics":
+            training = replace(training, features=features.by_whole_words)
         hasher = make_hasher(method, n_bits=settings.n_bits, random_state=settings.seed)
         parameters = hasher.get_params()
         if "supervised" in parameters:
@@ -56,7 +59,7 @@ class Learned(Coder):
             None if labels is None else labels[rows[kept]],
             present={name: mask[kept] for name, mask in present.items()},
         )
-        return cls(method, features, hasher.encoder_, layout)
+        return cls(method, features, hasher.encoder_, layout, has_topics)
 
     def inputs(self, vectors: Vectors) -> Inputs:
         return _inputs(self.features, vectors, self.layout)

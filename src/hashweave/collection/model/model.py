@@ -23,7 +23,7 @@ from hashweave.features.featurised import Featurised
 from hashweave.features.images.columns import file_key
 from hashweave.features.lexicon import Lexicon
 from hashweave.features.settings import Settings
-from hashweave.features.sources import Features, Source, Vectors
+from hashweave.features.sources import Features, Source
 from hashweave.features.values import Extracted, extract, source_values, warning_in
 from hashweave.tables.readers import Table
 from hashweave.tables.record_reader import RecordReader
@@ -81,14 +81,16 @@ class Model:
     def format_version(self) -> int:
         """The lowest version of the format that can hold this model."""
         kinds = (source.featuriser.format_version for source in self.features.sources)
-        return max(
-            self.schema.format_version, 1 + bool(self.quantisers or self.settings.grows), *kinds
+        is_third = bool(self.quantisers and self.quantisers.slacks) or (
+            self.coder.has_topics and self.features.by_whole_words.sources != self.features.sources
         )
+        own = 3 if is_third else 1 + bool(self.quantisers)
+        return max(self.schema.format_version, own, 1 + self.settings.grows, *kinds)
 
     @cached_property
     def learned_topics(self) -> bool:
         """Whether the codes know what the features do not, and so have a part in the score."""
-        return self.bridges or (self.settings.goal == "topics" and not self.coder.keeps_angles)
+        return self.bridges or self.coder.has_topics
 
     @cached_property
     def bridges(self) -> bool:
@@ -133,9 +135,6 @@ class Model:
     def featurised(self, records: Records) -> Featurised:
         values = source_values(self.features.sources, self.schema, records)
         return Featurised(self.features, values, records.size)
-
-    def vectors(self, records: Records) -> Vectors:
-        return self.featurised(records).vectors
 
     def extract(
         self,
@@ -209,12 +208,14 @@ class Model:
             method, layout, unused, fitted_rows, settings = read_fields(
                 json.loads(summary), "method", "layout", "unused", "fitted_rows", "settings"
             ).values()
-            coder = coder_class(method)(
-                method, Features.from_bytes(features), from_bytes(encoder, origin), layout
-            )
+            kind, settings = coder_class(method), Settings.from_json(settings)
+            coder = kind(
+                method, Features.from_bytes(features), from_bytes(encoder, origin), layout,
+                has_topics=settings.goal == "topics" and not kind.keeps_angles,
+            )  # fmt: skip
             return cls(
                 Schema.from_json(json.loads(schema)),
-                Settings.from_json(settings),
+                settings,
                 coder,
                 unused,
                 fitted_rows,

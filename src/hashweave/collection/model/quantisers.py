@@ -1,6 +1,6 @@
 """For each source that is an embedding, a code of a bit a dimension, as in `VectorIndex`."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +9,7 @@ from hashweave._system.formats import pack_arrays, read_fields, unpack_arrays
 from hashweave.features.base import CROWD
 from hashweave.features.featurised import Featurised
 from hashweave.index.vectors.quantiser import MAX_WIDTH, VectorQuantiser, sample_size
-from hashweave.index.vectors.segments import Effort, VectorSegments
+from hashweave.index.vectors.segments import VectorSegments
 from hashweave.views import Array, Mask
 
 _ARRAYS = ("origin", "shuffles", "centres")
@@ -35,19 +35,21 @@ class VectorRows(NamedTuple):
         if not len(self.rows):
             return np.empty(0, np.int64), np.empty(0)
         allowed, depth = None if mask is None else mask[self.rows], min(depth, len(self.rows))
-        places, cosines = self.segments.core.search(queries, allowed, depth, Effort(depth), None, 0)
+        slack, units = np.inf if probes_all else self.slack, _unit_rows(queries)[0]
+        places, cosines = self.segments.core.estimates(units, allowed, depth, slack, 0)
         return np.where(places < 0, -1, self.rows[places]), cosines
 
 
 @dataclass(frozen=True, eq=False)
 class Quantisers:
     by_source: dict[str, VectorQuantiser]
-    slacks: dict[str, float] = field(default_factory=dict)
+    slacks: dict[str, float]
+    """For those with partitions, how widely a query reads. Without one it reads them all."""
 
     @classmethod
     def fit(cls, sample: Featurised) -> "Quantisers | None":
         """A quantiser for each source that is an embedding, or None if none is."""
-        found = {}
+        found, slacks = {}, {}
         for source in sample.features.sources:
             width = sum(source.featuriser.dense_widths().values())
             if source.featuriser.is_embedding and width <= MAX_WIDTH:
@@ -59,7 +61,9 @@ class Quantisers:
                 some = Featurised(sample.features, {source.name: drawn}, len(drawn))
                 rows, present = _unit_rows(some.dense(source.name))
                 found[source.name] = _fitted(rows[present], len(held))
-        return cls(found) if found else None
+                if (slack := found[source.name].slack(rows[present])) < np.inf:
+                    slacks[source.name] = slack
+        return cls(found, slacks) if found else None
 
     @property
     def row_type(self) -> np.dtype:
@@ -124,20 +128,23 @@ class Quantisers:
     def to_bytes(self) -> bytes:
         numbered = enumerate(self.by_source.values())
         arrays = {f"{n}.{name}": getattr(one, name) for n, one in numbered for name in _ARRAYS}
+        for number, name in enumerate(self.by_source):
+            if name in self.slacks:
+                arrays[f"{number}.slack"] = np.array([self.slacks[name]])
         return pack_arrays(arrays, "sources", list(self.by_source))
 
     @classmethod
     def from_bytes(cls, content: bytes) -> "Quantisers":
         arrays, sources = unpack_arrays(content, "sources")
-        read_fields(
-            arrays, *(f"{number}.{name}" for number in range(len(sources)) for name in _ARRAYS)
-        )
-        return cls(
-            {
-                source: VectorQuantiser("cosine", *(arrays[f"{number}.{name}"] for name in _ARRAYS))
-                for number, source in enumerate(sources)
-            }
-        )
+        found, slacks = {}, {}
+        for number, source in enumerate(sources):
+            if (slack := arrays.pop(f"{number}.slack", None)) is not None:
+                slacks[source] = slack.item()
+        read_fields(arrays, *(f"{n}.{name}" for n in range(len(sources)) for name in _ARRAYS))
+        for number, source in enumerate(sources):
+            own = (arrays[f"{number}.{name}"] for name in _ARRAYS)
+            found[source] = VectorQuantiser("cosine", *own)
+        return cls(found, slacks)
 
 
 def _fitted(rows: Array, n_rows: int) -> VectorQuantiser:

@@ -58,7 +58,7 @@ class RandomSigns(Coder):
         if step := self._step:
             projections = rows.compiled.projections(step.seed, step.tail, self.encoder.n_bits)
         else:
-            projections = self.encoder.project(self.inputs(rows.vectors)[0])
+            projections = self.encoder.project(self.inputs(self.vectors(rows))[0])
         codes = np.packbits(projections > self.encoder.tolerance, axis=1)
         return codes, np.logical_or.reduce(rows.present, axis=1), projections
 

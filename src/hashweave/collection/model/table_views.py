@@ -63,6 +63,7 @@ class TableViews:
         """The views of every row. Which views there are is settled by the first call."""
         sample = self._records.take(rows)
         features = fit_sources(self.sources, self._schema, sample, self._settings).features
+        features = features.by_whole_words
         values = source_values(self.sources, self._schema, self._records)
         vectors = features.transform(values, self._records.size)
         self._layout = self._layout or choose_layout(features, vectors)

@@ -18,6 +18,7 @@ from hashweave.collection.search.request import Request
 from hashweave.collection.search.searchable import Searchable
 from hashweave.collection.search.weak_matches import doubts_of_table
 from hashweave.errors import InputError, option, unknown_name
+from hashweave.features.embed.sources import lend_pictures
 from hashweave.tables.alignment import SAMPLED_ROWS, align, aligned
 from hashweave.tables.cells.text import id_texts
 from hashweave.tables.names import described, find_column, named_column
@@ -59,6 +60,7 @@ def match(
 
     def read(batch: Batch) -> _Asked:
         records = model.extract(reader.records(batch), reader.remarks, None, progress)
+        lend_pictures(model.features.sources, records.extracts)
         return _Asked(records, _query_ids(reader, batch, id_column))
 
     done, batches = 0, map(read, table.batches(request.batch_size(len(target))))

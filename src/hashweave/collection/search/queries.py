@@ -13,6 +13,7 @@ from hashweave.collection.model.model import Model
 from hashweave.collection.model.queries import FreeTexts, Queries
 from hashweave.errors import InputError, shown, task, unknown_name
 from hashweave.features.base import Unreadable
+from hashweave.features.embed.sources import lend_pictures
 from hashweave.features.images.columns import query_picture
 from hashweave.features.sources import Source
 from hashweave.features.values import extract, source_values
@@ -63,11 +64,18 @@ def as_queries(model: Model, query: str | Mapping[str, Any]) -> Queries:
 
 
 def read_query(model: Model, query: Any) -> ReadQuery:
+    read = _read(model, query)
+    if model.picture_sources:
+        lend_pictures(model.features.sources, read.record.extracts)
+    return read
+
+
+def _read(model: Model, query: Any) -> ReadQuery:
     if isinstance(query, str):
         return _free_text(model, query)
     if isinstance(query, _Mixed):
         record, (read, texts) = (
-            read_query(model, query.values).record,
+            _read(model, query.values).record,
             _free_text(model, query.text),
         )
         given = source_values(model.features.sources, model.schema, record)

@@ -17,6 +17,7 @@ from hashweave.collection.search.scoring import Pairs
 from hashweave.collection.search.searchable import Searchable
 from hashweave.collection.search.weak_matches import weak_match_warnings
 from hashweave.errors import InputError, shown
+from hashweave.features.embed.sources import lend_pictures
 from hashweave.features.images.columns import file_key, stored_or_moved
 from hashweave.tables.cells.text import as_text
 from hashweave.tables.ids import as_id, no_such_id
@@ -40,7 +41,9 @@ def similar(target: Searchable, id: object, request: Request) -> pl.DataFrame:
 
 def like_stored(target: Searchable, id: object, request: Request) -> tuple[Queries, Pairs]:
     row = _row_of(target, as_id(id))
-    queries = target.model.queries(target.sources_at(np.array([row])))
+    stored = target.sources_at(np.array([row]))
+    lend_pictures(target.model.features.sources, stored.extracts)
+    queries = target.model.queries(stored)
     if not queries.sorts[0].is_usable:
         raise InputError(f"Record {shown(id)} has no value in any source, so nothing is like it.")
     return queries, find(target, queries, request, skip=row)

@@ -161,7 +161,7 @@ def _links(model: Model, queries: Queries, owners: Array, piece: _Piece) -> dict
     coder = model.coder
     if not (model.bridges and isinstance(coder, Learned) and coder.has_points):
         return {}
-    asked, held = queries.features.vectors, piece.features.vectors
+    asked, held = coder.vectors(queries.features), coder.vectors(piece.features)
     lacking = np.vecdot(asked.energy[owners], held.energy[piece.places] == 0)
     return {
         "lacking": np.minimum(lacking / np.maximum(asked.energy.sum(axis=1), 1e-30)[owners], 1),

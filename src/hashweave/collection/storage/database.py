@@ -50,8 +50,11 @@ class Transactions(Protocol):
 def retried(database: Transactions, question: Callable[[Store], _Answer], brief: bool) -> _Answer:
     """Read, and do so again if the file changed under the reader."""
     for attempt in range(_ATTEMPTS - 1):
-        with suppress(FileReplacedError), database.reading(brief=brief and not attempt) as store:
-            return question(store)
+        try:
+            with database.reading(brief=brief and not attempt) as store:
+                return question(store)
+        except FileReplacedError:
+            continue
     with database.reading() as store:
         return question(store)
 
@@ -62,10 +65,12 @@ class Database:
         self._resolved = ("", self._name)
         self._idle: list[tuple[str, Store, Connection]] = []
 
-    @contextmanager
-    def reading(self, *, brief: bool = False) -> Iterator[Store]:
-        with explained(self.path), ExitStack() as stack:
-            yield self._reader(stack, brief)
+    def reading(self, *, brief: bool = False) -> AbstractContextManager[Store]:
+        if brief and system.OPEN_FILES_CAN_MOVE:
+            file, seen, settled = self._look()
+            if settled and is_empty(file):
+                return self._without_locks(file, seen)
+        return self._patiently()
 
     @contextmanager
     def writing(self) -> Iterator[Store]:
@@ -136,17 +141,21 @@ class Database:
                 stack.close()
             yield log
 
-    def _reader(self, stack: ExitStack, brief: bool) -> Store:
-        for _ in patiently(self.path):
-            file, seen, settled = self._look()
-            if brief and system.OPEN_FILES_CAN_MOVE and settled and is_empty(file):
-                break
-            with suppress(FileReplacedError):
-                if (log := Log(file, self.path)).open(write=False):
-                    return stack.enter_context(self._with_locks(log, seen))
-                if settled:
-                    break
-        return stack.enter_context(self._without_locks(file, seen))
+    @contextmanager
+    def _patiently(self) -> Iterator[Store]:
+        with explained(self.path):
+            for _ in patiently(self.path):
+                file, seen, settled = self._look()
+                with suppress(FileReplacedError):
+                    is_locked = (log := Log(file, self.path)).open(write=False)
+                    if is_locked or settled:
+                        break
+            with (
+                self._with_locks(log, seen)
+                if is_locked
+                else self._without_locks(file, seen) as store
+            ):
+                yield store
 
     @contextmanager
     def _with_locks(self, log: Log, seen: str) -> Iterator[Store]:
@@ -173,30 +182,36 @@ class Database:
             if self._signature() != seen:
                 raise FileReplacedError(self.path)
 
-        store, connection = self._idle_store(seen) or (None, connect(file, "immutable=1"))
-        is_new, store = store is None, store or Store(connection, self.path, seen, confirm)
-        store.confirm = confirm
+        store, connection = self._idle_store(seen) or (None, None)
         try:
-            with _confirmed(store):
-                if is_new:
-                    check_format(connection, self.path)
-                    connection.execute(f"PRAGMA cache_size = {-_CACHED_KIBIBYTES}")
-                yield store
-        except BaseException:
-            connection.close()
-            raise
+            if store is None or connection is None:
+                connection = connect(file, "immutable=1")
+                check_format(connection, self.path)
+                connection.execute(f"PRAGMA cache_size = {-_CACHED_KIBIBYTES}")
+                store = Store(connection, self.path, seen)
+            store.confirm = confirm
+            yield store
+            confirm()
+        except BaseException as error:
+            if connection:
+                connection.close()
+            if isinstance(error, Exception):
+                confirm()  # Neither an answer nor an error counts if the file changed under it.
+            with explained(self.path):
+                raise
         del store.confirm  # Or else it would keep this object alive, and so the file open.
         self._idle.append((seen, store, connection))
 
     def _idle_store(self, seen: str) -> tuple[Store, Connection] | None:
         """It remembers the state and some pages, so it serves only the file that it was made on."""
-        with suppress(IndexError):
+        try:
             while True:
                 opened_on, store, connection = self._idle.pop()
                 if opened_on == seen and not connection.inherited:
                     return store, connection
                 connection.close()
-        return None
+        except IndexError:
+            return None
 
     def _look(self) -> tuple[Path, str, bool]:
         """The file behind any links, its signature, and whether any change will alter that."""
@@ -218,9 +233,10 @@ class Database:
         return resolved[1], seen, abs(now - changed) > tick * 1e9
 
     def _signature(self) -> str:
-        with suppress(OSError):
+        try:
             return _signature(self._name.stat())
-        return ""
+        except OSError:
+            return ""
 
 
 def _signature(status: os.stat_result) -> str:

@@ -39,9 +39,11 @@ def side_files(file: Path) -> list[Path]:
 
 def is_empty(file: Path) -> bool:
     """Whether everything that was committed is in the file itself."""
-    return not any(
-        (found := _status(f"{file}{suffix}")) and found.st_size for suffix in _SUFFIXES[:2]
-    )
+    for name in (f"{file}{_SUFFIXES[0]}", f"{file}{_SUFFIXES[1]}"):
+        # Every search asks, and to learn that a file is not there by an exception is slow.
+        if system.exists(name) and (found := _status(name)) and found.st_size:
+            return False
+    return True
 
 
 def _is_for_lack_of_room(error: BaseException) -> bool:

@@ -109,10 +109,13 @@ class Snapshot:
 
     def _load(self) -> Segments:
         state = self.store.state
+        if self.warm.loaded and self.warm.loaded[-1][0] is state:
+            return self.warm.loaded[-1][1]
         # What is loaded may be of a later state, or of a history that a restored backup has undone.
         known = [pair for pair in self.warm.loaded if pair[0].precedes(state)]
         seen, older = known[-1] if known else (None, None)
         if seen and older and seen.name == state.name:
+            self.warm.loaded = [*known[:-1], (state, older)]
             return older
         live = self.store.live((seen, older.live) if seen and older else None)
         with parsing(self.store.path):

@@ -5,7 +5,6 @@ rows only grow within an epoch, and a reader catches up by loading what lies pas
 """
 
 import hashlib
-import json
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain
@@ -274,7 +273,7 @@ class Store:
         self, rows: Sequence[int], columns: Iterable[Column], costly: Sequence[str] = ()
     ) -> Records:
         """The records at these rows, in this order, with the extracts of the `costly` sources."""
-        names, listed = stored_names(columns), json.dumps(rows)
+        names, listed = stored_names(columns), f"[{','.join(map(str, rows))}]"
         found = self._run(
             f"SELECT {', '.join(['records.id', *names])} "
             "FROM json_each(?) AS wanted CROSS JOIN records ON row = wanted.value",

@@ -98,9 +98,10 @@ class PretrainedEmbedding(Featuriser):
                 f"{len(self.centre):,}. Use the function that the collection was built with."
             )
         lists = np.split(vectors.astype("<f2"), np.cumsum(list(map(len, parts)))[:-1])
-        return [
-            vector_lists.packed(own) if self.pin.has_passages else own.tobytes() for own in lists
-        ]
+        return list(map(self.extract_of, lists))
+
+    def extract_of(self, vectors: np.ndarray) -> bytes:
+        return vector_lists.packed(vectors) if self.pin.has_passages else vectors.tobytes()
 
     def _cut(self, text: str) -> list[str]:
         """What is embedded of a text. A function gets all of it, and free text is never split."""

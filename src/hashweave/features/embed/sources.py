@@ -2,7 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import permutations
 from typing import Any
+
+import numpy as np
 
 from hashweave.errors import InputError, option
 from hashweave.features.embed import supplied
@@ -53,6 +56,21 @@ def _tied(kind: Any, column: str, settings: Settings) -> PretrainedEmbedding:
     if column in settings.pins:
         return kind(*settings.pins[column])
     return kind.named(settings.embed.get(column, ""))
+
+
+def lend_pictures(sources: Sequence[Source], extracts: dict[str, Sequence[Any]]) -> None:
+    """Where one model embeds both, let queries' pictures stand in for the texts that they lack."""
+    kinds = {s.name: s.featuriser for s in sources if isinstance(s.featuriser, PretrainedEmbedding)}
+    for (given, lender), (name, kind) in permutations(kinds.items(), 2):
+        is_joint = lender.pin.has_two_towers and lender.pin.files == kind.pin.files
+        if is_joint and (lender.medium, kind.medium) == ("image", "text") and given in extracts:
+            pictures = [
+                own and kind.extract_of(np.frombuffer(own, "<f2")[None]) for own in extracts[given]
+            ]
+            texts = extracts.get(name, pictures)
+            extracts[name] = [
+                text or picture for text, picture in zip(texts, pictures, strict=True)
+            ]
 
 
 def supply(settings: Settings, functions: Mapping[str, supplied.Function]) -> None:

@@ -14,9 +14,7 @@ from hashweave.tables.cells.placeholders import FreeText
 @dataclass(frozen=True, eq=False)
 class LongText(Tokenised, kind="long text", version=2):
     inferred_for = "text of over 40 words on average"
-    alike_by = (
-        "words; for `neighbors` also their starts and ends, which meet plurals, prefixes and typos"
-    )
+    alike_by = "words, and their starts and ends, which meet plurals, prefixes and typos"
 
     saved = (*Tokenised.saved, "grams")
     medium = "text"
@@ -30,7 +28,10 @@ class LongText(Tokenised, kind="long text", version=2):
         return Guess(cls.kind, Evidence.SHAPE) if column.n_words > 40 else None
 
     def fit(self, values: Sequence[Any], goal: str) -> Self:
-        return replace(self._with_placeholders(values), grams=goal == "neighbors")
+        return replace(self._with_placeholders(values), grams=True)
+
+    def by_whole_words(self) -> Self:
+        return replace(self, grams=False) if self.grams else self
 
     def words(self, values: Sequence[Any]) -> TextColumn:
         folded = folded_column(self._placeholders.texts(values))

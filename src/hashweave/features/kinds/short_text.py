@@ -21,7 +21,7 @@ _ADDRESS, _IN_ADDRESS = re.compile(r"(?:https?://(?:www\.)?|www\.)(\S+)"), re.co
 class ShortText(LongText, kind="short text", version=2):
     inferred_for = "other text of up to 40 words on average"
     alike_by = (
-        "words; for `neighbors` also their runs of 3 and 4 characters, so typos cost little, and "
+        "words, and their runs of 3 and 4 characters, so typos cost little, and "
         "in names initials and consonants"
     )
 
@@ -56,7 +56,7 @@ class ShortText(LongText, kind="short text", version=2):
 
     @cached_property
     def _rules(self) -> int:
-        return self.grams * TokenRules.RUNS.value + self.names * TokenRules.NAMES.value
+        return self.grams * (TokenRules.RUNS.value + self.names * TokenRules.NAMES.value)
 
 
 def _is_name(text: str) -> bool:

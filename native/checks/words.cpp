@@ -129,7 +129,7 @@ void check_candidates(const Text& text, Job& job) {
     const Lexicon lexicon(write_chunk(fields, n_rows, false, job), n_rows);
     const Postings half({chunk}, 0, job), whole({chunk, chunk}, 0, job);
     const std::vector<uint8_t> codes(2 * n_rows * 3, 0x5A);
-    const std::vector<Limits> limits(n_queries, {{{9, 5, 0.5f}, {}, {}}});
+    const std::vector<Limits> limits(n_queries, {{{9, 5, 0.5f, -INFINITY}, {}, {}}});
     std::string terms;
     WordReader read;
     for (size_t row = 0; row < n_queries; ++row) put(terms, lexicon.of_record(fields, row, read).terms);

@@ -85,28 +85,32 @@ nb::bytes without_row(const nb::bytes& given, int64_t row) {
     return packed(found);
 }
 
-// For each list: its query, its length, and its first and last BM25.
-nb::list outlines(const nb::bytes& given) {
+// For each list: its query, its length, and its first, k-th and last cost.
+nb::list outlines(const nb::bytes& given, size_t k) {
     nb::list found;
     each_list(unpacked<Candidate>(given), [&](auto first, auto last) {
-        found.append(nb::make_tuple(first->query, last - first, first->bm25, last[-1].bm25));
+        const int32_t kth = first[std::clamp<ptrdiff_t>(k, 1, last - first) - 1].cost;
+        found.append(nb::make_tuple(first->query, last - first, first->cost, kth, last[-1].cost));
     });
     return found;
 }
 
-// The pairs' queries, rows, distances, and BM25 as a share of its limit.
+// The pairs' queries, rows and distances, and their BM25 as a share of its limit. Where no words are
+// looked for, the last is what their vectors' cosine was estimated at.
 nb::tuple shortlisted(const nb::bytes& given, const nb::bytes& found, size_t k) {
     const auto limits = unpacked<Limits>(given);
     const Candidates kept =
         shortlist(listed(found, limits.size()), limits.data(), std::max<size_t>(k, 1));
     Buffer<int32_t> queries(kept.size());
     Buffer<int64_t> rows(kept.size()), distances(kept.size());
-    Buffer<double> bm25(kept.size());
+    Buffer<double> estimates(kept.size());
     for (size_t at = 0; at < kept.size(); ++at) {
         queries[at] = kept[at].query, rows[at] = kept[at].row, distances[at] = kept[at].distance;
-        bm25[at] = std::min(double(kept[at].bm25) / kWholeWeight, 0.99);
+        const bool by_words = limits[kept[at].query].of(kWords).reach;
+        estimates[at] = by_words ? std::min(double(kept[at].bm25) / kWholeWeight, 0.99)
+                                 : -double(kept[at].cost) / kWholeWeight;
     }
-    return to_vectors(queries, rows, distances, bm25);
+    return to_vectors(queries, rows, distances, estimates);
 }
 
 }  // namespace

@@ -112,13 +112,13 @@ Candidates shortlist(const Candidates& found, const Limits* limits, size_t k) {
         std::nth_element(order.begin(), kth, order.begin() + size);
         const double bar = kth->first + double(limit.margin) * (first->generator == kWords ? -kth->first : 1);
         for (size_t at = 0; at < size; ++at) {
-            if (!(order[at].first > bar)) kept.push_back(first[order[at].second]);
+            if (!(order[at].first > bar) || order[at].first <= limit.bar) kept.push_back(first[order[at].second]);
         }
     });
     const auto by_row = [](const Candidate& a, const Candidate& b) {
         return std::tie(a.query, a.row) < std::tie(b.query, b.row);
     };
-    std::sort(kept.begin(), kept.end(), by_row);
+    std::stable_sort(kept.begin(), kept.end(), by_row);
     kept.erase(std::unique(kept.begin(), kept.end(), std::not_fn(by_row)), kept.end());
     return kept;
 }

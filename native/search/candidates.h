@@ -25,6 +25,7 @@ struct Limit {
     int32_t reach;  // how many rows to list
     int32_t keep;   // how many of those to score
     float margin;   // how far one may lie behind the k-th best; for words, as a share of its score
+    float bar;      // a cost up to which rows are scored, however far behind they lie
 };
 
 struct Limits {

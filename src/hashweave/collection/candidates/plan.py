@@ -10,6 +10,8 @@ from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
+import numpy as np
+
 from hashweave import _native
 from hashweave.collection.model.model import Model
 from hashweave.collection.model.queries import Queries, Sort
@@ -19,8 +21,10 @@ QUICK, DEEP, FULL = range(3)
 """The stages of rounds. A quick one asks words or vectors alone, and counts only for the queries
 that they settle. A deep one asks the generators that pay. A full one fills any page."""
 
-_WINDOW, _FEW, _MANY_VECTORS, _FEWEST_CODES = 16, 24, 64, 200
+_WINDOW, _FEW, _MANY_VECTORS, _FEWEST_CODES = 16, 24, 128, 200
 _FOR_EACH_HIT, _PARTIAL_FACTOR, SIFTED = 24, 3, 8
+_MOST_VECTORS, _ERRORS = 4096, 0.75
+"""A vector is scored if its estimate is within so many errors of the best true scores."""
 _MOSTLY, _ALL = 0.75, 0.999
 """Shares of a query's weight."""
 _COVERED, _COVERED_TEXT = 0.45, 0.6
@@ -28,7 +32,7 @@ _COVERED, _COVERED_TEXT = 0.45, 0.6
 _RIVAL, _RIVAL_VALUE = 0.5, 0.8
 """With less than this share of another's BM25, a row hardly ever has the higher cosine, or has a
 value that is the very text."""
-_CODE_MARGIN, _VECTOR_MARGIN = 4.0 * 1024, 1.2 * (1 << 20)
+_CODE_MARGIN, _VECTOR_MARGIN = 4.0 * 1024, 1.2 * _native.WHOLE_WEIGHT
 """Over the root of the bits, how far behind the k-th best estimate a better row may be."""
 _FEW_RECORDS = 10_000
 """With no more, only free text is settled in a quick round, so that every score is the cosine."""
@@ -53,6 +57,7 @@ class Limit(NamedTuple):
     reach: int = 0
     keep: int = 0
     margin: float = math.inf
+    bar: float = -math.inf
 
 
 class Limits(NamedTuple):
@@ -62,6 +67,15 @@ class Limits(NamedTuple):
 
 
 NOTHING = Limits()
+
+
+class Lead(NamedTuple):
+    """What a quick round has learned of a query that it did not settle."""
+
+    is_covered: bool = False
+    """Whether one row has most of its words, and enough rows have some."""
+    bar: float | None = None
+    """The cost up to which a vector may be among the best, if the list fell short of that."""
 
 
 class Plan(NamedTuple):
@@ -80,16 +94,16 @@ class Plan(NamedTuple):
 
 
 def limits_of(
-    model: Model, sorts: list[Sort], round: Round, is_open: list[bool], is_covered: list[bool]
+    model: Model, sorts: list[Sort], round: Round, leads: list[Lead | None]
 ) -> list[Limits]:
-    """The limits of each query that is still open. `is_covered` is as `settled` gave it."""
+    """The limits of each query. One that has all its hits has None for a lead."""
     return [
-        model.remembered(_limits, sort, round, covered) if wanted else NOTHING
-        for sort, wanted, covered in zip(sorts, is_open, is_covered, strict=True)
+        NOTHING if lead is None else model.remembered(_limits, sort, round, lead)
+        for sort, lead in zip(sorts, leads, strict=True)
     ]
 
 
-def _limits(model: Model, sort: Sort, round: Round, is_covered: bool) -> Limits:
+def _limits(model: Model, sort: Sort, round: Round, lead: Lead) -> Limits:
     k, has_words = round.sought, bool(model.lexicon and (sort.worded or sort.is_free_text))
     if not (sort.is_usable or (sort.is_free_text and has_words and not round.by_codes)):
         return NOTHING
@@ -106,9 +120,12 @@ def _limits(model: Model, sort: Sort, round: Round, is_covered: bool) -> Limits:
         width = model.quantisers.by_source[sort.embeddings[0]].width if model.quantisers else 1
         is_alone = sort.embedded > _ALL and len(sort.embeddings) == 1 and not model.learned_topics
         vectors = Limit(depth + 1, depth, _VECTOR_MARGIN / width**0.5 if is_alone else math.inf)
+        if lead.bar is not None:
+            most = max(depth, _MOST_VECTORS)
+            vectors = Limit(most + 1, most, 0, lead.bar)
     if round.stage == QUICK:
         if vectors.margin < math.inf and not has_words:
-            return Limits(vectors=vectors) if round.n_records > _FEW_RECORDS else NOTHING
+            return Limits(vectors=vectors)
         if not model.coder.keeps_angles or sort.worded < (_ALL if sort.is_free_text else _MOSTLY):
             return NOTHING
         window = _WINDOW if sort.is_free_text else _FEW
@@ -116,7 +133,7 @@ def _limits(model: Model, sort: Sort, round: Round, is_covered: bool) -> Limits:
 
     few = max(k, _FEW)
     words = Limit(few + 1, few, math.inf if sort.is_free_text else 1 - _RIVAL)
-    depth = _depth_of_codes(model, sort, round, is_covered) * sort.is_usable
+    depth = _depth_of_codes(model, sort, round, lead.is_covered) * sort.is_usable
     is_sharp = model.coder.keeps_angles and not sort.is_partial
     margin = _CODE_MARGIN / model.n_bits**0.5 if is_sharp else math.inf
     codes = Limit(sifted * depth + 1, depth, margin) if depth else Limit()
@@ -144,31 +161,51 @@ def most_codes(round: Round) -> int:
     return _PARTIAL_FACTOR * max(_FEWEST_CODES, int(round.n_records**0.5 / 4))
 
 
-def settled(
-    model: Model, queries: Queries, round: Round, limits: Sequence[Limits], found: bytes
-) -> tuple[list[Limits], list[bool]]:
-    """A quick round's limits for just the queries that it settles, and which ones words cover.
+def settled_by_words(
+    model: Model, queries: Queries, round: Round, limits: list[Limits], found: bytes
+) -> tuple[list[Limits], list[Lead | None]]:
+    """A quick round's limits, less those of the queries that words fail to settle, and the leads.
 
-    They cover a query if one row has most of them, and enough rows have some. They settle it if
-    every rival of that row is listed too.
+    Words settle a query if one row has most of them, and every rival of that row is listed.
     """
-    kept, is_covered = [NOTHING] * len(limits), [False] * len(limits)
-    enough = _COVERED_TEXT if queries.free_texts else _COVERED
-    for query, count, best, last in _native.outlines(found):
-        own = limits[query]
-        if not (own.words.keep and queries.terms and model.lexicon):
-            kept[query] = own if count >= own.vectors.keep else NOTHING
+    kept = [own if own.vectors.keep else NOTHING for own in limits]
+    leads: list[Lead | None] = [Lead()] * len(limits)
+    if not (queries.terms and model.lexicon):
+        return kept, leads
+    if queries.free_texts:
+        enough, rival = _COVERED_TEXT, _RIVAL_VALUE if len(model.lexicon.fields) > 1 else 1
+    else:
+        enough, rival = _COVERED, 1 if round.sought == 1 else _RIVAL
+    for query, count, first, _, last in _native.outlines(found, round.sought):
+        window = limits[query].words.keep
+        if window and count >= round.sought and -first > enough * queries.terms.full[query]:
+            leads[query] = Lead(is_covered=True)
+            is_listed = count < window or last >= rival * first
+            if is_listed and (queries.free_texts or round.n_records > _FEW_RECORDS):
+                kept[query] = limits[query]
+    return kept, leads
+
+
+def unsettled_by_vectors(
+    round: Round, limits: list[Limits], found: bytes, owners: Array, estimates: Array, scores: Array
+) -> dict[int, Lead]:
+    """The leads of the queries that vectors fail to settle, given their pairs' true scores.
+
+    They settle a query if no row that was left out is estimated near the last hit's score.
+    """
+    edges, leads = owners.searchsorted(np.arange(len(limits) + 1)).tolist(), {}
+    squares, true = np.square(estimates - scores).tolist(), scores.tolist()
+    for query, count, _, kth, last in _native.outlines(found, round.sought):
+        own, pairs = limits[query].vectors, slice(edges[query], edges[query + 1])
+        if not own.keep:
             continue
-        is_covered[query] = best > enough * queries.terms.full[query] and count >= round.sought
-        if queries.free_texts:
-            rival = _RIVAL_VALUE if len(model.lexicon.fields) > 1 else 1
-        else:
-            rival = 1 if round.sought == 1 else _RIVAL
-        is_listed = count < own.words.keep or last <= rival * best
-        may_settle = queries.free_texts or round.n_records > _FEW_RECORDS
-        if is_covered[query] and is_listed and may_settle:
-            kept[query] = own
-    return kept, is_covered
+        error = (sum(squares[pairs]) / (pairs.stop - pairs.start)) ** 0.5
+        bar = (_ERRORS * error - sorted(true[pairs])[-round.sought :][0]) * _native.WHOLE_WEIGHT
+        if count >= own.keep and min(last, kth + own.margin) < bar:
+            leads[query] = Lead(bar=bar)
+        elif count < own.keep or round.n_records <= _FEW_RECORDS:
+            leads[query] = Lead()
+    return leads
 
 
 def planned(
@@ -206,4 +243,4 @@ def packed(limits: Sequence[Limits]) -> bytes:
 
 @lru_cache(maxsize=1024)
 def _packed(limits: Limits) -> bytes:
-    return b"".join(struct.pack("iif", *limit) for limit in limits)
+    return b"".join(struct.pack("iiff", *limit) for limit in limits)

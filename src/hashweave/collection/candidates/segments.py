@@ -16,7 +16,6 @@ from hashweave.views import Array, Mask
 
 _CODES, _VECTORS = 1, 2
 """The numbers of those generators. Each further embedding has the next."""
-_WHOLE = 1 << 20
 
 
 class SegmentReader(Protocol):
@@ -62,7 +61,7 @@ class Segment(NamedTuple):
             scans.append((_CODES, queries, near.rows, near.distances))
         for name, (depth, queries, vectors) in plan.vector_scans.items():
             places, cosines = self.vectors[name].nearest(vectors, depth, mask, plan.probes_all)
-            costs = (-_WHOLE * np.maximum(cosines, -9)).astype(np.int32)
+            costs = (-_native.WHOLE_WEIGHT * np.maximum(cosines, -9)).astype(np.int32)
             scans.append((_VECTORS + list(self.vectors).index(name), queries, places, costs))
         rows = first_row + self.start, self.nearest.n_bits, self.codes, self.postings
         return _native.propose(rows, plan.asked, mask, scans)

@@ -63,7 +63,7 @@ def match(
         lend_pictures(model.features.sources, records.extracts)
         return _Asked(records, _query_ids(reader, batch, id_column))
 
-    done, batches = 0, map(read, table.batches(request.batch_size(len(target))))
+    done, batches = 0, map(read, table.batches(request.batch_size(target)))
     for batch, (frame, doubts) in target.answers(partial(_answer, request), batches):
         for doubt, rows in doubts.items():
             reader.remarks.add_all(doubt, np.asarray(batch.records.positions)[rows])
@@ -91,7 +91,7 @@ def match_texts(
     for batch in table.batches() if model.features.sources else ():
         ids, start = _query_ids(reader, batch, id_column), 0
         read = (read_query(model, text or "") for text in id_texts(batch.frame[column]))
-        for queries in in_batches(model, read, request.batch_size(len(target))):
+        for queries in in_batches(model, read, request.batch_size(target)):
             hits, some = find(target, queries, request), slice(start, start + len(queries.sorts))
             for doubt, rows in doubts_of_table(model, queries, hits).items():
                 reader.remarks.add_all(doubt, batch.positions[some][rows])

@@ -43,7 +43,7 @@ def replies(target: Searchable, queries: Sequence[Any], request: Request) -> lis
                 reply.error = error
     asked.sort(key=lambda one: hash(one[0].free_texts and one[0].free_texts[1:]))
     waiting = (reply for _, reply in asked)
-    for batch in in_batches(model, (read for read, _ in asked), request.batch_size(len(target))):
+    for batch in in_batches(model, (read for read, _ in asked), request.batch_size(target)):
         _answer(target, batch, request, list(islice(waiting, len(batch.sorts))))
     return found
 

@@ -7,6 +7,7 @@ from math import isfinite
 from numbers import Real
 
 from hashweave.collection.candidates.plan import DEEP, FULL, QUICK, SIFTED, Round, most_codes
+from hashweave.collection.search.searchable import Searchable
 from hashweave.errors import InputError, check_integer, unknown_name
 from hashweave.tables.names import find_column
 from hashweave.tables.schema import Column, Schema
@@ -14,7 +15,7 @@ from hashweave.tables.schema import Column, Schema
 MAX_CANDIDATES = 1_000_000
 
 _FIRST_PAGE, _LONG_PAGE, _GROWTH = 10, 100, 4
-_MOST_QUERIES, _CODES_AT_ONCE = 2048, 2_000_000
+_MOST_QUERIES, _MOST_VECTOR_QUERIES, _CODES_AT_ONCE = 2048, 256, 2_000_000
 
 
 @dataclass(unsafe_hash=True, slots=True)
@@ -66,11 +67,12 @@ class Request:
             own = min(sought * _GROWTH**step, n_records + 1)
             yield Round(FULL if step or chosen else DEEP, own, n_records, chosen, by_codes)
 
-    def batch_size(self, n_records: int) -> int:
+    def batch_size(self, target: Searchable) -> int:
         """How many queries to answer at once."""
-        deep = next(round for round in self.rounds(n_records) if round.stage != QUICK)
+        deep = next(round for round in self.rounds(len(target)) if round.stage != QUICK)
         depth = max(deep.sought, self.offset, 0 if deep.chosen else most_codes(deep) // 2)
-        return max(1, min(_MOST_QUERIES, _CODES_AT_ONCE // (SIFTED * depth)))
+        most = _MOST_VECTOR_QUERIES if target.model.quantisers else _MOST_QUERIES
+        return max(1, min(most, _CODES_AT_ONCE // (SIFTED * depth)))
 
 
 def _column(schema: Schema, asked: str) -> Column | None:

@@ -31,7 +31,7 @@ class Pairs(NamedTuple):
     rows: Array
     distances: Array
     scores: Array
-    """Until the pairs are scored, their BM25 as a share of its limit."""
+    """Until the pairs are scored, their BM25 as a share of its limit, or their estimated cosine."""
     words: Array | None = None
     """For free text, the part of the score that BM25 gives."""
     cosines: Array | None = None

@@ -41,8 +41,8 @@ Weights rounded(const Quantiser& quantiser, const float* point, float offset, bo
 
 }  // namespace
 
-Batch::Batch(const Quantiser& quantiser, const Atlas& atlas, const Question& question,
-             Purpose purpose)
+VectorBatch::VectorBatch(const Quantiser& quantiser, const Atlas& atlas, const Question& question,
+                         Purpose purpose)
     : quantiser(quantiser),
       question(question),
       router(atlas, question.flags.data),
@@ -65,8 +65,8 @@ Batch::Batch(const Quantiser& quantiser, const Atlas& atlas, const Question& que
     }
 }
 
-void Batch::add(const float* vector, const float* point, float* bases, Purpose purpose,
-                float* whole) {
+void VectorBatch::add(const float* vector, const float* point, float* bases, Purpose purpose,
+                      float* whole) {
     const RealKernel& kernel = quantiser.kernel().real;
     const Effort& effort = question.effort;
     const size_t n_bits = quantiser.n_bits();
@@ -90,7 +90,7 @@ void Batch::add(const float* vector, const float* point, float* bases, Purpose p
     lists.emplace_back(Shortlist::Rule{question.k, effort.n_candidates, margin});
 }
 
-void Batch::scan(Job& job, double nanoseconds_a_visit) {
+void VectorBatch::scan(Job& job, double nanoseconds_a_visit) {
     auto& [visits, later] = waves_;
     if (queries.size() > 1) {
         for (std::vector<Visit>& wave : waves_) sort_by_column(wave);
@@ -104,7 +104,7 @@ void Batch::scan(Job& job, double nanoseconds_a_visit) {
     n_visits += visits.size();
 }
 
-std::vector<Rank> Batch::reaching(const Visit* visits, size_t count, float floor, Job& job) {
+std::vector<Rank> VectorBatch::reaching(const Visit* visits, size_t count, float floor, Job& job) {
     if (!count) return {};
     Shortlist& list = lists[visits->query] = Shortlist::of_all_from(floor);
     visit(visits, count, lists.data(), job);
@@ -112,7 +112,7 @@ std::vector<Rank> Batch::reaching(const Visit* visits, size_t count, float floor
     return std::move(list.finish_short());
 }
 
-void Batch::sort_by_column(std::vector<Visit>& visits) const {
+void VectorBatch::sort_by_column(std::vector<Visit>& visits) const {
     std::vector<size_t> starts(atlas_.columns.size() + 1);
     for (const Visit visit : visits) ++starts[visit.column + 1];
     std::partial_sum(starts.begin(), starts.end(), starts.begin());
@@ -122,7 +122,7 @@ void Batch::sort_by_column(std::vector<Visit>& visits) const {
 }
 
 // For a lone query, threads divide the columns.
-void Batch::visit_in_threads(const std::vector<Visit>& visits, size_t n_threads, Job& job) {
+void VectorBatch::visit_in_threads(const std::vector<Visit>& visits, size_t n_threads, Job& job) {
     std::vector<Shortlist> others(n_threads - 1, Shortlist(lists[0].rule()));
     job.run(n_threads, n_threads, [&](size_t part) {
         const size_t first = visits.size() * part / n_threads;
@@ -132,7 +132,7 @@ void Batch::visit_in_threads(const std::vector<Visit>& visits, size_t n_threads,
     for (const Shortlist& other : others) lists[0].merge(other);
 }
 
-void Batch::visit(const Visit* visits, size_t count, Shortlist* targets, Job& job) const {
+void VectorBatch::visit(const Visit* visits, size_t count, Shortlist* targets, Job& job) const {
     Weighed weighed;
     const RealKernel& kernel = quantiser.kernel().real;
     const size_t n_lines = column_bytes(quantiser.n_bits()) / kCacheLine;

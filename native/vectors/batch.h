@@ -37,7 +37,7 @@ enum class Purpose {
 constexpr float kDoubt = 0.6f;
 
 // A query on its way through the scan.
-struct Query {
+struct VectorQuery {
     const float* vector;
     Route route;
     float error;  // its offset from its home, times the scale of the rows there
@@ -46,10 +46,10 @@ struct Query {
 };
 
 // Each column is read once for all the queries that want it.
-class Batch {
+class VectorBatch {
   public:
-    Batch(const Quantiser& quantiser, const Atlas& atlas, const Question& question,
-          Purpose purpose);
+    VectorBatch(const Quantiser& quantiser, const Atlas& atlas, const Question& question,
+                Purpose purpose);
 
     // Fill the lists.
     void scan(Job& job, double nanoseconds_a_visit);
@@ -60,7 +60,7 @@ class Batch {
     const Quantiser& quantiser;
     const Question question;
     Router router;
-    std::vector<Query> queries;
+    std::vector<VectorQuery> queries;
     std::vector<Shortlist> lists;
     size_t n_visits = 0;
 

@@ -34,7 +34,7 @@ float normal_tail(float x) {
 class Rerank {
   public:
     // The candidates within the margin go first.
-    Rerank(Batch& batch, uint32_t number, const Originals& originals, Job& job)
+    Rerank(VectorBatch& batch, uint32_t number, const Originals& originals, Job& job)
         : batch_(batch),
           number_(number),
           query_(batch.queries[number]),
@@ -148,9 +148,9 @@ class Rerank {
         }
     }
 
-    Batch& batch_;
+    VectorBatch& batch_;
     const uint32_t number_;
-    const Query& query_;
+    const VectorQuery& query_;
     const Originals& originals_;
     Job& job_;
     const Scoring scoring_;
@@ -162,7 +162,7 @@ class Rerank {
 
 }  // namespace
 
-void rerank_batch(Batch& batch, const Originals& originals, Job& job, size_t k, int64_t* rows,
+void rerank_batch(VectorBatch& batch, const Originals& originals, Job& job, size_t k, int64_t* rows,
                   float* scores) {
     const bool is_distance = batch.quantiser.metric() == Metric::kEuclidean;
     const std::vector<Rank> none;

@@ -16,7 +16,7 @@
 namespace hashweave {
 
 // Write the best `k` rows of each query of a batch that has been scanned, and their true scores.
-void rerank_batch(Batch& batch, const Originals& originals, Job& job, size_t k, int64_t* rows,
+void rerank_batch(VectorBatch& batch, const Originals& originals, Job& job, size_t k, int64_t* rows,
                   float* scores);
 
 }  // namespace hashweave

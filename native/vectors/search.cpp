@@ -38,7 +38,7 @@ Ranked Searcher::answer(Question question, size_t n_wanted, Purpose purpose, Job
         Question some = question;
         some.queries += first * quantiser_.width();
         some.n_queries = n_queries * (number + 1) / n_batches - first;
-        Batch batch(quantiser_, atlas_, some, purpose);
+        VectorBatch batch(quantiser_, atlas_, some, purpose);
         batch.scan(job, n_threads > 1 ? 0 : 3 * visit);
         finish(batch, found.k, &found.rows[first * found.k], &found.scores[first * found.k]);
         n_visits_ += batch.n_visits;
@@ -47,7 +47,7 @@ Ranked Searcher::answer(Question question, size_t n_wanted, Purpose purpose, Job
 }
 
 Ranked Searcher::rerank(const Question& question, const Originals& originals, Job& job) const {
-    const auto finish = [&](Batch& batch, size_t k, int64_t* rows, float* scores) {
+    const auto finish = [&](VectorBatch& batch, size_t k, int64_t* rows, float* scores) {
         rerank_batch(batch, originals, job, k, rows, scores);
     };
     return answer(question, question.k, Purpose::kCandidates, job, finish);
@@ -63,13 +63,13 @@ Ranked Searcher::estimate_confined(const Question& question, Job& job) const {
 
 Ranked Searcher::estimate_for(Purpose purpose, Question question, Job& job) const {
     const float filler = quantiser_.metric() == Metric::kEuclidean ? INFINITY : -INFINITY;
-    const auto finish = [&](Batch& batch, size_t k, int64_t* rows, float* scores) {
+    const auto finish = [&](VectorBatch& batch, size_t k, int64_t* rows, float* scores) {
         for (size_t number = 0; number < batch.queries.size(); ++number, rows += k, scores += k) {
             Shortlist& list = batch.lists[number];
             std::vector<Rank>& ranks =
                 purpose == Purpose::kConfined ? list.finish_short() : list.finish();
             const size_t count = std::min(k, ranks.size());
-            const Query& query = batch.queries[number];
+            const VectorQuery& query = batch.queries[number];
             const Scoring scoring(quantiser_, query.vector, query.route.square);
             write_best(ranks, count, rows, scores);
             for (size_t at = 0; at < count; ++at) scores[at] = scoring.score(scores[at]);
@@ -84,7 +84,7 @@ Ranked Searcher::estimate_for(Purpose purpose, Question question, Job& job) cons
 }
 
 Ranked Searcher::propose(Question question, Job& job) const {
-    const auto finish = [&](Batch& batch, size_t room, int64_t* rows, float* lags) {
+    const auto finish = [&](VectorBatch& batch, size_t room, int64_t* rows, float* lags) {
         for (size_t number = 0; number < batch.queries.size(); ++number) {
             std::vector<Rank>& ranks = batch.lists[number].finish();
             std::sort(ranks.begin(), ranks.end());

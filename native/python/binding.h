@@ -14,6 +14,7 @@ using namespace nb::literals;
 
 namespace hashweave {
 
+void bind_checksums(nb::module_& module);
 void bind_entities(nb::module_& module);
 void bind_features(nb::module_& module);
 void bind_hamming(nb::module_& module);

@@ -42,4 +42,5 @@ NB_MODULE(_native, module) {
     bind_words(module);
     bind_likeness(module);
     bind_entities(module);
+    bind_checksums(module);
 }

@@ -4,17 +4,19 @@ import marshal
 import sqlite3
 import zlib
 from bisect import bisect_right
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import groupby, repeat
+from collections.abc import Callable, Iterator, Sequence
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from hashweave import _native
 from hashweave._system.formats import damaged
 from hashweave.codes import Codes
 from hashweave.errors import shown
 from hashweave.tables.records import Records
+from hashweave.views import Array
 
 SMALL_BLOCK_BYTES = 4096
 _SUM = np.dtype("<u4")
@@ -52,8 +54,10 @@ class Blocks:
         if self.summed:
             found = self._foreseen_sums(first, records)
             if found is None:
-                found = self._sums(first, first + len(codes)).values()
-            sums = [np.fromiter(found, _SUM, len(codes)).tobytes()]
+                found = np.fromiter(
+                    self._sums(first, first + len(codes)).values(), _SUM, len(codes)
+                )
+            sums = [found.astype(_SUM).tobytes()]
         last = self._run("SELECT * FROM codes ORDER BY first_row DESC LIMIT 1").fetchone()
         # Records that are added one by one share a block, so that blocks stay few.
         if last and (first - last[0]) * codes.shape[1] < SMALL_BLOCK_BYTES:
@@ -103,16 +107,14 @@ class Blocks:
             sums[cells[0]] = zlib.crc32(marshal.dumps(cells, 2), sums.get(cells[0], 0))
         return sums
 
-    def _foreseen_sums(self, first: int, records: Records) -> Iterable[int] | None:
+    def _foreseen_sums(self, first: int, records: Records) -> Array | None:
         """The same without reading the records back, where it is sure what SQLite made of them."""
-        own = {"row": range(first, first + records.size), "id": records.ids or (), **records.cells}
-        declared = self._run("SELECT name, type FROM pragma_table_info('records')").fetchall()
-        columns = [
-            _as_stored(own[name], kind) if name in own else repeat(None) for name, kind in declared
-        ]
-        if records.extracts or None in columns:
+        if records.extracts:
             return None
-        return map(zlib.crc32, map(marshal.dumps, zip(*columns, strict=False), repeat(2)))
+        own, nulls = {"id": records.ids or (), **records.cells}, [None] * records.size
+        declared = self._run("SELECT name, type FROM pragma_table_info('records')").fetchall()
+        columns = [(kind, _as_list(own.get(name, nulls))) for name, kind in declared[1:]]
+        return _native.record_sums(first, records.size, columns)
 
     def _checked(self, first: int, checksum: int, content: bytes, width: int) -> Codes:
         whole = isinstance(content, bytes) and len(content) % width == 0
@@ -122,18 +124,8 @@ class Blocks:
         return np.frombuffer(content, np.uint8).reshape(-1, width)
 
 
-def _as_stored(values: Sequence[Any], declared: str) -> Iterable[Any] | None:
-    types = set(map(type, values)) - {type(None)}
-    if types <= {{"TEXT": str, "BLOB": bytes}.get(declared, int)}:
-        return values
-    if declared != "NUMERIC" or not types <= {int, float}:
-        return None
-    numbers, stored = np.array(values, np.float64), list(values)
-    for place in np.flatnonzero(np.isnan(numbers)).tolist():
-        stored[place] = None
-    for place in np.flatnonzero((numbers == np.rint(numbers)) & (abs(numbers) < 2.0**63)).tolist():
-        stored[place] = int(stored[place])
-    return stored
+def _as_list(values: Sequence[Any]) -> list[Any]:
+    return values if isinstance(values, list) else list(values)
 
 
 def by_block(

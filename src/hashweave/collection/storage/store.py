@@ -8,7 +8,6 @@ import hashlib
 import json
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -247,7 +246,9 @@ class Store:
 
     def _insert(self, rows: range, records: Records) -> None:
         names, columns = ["row", "id", *records.cells], records.cells.values()
-        cells = list(chain.from_iterable(zip(rows, records.ids or [], *columns, strict=True)))
+        cells: list[Any] = [None] * (len(rows) * len(names))
+        for place, column in enumerate([rows, records.ids or [], *columns]):
+            cells[place :: len(names)] = column
         start = f"INSERT INTO records ({', '.join(names)}) VALUES "
         marks = f"({', '.join('?' * len(names))})"
         # A statement for many rows takes half the time of one for each.

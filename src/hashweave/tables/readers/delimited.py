@@ -61,7 +61,7 @@ def read_delimited(source: SourceFile, encoding: str | None, separator: str | No
 def _read_block(stream: IO[str], length: int) -> str:
     """Read whole lines, and go on for a while if they seem to stop inside a quoted cell."""
     parts = [stream.read(length), stream.readline()]
-    quotes = parts[0].count('"') + parts[1].count('"')
+    quotes = sum(part.count('"') for part in parts if '"' in part)  # The test is much the quicker.
     extra = 0
     while quotes % 2 and extra <= MAX_CELL_LENGTH and (line := stream.readline()):
         parts.append(line)
@@ -232,10 +232,14 @@ def _regular_records(
         return None
     newlines = np.flatnonzero(data == _NEWLINE)
     separators = np.flatnonzero(data == separator)
+    closing = np.arange(len(newlines))
     if len(quotes):
         separators = separators[np.searchsorted(quotes, separators) % 2 == 0]
-    closing = np.flatnonzero(np.searchsorted(quotes, newlines) % 2 == 0)
-    counts = np.diff(np.searchsorted(separators, newlines[closing]), prepend=0)
-    if (counts != width - 1).any():
+        closing = closing[np.searchsorted(quotes, newlines) % 2 == 0]
+    if len(separators) != (width - 1) * len(closing):
+        return None
+    # So each record has its share, if that lies between its own end and the one before.
+    shares, ends = separators.reshape(len(closing), width - 1), newlines[closing, None]
+    if (shares[:, -1:] > ends).any() or (shares[1:, :1] < ends[:-1]).any():
         return None
     return np.concatenate([[0], closing + 1]).astype(np.int64)

@@ -7,7 +7,8 @@
 namespace hashweave {
 namespace {
 
-constexpr size_t kRowsATask = 256, kMostQuarters = 1020;
+constexpr size_t kRowsATask = 256, kTokensAtOnce = 256;
+constexpr int32_t kMostQuarters = 1020;
 
 const auto kDamped = [] {
     std::array<float, kMostQuarters + 1> damped{};
@@ -22,6 +23,14 @@ const auto kDamped = [] {
 uint32_t bucket_of(uint32_t hash) {
     hash = (hash ^ hash >> 16) * 0x85EBCA6B;
     return (hash ^ hash >> 13) * 0xC2B2AE35 >> (32 - kBucketBits);
+}
+
+// The hashes become their columns, whose `factors` are brought into the cache meanwhile.
+[[gnu::noinline]] void tally_tokens(uint32_t* hashes, const float* weights, size_t count,
+                                    Tally& counts, const uint8_t* factors) {
+    for (size_t at = 0; at < count; ++at) hashes[at] = bucket_of(hashes[at]);
+    for (size_t at = 0; factors && at < count; ++at) prefetch(factors + hashes[at]);
+    counts.add(hashes, weights, count, 0);
 }
 
 double dot(const float* first, const float* second, size_t size) {
@@ -58,24 +67,31 @@ double Batch::cost() const {
     return 8 * items;
 }
 
-void count_tokens(const Text& text, size_t row, Cleaner& cleaner, Tally& counts,
-                  const uint8_t* wanted_next) {
+// Tokens are gathered, and then hashed and tallied many at a time.
+[[gnu::flatten]] void count_tokens(const Text& text, size_t row, Cleaner& cleaner, Tally& counts,
+                                   const uint8_t* factors) {
+    uint32_t columns[kTokensAtOnce];
+    float weights[kTokensAtOnce];
+    size_t count = 0;
     each_token(text, row, cleaner, [&](uint32_t hash, uint32_t quarters) {
-        const uint32_t bucket = bucket_of(hash);
-        if (wanted_next) prefetch(wanted_next + bucket);
-        counts.at(bucket, 0) += float(quarters);
+        columns[count] = hash, weights[count] = float(quarters);
+        if (++count < kTokensAtOnce) return;
+        tally_tokens(columns, weights, count, counts, factors);
+        count = 0;
     });
-    for (Entry& entry : counts)
-        entry.value = kDamped[size_t(std::min<float>(entry.value, kMostQuarters))];
+    tally_tokens(columns, weights, count, counts, factors);
+    float* const values = counts.values();
+    for (size_t at = 0; at < counts.size(); ++at) {
+        const float damped = kDamped[std::min(int32_t(values[at]), kMostQuarters)];
+        values[at] = factors ? damped * float(factors[counts.columns()[at]]) : damped;
+    }
 }
 
-struct Features::Scratch {
-    explicit Scratch(size_t n_views) : energy(n_views + 1), present(n_views), scales(n_views) {}
+struct Features::Scratch : RowVector {
+    explicit Scratch(size_t n_views) : RowVector(n_views), scales(n_views) {}
 
     Cleaner cleaner;
-    Tally row, part;
-    std::vector<float> energy;
-    std::vector<uint8_t> present;
+    Tally part;
     std::vector<double> scales;  // of the dense views, where they are left as they lie
 };
 
@@ -88,6 +104,7 @@ Features::Features(std::vector<ViewSettings> views, const uint8_t* rarity)
 
 void Features::featurise(const Batch& batch, size_t row, Scratch& scratch, bool with_dense) const {
     scratch.row.clear();
+    size_t n_shared = 0;
     std::fill(scratch.energy.begin(), scratch.energy.end(), 0.0f);
     for (const size_t index : order_) {
         const ViewSettings& view = views_[index];
@@ -103,53 +120,60 @@ void Features::featurise(const Batch& batch, size_t row, Scratch& scratch, bool 
         Tally& part = scratch.row.size() ? scratch.part : scratch.row;
         part.clear();
         if (const auto* text = std::get_if<Text>(&input)) {
-            count_tokens(*text, row, scratch.cleaner, part, rarity_.data());
+            count_tokens(*text, row, scratch.cleaner, part,
+                         view.counts_tokens ? rarity_.data() : nullptr);
         } else if (const auto* sparse = std::get_if<SparseRows>(&input)) {
             for (int32_t at = sparse->offsets[row]; at < sparse->offsets[row + 1]; ++at) {
-                part.at(uint32_t(sparse->columns[at]) % kBuckets, view.group) += sparse->values[at];
+                const uint32_t column = uint32_t(sparse->columns[at]) % kBuckets;
+                part.add(&column, sparse->values + at, 1, view.group);
             }
         } else if (const auto* dense = std::get_if<DenseRows>(&input)) {
-            for (size_t at = 0; at < dense->width; ++at) {
-                const float value = dense->values[row * dense->width + at];
-                if (value != 0) part.at(view.start + uint32_t(at), view.group) = value;
+            const float* const values = dense->values + row * dense->width;
+            for (uint32_t at = 0, column = view.start; at < dense->width; ++at, ++column) {
+                if (values[at] != 0) part.add(&column, values + at, 1, view.group);
             }
         }
-        if (view.counts_tokens) {
-            for (Entry& entry : part) entry.value *= float(rarity_[entry.column % kBuckets]);
+        float* const values = part.values();
+        const size_t size = part.size();
+        if (view.counts_tokens && !std::holds_alternative<Text>(input)) {
+            for (size_t at = 0; at < size; ++at)
+                values[at] *= float(rarity_[part.columns()[at] % kBuckets]);
         }
-        const double squares = squared_length(part.begin(), part.size());
+        const double squares = squared_length(values, size);
         scratch.present[index] = squares > 0;
         if (!(squares > 0)) {
             part.clear();
             continue;
         }
         const float unit = float(1 / std::sqrt(squares)), scale = float(std::sqrt(view.weight));
-        for (Entry& entry : part) {
-            entry.value = entry.value * unit * scale;
-            if (&part != &scratch.row) scratch.row.at(entry.column, entry.group) += entry.value;
-        }
-        scratch.energy[view.group] = float(
-            view.group ? view.weight : squared_length(scratch.row.begin(), scratch.row.size()));
+        for (size_t at = 0; at < size; ++at) values[at] = values[at] * unit * scale;
+        if (&part != &scratch.row) scratch.row.add(part.columns(), values, size, part.groups()[0]);
+        scratch.energy[view.group] = float(view.weight);
+        if (!view.group) n_shared = scratch.row.size();
     }
+    scratch.energy[0] = float(squared_length(scratch.row.values(), n_shared));
 }
 
 std::vector<Vector> Features::vectors(const Batch& batch, Job& job) const {
     std::vector<Vector> found(batch.n_rows);
     in_tasks(batch, job, [&](size_t first, size_t last) {
-        each_vector(batch, first, last, [&](size_t row, const Vector& one) { found[row] = one; });
+        each_vector(batch, first, last, [&](size_t row, const RowVector& one) {
+            found[row] = {std::vector<Entry>(one.row.size()), one.energy, one.present};
+            for (size_t at = 0; at < one.row.size(); ++at) {
+                found[row].entries[at] = {one.row.columns()[at], one.row.groups()[at],
+                                          one.row.values()[at]};
+            }
+        });
     });
     return found;
 }
 
 void Features::each_vector(const Batch& batch, size_t first, size_t last,
-                           const std::function<void(size_t, const Vector&)>& visit) const {
+                           const std::function<void(size_t, const RowVector&)>& visit) const {
     Scratch scratch(n_views());
-    Vector vector;
     for (size_t row = first; row < last; ++row) {
         featurise(batch, row, scratch, true);
-        vector.entries.assign(scratch.row.begin(), scratch.row.end());
-        vector.energy = scratch.energy, vector.present = scratch.present;
-        visit(row, vector);
+        visit(row, scratch);
     }
 }
 

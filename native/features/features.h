@@ -40,16 +40,32 @@ struct ViewSettings {
     bool counts_tokens;
 };
 
+// A column of a group of views.
+struct Entry {
+    uint32_t column;
+    uint32_t group;
+    float value;
+};
+
 struct Vector {
     std::vector<Entry> entries;
     std::vector<float> energy;     // by group, the squared length
     std::vector<uint8_t> present;  // by view
 };
 
-// Count a row's tokens, each as 1 + ln(count), in the columns that hashing gives them. Those
-// columns of `wanted_next`, if it is given, are brought into the cache meanwhile.
+// A row's vector while it is being made.
+struct RowVector {
+    explicit RowVector(size_t n_views) : energy(n_views + 1), present(n_views) {}
+
+    Tally row;
+    std::vector<float> energy;
+    std::vector<uint8_t> present;
+};
+
+// Count a row's tokens, each as 1 + ln(count), in the columns that hashing gives them, and times
+// those columns of `factors` if it is given.
 void count_tokens(const Text& text, size_t row, Cleaner& cleaner, Tally& counts,
-                  const uint8_t* wanted_next = nullptr);
+                  const uint8_t* factors = nullptr);
 
 class Features {
   public:
@@ -62,7 +78,7 @@ class Features {
 
     // Show `visit` the vector of each row from `first` to `last`. It lasts only until the next.
     void each_vector(const Batch& batch, size_t first, size_t last,
-                     const std::function<void(size_t, const Vector&)>& visit) const;
+                     const std::function<void(size_t, const RowVector&)>& visit) const;
 
     // For each pair of a query and a row of `records`: the product of their vectors, and that of
     // their lengths. A record's length counts only the groups that its query has.

@@ -42,14 +42,20 @@ template <class States>
 // To the nearest whole number, and of two to the even one, for values far below 2^51.
 int32_t rounded(double value) { return int32_t(value + 0x1.8p52 - 0x1.8p52); }
 
+struct SparseVector {
+    const uint32_t* columns;
+    const float* values;
+    size_t size;
+};
+
 // The sums for `kWords` words of signs from `first` on. They wrap round as NumPy's do.
-void add_signs(const Vector& vector, const int16_t* values, size_t first, uint64_t seed,
+void add_signs(const SparseVector& entries, const int16_t* values, size_t first, uint64_t seed,
                int16_t* sums) {
     using Wrapping = uint16_t __attribute__((vector_size(16)));
     for (size_t word = 0; word < kWords; ++word) {
         Wrapping totals[8] = {};
-        for (size_t at = 0; at < vector.entries.size(); ++at) {
-            uint64_t signs = state_of(vector.entries[at].column, first + word, seed);
+        for (size_t at = 0; at < entries.size; ++at) {
+            uint64_t signs = state_of(entries.columns[at], first + word, seed);
             mix(signs);
             const Eight value = Eight{} + values[at];
             for (size_t byte = 0; byte < 8; ++byte) {
@@ -62,33 +68,41 @@ void add_signs(const Vector& vector, const int16_t* values, size_t first, uint64
 
 #ifdef HASHWEAVE_MASKED_ADDS
 // The same, as twice the sum of the values whose sign is a plus, less the sum of all.
-HASHWEAVE_MASKED_ADDS void add_signs_by_masks(const Vector& vector, const int16_t* values,
+HASHWEAVE_MASKED_ADDS void add_signs_by_masks(const SparseVector& entries, const int16_t* values,
                                               size_t first, uint64_t seed, int16_t* sums) {
-    using Four = uint64_t __attribute__((vector_size(32)));
-    constexpr size_t kAtOnce = 32;
-    __m512i plus[2 * kWords] = {};
-    uint32_t masks[kAtOnce][2 * kWords], all = 0;
-    for (size_t start = 0; start < vector.entries.size(); start += kAtOnce) {
-        const size_t size = std::min(kAtOnce, vector.entries.size() - start);
-        for (size_t at = 0; at < size; ++at) {
-            Four states = state_of(vector.entries[start + at].column, first, seed) +
-                          Four{0, kStep, 2 * kStep, 3 * kStep};
-            mix(states);
-            std::memcpy(masks[at], &states, sizeof states);
+    using States = uint64_t __attribute__((vector_size(64)));
+    using Sums = int16_t __attribute__((vector_size(64)));
+    constexpr size_t kAtOnce = 64;
+    Sums plus[2 * kWords] = {};
+    uint32_t masks[kWords][kAtOnce][2], all = 0;
+    for (size_t start = 0; start < entries.size; start += kAtOnce) {
+        const size_t size = std::min(kAtOnce, entries.size - start);
+        for (size_t at = 0; at < size; at += 8) {
+            const __m256i columns =
+                _mm256_maskz_loadu_epi32(low_bits(size - at), entries.columns + start + at);
+            const States steps = States(_mm512_maskz_cvtepu32_epi64(0xFF, columns)) * (kStep << 6);
+            for (size_t word = 0; word < kWords; ++word) {
+                States states = steps + state_of(0, first + word, seed);
+                mix(states);
+                std::memcpy(masks[word][at], &states, sizeof states);
+            }
         }
         for (size_t at = 0; at < size; ++at) {
             const __m512i value = _mm512_set1_epi16(values[start + at]);
             for (size_t half = 0; half < 2 * kWords; ++half) {
-                plus[half] = _mm512_mask_add_epi16(plus[half], masks[at][half], plus[half], value);
+                const __m512i sum = __m512i(plus[half]);
+                plus[half] =
+                    Sums(_mm512_mask_add_epi16(sum, masks[half / 2][at][half % 2], sum, value));
             }
-            all += uint32_t(values[start + at]);
         }
     }
+    for (size_t at = 0; at < entries.size; ++at) all += uint32_t(values[at]);
     // A byte's first sign is its high bit.
     const __m512i reversed = _mm512_set4_epi64(0x0100030205040706, 0x09080B0A0D0C0F0E,
                                                0x0100030205040706, 0x09080B0A0D0C0F0E);
     for (size_t half = 0; half < 2 * kWords; ++half) {
-        const __m512i twice = _mm512_shuffle_epi8(_mm512_slli_epi16(plus[half], 1), reversed);
+        const __m512i twice =
+            _mm512_shuffle_epi8(_mm512_slli_epi16(__m512i(plus[half]), 1), reversed);
         _mm512_storeu_si512(sums + 32 * half,
                             _mm512_sub_epi16(twice, _mm512_set1_epi16(int16_t(all))));
     }
@@ -101,43 +115,47 @@ class Projector {
     explicit Projector(const Signs& signs)
         : signs_(signs), sums_(kAtOnce * divide_up(signs.n_bits, kAtOnce)) {}
 
-    void operator()(const Vector& vector, float* projections) {
+    void operator()(const SparseVector& entries, const std::vector<uint8_t>& present,
+                    float* projections) {
 #ifdef HASHWEAVE_MASKED_ADDS
         static const bool has_masks = HASHWEAVE_CPU_HAS("avx512bw");
-        if (has_masks) return project_by_masks(vector, projections);
+        if (has_masks) return project_by_masks(entries, present, projections);
 #endif
-        project<add_signs>(vector, projections);
+        project<add_signs>(entries, present, projections);
     }
 
   private:
     static constexpr size_t kAtOnce = 64 * kWords;
 
     template <auto add>
-    [[gnu::always_inline]] void project(const Vector& vector, float* projections) {
-        const size_t n_bits = signs_.n_bits, size = vector.entries.size();
-        const Entry* const entries = vector.entries.data();
-        const double unit = std::max(std::sqrt(squared_length(entries, size)), 1e-30) / kLength;
+    [[gnu::always_inline]] void project(const SparseVector& entries,
+                                        const std::vector<uint8_t>& present, float* projections) {
+        const size_t n_bits = signs_.n_bits, size = entries.size;
+        const double unit =
+            std::max(std::sqrt(squared_length(entries.values, size)), 1e-30) / kLength;
         const double scale = 1 / unit;
         values_.resize(size);
         int16_t* const values = values_.data();
         double* const sums = sums_.data();
         for (size_t at = 0; at < size; ++at)
-            values[at] = int16_t(rounded(entries[at].value * scale));
+            values[at] = int16_t(rounded(entries.values[at] * scale));
         for (size_t word = 0; 64 * word < n_bits; word += kWords) {
             int16_t whole[kAtOnce];
-            add(vector, values, word, signs_.seed, whole);
+            add(entries, values, word, signs_.seed, whole);
             for (size_t bit = 0; bit < kAtOnce; ++bit) sums[64 * word + bit] = whole[bit] * unit;
         }
-        for (size_t view = 0; view < vector.present.size(); ++view) {
-            if (!vector.present[view]) continue;
+        for (size_t view = 0; view < present.size(); ++view) {
+            if (!present[view]) continue;
             for (size_t bit = 0; bit < n_bits; ++bit) sums[bit] += signs_.tail[view * n_bits + bit];
         }
         for (size_t bit = 0; bit < n_bits; ++bit) projections[bit] = float(sums[bit]);
     }
 
 #ifdef HASHWEAVE_MASKED_ADDS
-    HASHWEAVE_MASKED_ADDS void project_by_masks(const Vector& vector, float* projections) {
-        project<add_signs_by_masks>(vector, projections);
+    HASHWEAVE_MASKED_ADDS void project_by_masks(const SparseVector& entries,
+                                                const std::vector<uint8_t>& present,
+                                                float* projections) {
+        project<add_signs_by_masks>(entries, present, projections);
     }
 #endif
 
@@ -153,9 +171,15 @@ void project(const std::vector<Vector>& vectors, const Signs& signs, float* proj
     for (const Vector& vector : vectors) cost += double(vector.entries.size() * signs.n_bits) / 32;
     job.run(divide_up(vectors.size(), kRowsATask), job.threads_for(cost), [&](size_t task) {
         Projector project_one(signs);
+        std::vector<uint32_t> columns;
+        std::vector<float> values;
         const size_t last = std::min(vectors.size(), (task + 1) * kRowsATask);
         for (size_t row = task * kRowsATask; row < last; ++row) {
-            project_one(vectors[row], projections + row * signs.n_bits);
+            columns.clear(), values.clear();
+            for (const Entry& entry : vectors[row].entries)
+                columns.push_back(entry.column), values.push_back(entry.value);
+            project_one({columns.data(), values.data(), values.size()}, vectors[row].present,
+                        projections + row * signs.n_bits);
         }
     });
 }
@@ -167,8 +191,10 @@ void encode(const Features& features, const Batch& batch, const Signs& signs, fl
         Projector project_one(signs);
         std::vector<float> projections(8 * width, tolerance);
         std::vector<uint8_t> bits(8 * width);
-        const auto encode_one = [&](size_t row, const Vector& vector) {
-            project_one(vector, projections.data());
+        const auto encode_one = [&](size_t row, const RowVector& vector) {
+            const Tally& entries = vector.row;
+            project_one({entries.columns(), entries.values(), entries.size()}, vector.present,
+                        projections.data());
             std::transform(projections.begin(), projections.end(), bits.begin(),
                            [=](float value) { return value > tolerance; });
             for (size_t at = 0; at < width; ++at) {

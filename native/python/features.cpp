@@ -1,5 +1,6 @@
 // The binding of features, their scores and their random signs.
 #include <algorithm>
+#include <numeric>
 
 #include "features/signs.h"
 #include "python/arguments.h"
@@ -96,6 +97,23 @@ nb::tuple codes(const Features& features, const nb::list& inputs, size_t n_rows,
     return nb::make_tuple(to_numpy(found, n_rows, divide_up(n_bits, 8)), to_numpy(usable, n_rows));
 }
 
+// Hashed columns are spread evenly, so a count of their high bits puts each almost in its place.
+void append_in_order(const Tally& counts, std::vector<Entry>& entries) {
+    const size_t first = entries.size(), size = counts.size();
+    const auto bin = [&](size_t at) { return counts.columns()[at] * size >> kBucketBits; };
+    std::vector<uint32_t> starts(size + 1);
+    for (size_t at = 0; at < size; ++at) ++starts[bin(at) + 1];
+    std::partial_sum(starts.begin(), starts.end(), starts.begin());
+    entries.resize(first + size);
+    Entry* const own = entries.data() + first;
+    for (size_t at = 0; at < size; ++at)
+        own[starts[bin(at)]++] = {counts.columns()[at], 0, counts.values()[at]};
+    for (size_t end = 1; end < size; ++end) {
+        for (size_t at = end; at && own[at].column < own[at - 1].column; --at)
+            std::swap(own[at], own[at - 1]);
+    }
+}
+
 // The three arrays of a CSR matrix.
 nb::tuple token_counts(nb::handle given, size_t n_rows) {
     const Text text = as_text(given, n_rows);
@@ -107,8 +125,7 @@ nb::tuple token_counts(nb::handle given, size_t n_rows) {
         for (size_t row = 0; row < n_rows; ++row, counts.clear(), job.poll()) {
             offsets[row] = int32_t(entries.size());
             count_tokens(text, row, cleaner, counts);
-            const auto first = entries.insert(entries.end(), counts.begin(), counts.end());
-            std::sort(first, entries.end(), [](auto& a, auto& b) { return a.column < b.column; });
+            append_in_order(counts, entries);
         }
     });
     offsets[n_rows] = int32_t(entries.size());

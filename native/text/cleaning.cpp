@@ -22,6 +22,14 @@ constexpr auto kStays = [] {
     return stays;
 }();
 
+// What a byte becomes in a row of letters, digits and idle marks, or 0 if it needs any rule.
+constexpr auto kPlain = [] {
+    std::array<uint8_t, 256> plain{};
+    for (char32_t c = 0; c < 128; ++c) plain[c] = is_part(c) ? c : is_kept(c) ? 0 : kSpace;
+    for (const char mark : std::string_view("'`,./+#-<>%$")) plain[mark] = 0;
+    return plain;
+}();
+
 // Every mark is below 64 but the backtick, which borrows the bit of the zero.
 constexpr auto kBitOfMark = [] {
     std::array<uint64_t, 128> bits{};
@@ -74,10 +82,26 @@ void append_wide(std::string& text, char32_t point) {
 }
 
 std::u32string_view Cleaner::operator()(std::string_view row) {
+    if (const size_t size = part_plain_words(row)) return {plain_.data(), size};
     decode(row);
     keep_marks();
     part_words();
     return text_;
+}
+
+// Most short rows take this one pass. It gives the length of their words, or 0 for any other row.
+size_t Cleaner::part_plain_words(std::string_view row) {
+    if (plain_.size() < row.size() + 2) plain_.resize(2 * row.size() + 2, kSpace);
+    char32_t* const out = plain_.data();
+    size_t size = 1;
+    bool in_word = false;
+    for (const unsigned char byte : row) {
+        if (!kPlain[byte]) return 0;
+        const bool stays = (out[size] = kPlain[byte]) != kSpace;
+        size += stays | in_word, in_word = stays;
+    }
+    out[size] = kSpace;
+    return size + in_word;
 }
 
 void Cleaner::decode(std::string_view row) {
@@ -183,7 +207,7 @@ void Cleaner::part_words() {
         for (; start <= n; ++start) {
             const char32_t c = text_[start];
             const bool stays = (c >= 128) | kStays[c & 127];
-            out[size] = stays ? c : kSpace;
+            out[size] = kSpace + stays * (c - kSpace);
             size += stays | in_word, in_word = stays;
         }
     }

@@ -23,6 +23,7 @@ class Cleaner {
     std::u32string_view operator()(std::string_view row);
 
   private:
+    size_t part_plain_words(std::string_view row);
     void decode(std::string_view row);
     void keep_marks();
     void part_words();
@@ -30,7 +31,7 @@ class Cleaner {
     template <class Rule>
     void apply(char32_t mark, const Rule& rule);
 
-    std::u32string text_, other_;
+    std::u32string text_, other_, plain_;
     uint64_t marks_ = 0;  // those that the row may hold
 };
 

@@ -91,12 +91,17 @@ void runs(Points text, const Emit& emit) {
         const Points padded(word.data() - 1, word.size() + 2);
         emit(kSpace * kBase + word[0], kFull);
         grams(padded, emit);
-        for (size_t at = 0; at < word.size(); ++at, ++n_earlier) {
-            const uint32_t three = earlier[1] * kBase + word[at];
-            if (at < 2 && n_earlier >= 2) emit(three, kLight);
-            if (at < 3 && n_earlier >= 3) emit(earlier[2] * kBase + word[at], kLight);
-            earlier[2] = three, earlier[1] = earlier[0] * kBase + word[at], earlier[0] = word[at];
+        const auto pass = [&](char32_t letter) {
+            earlier[2] = earlier[1] * kBase + letter, earlier[1] = earlier[0] * kBase + letter;
+            earlier[0] = letter;
+        };
+        for (size_t at = 0; at < 3 && at < word.size(); ++at, ++n_earlier) {
+            if (at < 2 && n_earlier >= 2) emit(earlier[1] * kBase + word[at], kLight);
+            if (n_earlier >= 3) emit(earlier[2] * kBase + word[at], kLight);
+            pass(word[at]);
         }
+        if (word.size() <= 3) return;
+        for (size_t left = 3; left > 0; --left) pass(word[word.size() - left]);
     });
 }
 

@@ -12,6 +12,12 @@ struct Posting {
     float frequency;
 };
 
+// How many rows hold a word, the last of them, and its place among the postings.
+struct WordUse {
+    uint32_t count = 0, row = UINT32_MAX;
+    size_t place = 0;
+};
+
 uint8_t impact_of(float frequency) {
     return uint8_t(std::max(255 * frequency / (frequency + kK1) + 0.5f, 1.0f));
 }
@@ -33,23 +39,25 @@ std::string write_chunk(const std::vector<Field>& fields, size_t n_rows, bool li
     Vocabulary vocabulary;
     WordReader read;
     std::vector<Posting> postings;
-    std::vector<size_t> latest;  // by word, its last place in `postings`
-    std::vector<uint32_t> counts, words;
+    std::vector<WordUse> uses;
+    std::vector<uint32_t> words;
     for (uint32_t row = 0; row < n_rows; ++row) {
         if (row % kRowsBetweenPolls == kRowsBetweenPolls - 1) job.poll();
         for (const Field& field : fields) {
             words.clear();
             read(field.text, row,
                  [&](std::string_view word) { words.push_back(vocabulary.add(word)); });
-            latest.resize(vocabulary.size()), counts.resize(vocabulary.size());
+            uses.resize(vocabulary.size());
             const float each =
                 field.weight / (1 - kB + kB * float(words.size()) / field.usual_length);
             for (const uint32_t word : words) {
-                if (!counts[word] || postings[latest[word]].row != row) {
-                    ++counts[word], latest[word] = postings.size();
-                    postings.push_back({word, row, 0});
+                WordUse& use = uses[word];
+                if (use.row == row) {
+                    postings[use.place].frequency += each;
+                } else {
+                    use = {use.count + 1, row, postings.size()};
+                    postings.push_back({word, row, each});
                 }
-                postings[latest[word]].frequency += each;
             }
         }
     }
@@ -58,12 +66,12 @@ std::string write_chunk(const std::vector<Field>& fields, size_t n_rows, bool li
     ChunkWriter writer;
     size_t n_placed = 0;
     for (const uint32_t number : vocabulary.sorted()) {
-        writer.add_word(vocabulary[number], counts[number]);
-        latest[number] = n_placed, n_placed += counts[number];
+        writer.add_word(vocabulary[number], uses[number].count);
+        uses[number].place = n_placed, n_placed += uses[number].count;
     }
     if (lists) {
         std::vector<Posting> by_word(postings.size());
-        for (const Posting& posting : postings) by_word[latest[posting.word]++] = posting;
+        for (const Posting& posting : postings) by_word[uses[posting.word].place++] = posting;
         for (size_t at = 0; at < by_word.size(); ++at) {
             const bool follows = at && by_word[at - 1].word == by_word[at].word;
             writer.add_row(by_word[at].row - (follows ? by_word[at - 1].row + 1 : 0),

@@ -33,6 +33,11 @@ class WordReader {
     template <class Visit>
     void operator()(Points cleaned, const Text& text, size_t row, const Visit& visit) {
         const auto spelled = [&](Points points) {
+            char ascii[kLongestWord], *end = ascii;
+            char32_t all = 0;
+            for (const char32_t point : points.substr(0, kLongestWord))
+                *end++ = char(point), all |= point;
+            if (all < 0x80) return void(visit(std::string_view(ascii, end - ascii)));
             word_.clear();
             for (const char32_t point : points.substr(0, kLongestWord)) append_utf8(word_, point);
             visit(std::string_view(word_).substr(0, kLongestWord));

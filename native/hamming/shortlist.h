@@ -89,6 +89,7 @@ class Shortlist {
                 *next++ = make_rank(weighed.scores[place], row_of(bit));
             }
         }
+        if (ranks_.empty()) ranks_.reserve(kFirstRoom);
         ranks_.insert(ranks_.end(), fresh, next);
         if (ranks_.size() >= due_) cut();
     }
@@ -103,6 +104,8 @@ class Shortlist {
     std::vector<Rank>& finish_short();
 
   private:
+    static constexpr size_t kFirstRoom = 120;  // the most that glibc serves from its quick lists
+
     void raise_floor(Weighed& weighed, const uint64_t* kept);
     void cut();
 

@@ -12,8 +12,11 @@ Originals::Originals(const Quantiser& quantiser, std::vector<Run> runs)
     for (const Run& run : runs_) ends_.push_back(n_rows() + run.n_rows);
 }
 
-Originals::Place Originals::find(size_t row) const {
-    const size_t number = std::upper_bound(ends_.begin(), ends_.end(), row) - ends_.begin();
+inline Originals::Place Originals::find(size_t row) const {
+    // Nearly all rows are in the first run.
+    const size_t number = !ends_.empty() && row < ends_[0]
+                              ? 0
+                              : std::upper_bound(ends_.begin(), ends_.end(), row) - ends_.begin();
     const Run& run = runs_.at(number);
     return {run.start + (row + run.n_rows - ends_[number]) * (width_ + run.is_sealed),
             run.is_sealed};

@@ -30,17 +30,26 @@ float normal_tail(float x) {
     return 0.5f - std::copysign(0.5f - 0.5f / (root * root * root * root), x);
 }
 
+// One query's best rows so far, in order. The next query takes over the memory.
+struct BestRows {
+    std::vector<Rank> ranks;
+    std::vector<float> merits;
+};
+
 // One query's rerank.
 class Rerank {
   public:
     // The candidates within the margin go first.
-    Rerank(VectorBatch& batch, uint32_t number, const Originals& originals, Job& job)
+    Rerank(VectorBatch& batch, uint32_t number, const Originals& originals, Job& job,
+           BestRows& room)
         : batch_(batch),
           number_(number),
           query_(batch.queries[number]),
           originals_(originals),
           job_(job),
-          scoring_(batch.quantiser, query_.vector, query_.route.square) {
+          scoring_(batch.quantiser, query_.vector, query_.route.square),
+          best_(room.ranks),
+          merits_(room.merits) {
         Shortlist& list = batch.lists[number];
         candidates_ = std::move(list.finish());
         floor_ = list.floor();
@@ -52,6 +61,7 @@ class Rerank {
 
     // The best rows in order. `next` has the candidates of the query after this one.
     const std::vector<Rank>& run(const std::vector<Rank>& next) {
+        best_.clear();
         take(candidates_.data(), n_taken_, next);
         const Effort& effort = batch_.question.effort;
         if (!effort.deepens) return best_;
@@ -154,9 +164,10 @@ class Rerank {
     const Originals& originals_;
     Job& job_;
     const Scoring scoring_;
-    std::vector<Rank> candidates_, best_;
-    std::vector<float> merits_;  // of the best
-    float floor_, level_;        // the least estimates that the scan kept, and that were reranked
+    std::vector<Rank>& best_;
+    std::vector<float>& merits_;
+    std::vector<Rank> candidates_;
+    float floor_, level_;  // the least estimates that the scan kept, and that were reranked
     size_t n_taken_;
 };
 
@@ -166,12 +177,13 @@ void rerank_batch(VectorBatch& batch, const Originals& originals, Job& job, size
                   float* scores) {
     const bool is_distance = batch.quantiser.metric() == Metric::kEuclidean;
     const std::vector<Rank> none;
+    BestRows room;
     std::optional<Rerank> turns[2];
-    turns[0].emplace(batch, 0, originals, job);
+    turns[0].emplace(batch, 0, originals, job, room);
     for (uint32_t number = 0; number < batch.queries.size(); ++number) {
         std::optional<Rerank>& next = turns[(number + 1) % 2];
         const bool is_last = number + 1 == batch.queries.size();
-        if (!is_last) next.emplace(batch, number + 1, originals, job);
+        if (!is_last) next.emplace(batch, number + 1, originals, job, room);
         const std::vector<Rank>& best = turns[number % 2]->run(is_last ? none : next->candidates());
         for (size_t at = 0; at < k; ++at) {
             *rows++ = uint32_t(best[at]);

@@ -44,4 +44,5 @@ NB_MODULE(_native, module) {
     bind_arrow(module);
     bind_likeness(module);
     bind_entities(module);
+    bind_checksums(module);
 }

@@ -1,7 +1,6 @@
 """Text in, records out: building, searching and matching, beside tantivy and bm25s.
 
 python benchmarks/whole_job.py speed      wordnet's glosses and a million generated products
-python benchmarks/whole_job.py ranking    nDCG@10 on judged queries; --embed adds a model on one set
 python benchmarks/whole_job.py chart      docs/images/whole-job.svg, from the last `speed`
 
 HASHWEAVE_DATA names the folder of public data sets, and --folder keeps files between runs.
@@ -199,48 +198,6 @@ def speed(arguments):
     (folder / "speed.json").write_text(json.dumps(results))
 
 
-def ndcg(found, gains):
-    """At 10, with linear gain."""
-    discounts = 1 / np.log2(np.arange(2, 12))
-    best = sorted(gains.values(), reverse=True)[:10]
-    got = [gains.get(id, 0) for id in found[:10]]
-    return discounts[: len(got)] @ got / (discounts[: len(best)] @ best)
-
-
-def ranking(arguments):
-    print("nDCG@10 over all the judged queries, and over the even ones, which chose no constant")
-    for name in ("med", "cranfield", "scifact"):
-        docs, queries, judged = (
-            pl.read_csv(next((arguments.data / name).glob(f"{part}.csv*")), infer_schema=False)
-            for part in ("docs", "queries", "qrels")
-        )
-        gains = {}
-        for query, doc, gain in judged.filter(pl.col("relevance").cast(float) > 0).rows():
-            gains.setdefault(query, {})[doc] = float(gain)
-        ids, texts = zip(*(row for row in queries.rows() if row[0] in gains), strict=True)
-        whole = pl.concat_str(pl.exclude("id"), separator=" ", ignore_nulls=True)
-        found = {"bm25s": Bm25s(docs.select("id", all=whole), "all").best(list(texts), 10).tolist()}
-        options = {"default": {}, "topics": {"goal": "topics"}}
-        options |= {"embed": {"embed": ["text"]}} if arguments.embed and name == "cranfield" else {}
-        for label, chosen in options.items():
-            path = arguments.folder / f"{name}-{label}.hw"
-            collection = hw.Collection.build(path, docs, id="id", force=True, **chosen)
-            found[label] = [collection.search(text)["id"].to_list() for text in texts]
-        line = f"{name:10}"
-        for label, lists in found.items():
-            scores = [ndcg(own, gains[id]) for id, own in zip(ids, lists, strict=True)]
-            line += f"  {label} {np.mean(scores):.3f} / {np.mean(scores[::2]):.3f}"
-        print(line, flush=True)
-    captions = pl.read_csv(arguments.data / "openmoji" / "captions.csv", infer_schema=False)
-    collection = hw.Collection.build(
-        arguments.folder / "emoji.hw", arguments.data / "openmoji" / "captions.csv", force=True,
-        ignore=["group", "subgroup"],
-    )  # fmt: skip
-    single = [caption for caption in captions["caption"] if " " not in caption]
-    met = [caption in collection.search(caption, 20)["caption"] for caption in single]
-    print(f"openmoji: {sum(met)} of {len(met)} one-word captions are in the first 20")
-
-
 def chart(arguments):
     import matplotlib as mpl
     from matplotlib.figure import Figure
@@ -275,10 +232,9 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
-    jobs = {job.__name__: job for job in (speed, ranking, chart)}
+    jobs = {job.__name__: job for job in (speed, chart)}
     parser.add_argument("job", choices=jobs)
     parser.add_argument("--rows", type=int, default=1_000_000)
-    parser.add_argument("--embed", action="store_true")
     parser.add_argument("--folder", type=Path)
     parser.add_argument("--data", type=Path, default=os.environ.get("HASHWEAVE_DATA"))
     given = parser.parse_args()

@@ -71,8 +71,9 @@ void check_postings(const Text& text, std::mt19937& random, Job& job) {
     for (uint8_t& allowed : mask) allowed = random() % 40 == 0;
     WordReader read;
     for (size_t row = 0; row < 200; ++row) {
-        const Query query = row % 2 ? lexicon.of_record(fields, row, read)
-                                    : lexicon.of_free_text(fields, row, {{text.rows[row + 1]}, {}}, read);
+        const Query query =
+            row % 2 ? lexicon.of_record(fields, row, read)
+                    : lexicon.of_free_text(fields, row, {{text.rows[row + 1]}, {}}, read);
         const std::vector<Scored> all = postings.best(query.terms, 2 * n_rows, nullptr);
         for (size_t at = 0; at < all.size(); at += 50) {
             std::vector<Scored> one{{all[at].row, 0}};
@@ -132,19 +133,26 @@ void check_candidates(const Text& text, Job& job) {
     const std::vector<Limits> limits(n_queries, {{{9, 5, 0.5f, -INFINITY}, {}, {}}});
     std::string terms;
     WordReader read;
-    for (size_t row = 0; row < n_queries; ++row) put(terms, lexicon.of_record(fields, row, read).terms);
+    for (size_t row = 0; row < n_queries; ++row)
+        put(terms, lexicon.of_record(fields, row, read).terms);
     const Plan plan{n_queries, limits.data(), terms, codes.data(), nullptr, true};
     const auto of = [&](const Postings& postings, int64_t first) {
-        return propose(plan, {first, 24, codes.data(), &postings, nullptr}, std::vector<Candidates>(n_queries), job);
+        return propose(plan, {first, 24, codes.data(), &postings, nullptr},
+                       std::vector<Candidates>(n_queries), job);
     };
     const Candidates one = shortlist(of(whole, 0), limits.data(), 2),
-                     two = shortlist(merge(of(half, n_rows), of(half, 0), limits.data()), limits.data(), 2);
-    const auto same = [](const Candidate& a, const Candidate& b) { return a.row == b.row && a.bm25 == b.bm25; };
-    EXPECT(one.size() > n_queries && std::equal(one.begin(), one.end(), two.begin(), two.end(), same));
+                     two = shortlist(merge(of(half, n_rows), of(half, 0), limits.data()),
+                                     limits.data(), 2);
+    const auto same = [](const Candidate& a, const Candidate& b) {
+        return a.row == b.row && a.bm25 == b.bm25;
+    };
+    EXPECT(one.size() > n_queries &&
+           std::equal(one.begin(), one.end(), two.begin(), two.end(), same));
     Cleaner clean;
     for (const std::string_view row : text.rows) {
         const Points words = clean(row);
-        if (words.size() > 2) EXPECT(has_phrase(words, words.substr(words.rfind(kSpace, words.size() - 2))));
+        if (words.size() > 2)
+            EXPECT(has_phrase(words, words.substr(words.rfind(kSpace, words.size() - 2))));
     }
 }
 

@@ -48,7 +48,8 @@ double dot(const float* first, const float* second, size_t size) {
 // The greatest product of a vector with one of a row's passages at unit length.
 double best_of(const Passages& passages, size_t row, const float* vector, size_t width) {
     double best = -INFINITY;
-    const auto [first, last] = std::equal_range(passages.rows, passages.rows + passages.count, int32_t(row));
+    const auto [first, last] =
+        std::equal_range(passages.rows, passages.rows + passages.count, int32_t(row));
     for (auto one = first; one != last; ++one) {
         const float* const values = passages.values + (one - passages.rows) * width;
         const double squares = dot(values, values, width);
@@ -214,8 +215,10 @@ void Features::compare(const std::vector<Vector>& queries, const Batch& records,
     std::vector<std::vector<Entry>> hashed(queries.size());
     for (size_t query = 0; query < queries.size(); ++query) {
         for (const Entry& entry : queries[query].entries) {
-            if (!widths[entry.group]) hashed[query].push_back(entry);
-            else lines.at(query * line + firsts[entry.group] + entry.column) = entry.value;
+            if (!widths[entry.group])
+                hashed[query].push_back(entry);
+            else
+                lines.at(query * line + firsts[entry.group] + entry.column) = entry.value;
         }
     }
 
@@ -229,9 +232,12 @@ void Features::compare(const std::vector<Vector>& queries, const Batch& records,
                 const std::vector<float>& energy = queries[owner].energy;
                 double shared = 0;
                 for (const Entry& entry : hashed[owner]) {
-                    const double term = double(entry.value) * scratch.row.value(entry.column, entry.group);
-                    if (entry.group) by_group[entry.group] += term;
-                    else shared += term;
+                    const double term =
+                        double(entry.value) * scratch.row.value(entry.column, entry.group);
+                    if (entry.group)
+                        by_group[entry.group] += term;
+                    else
+                        shared += term;
                 }
                 by_group[0] = shared;
                 for (const size_t view : dense_views) {
@@ -239,7 +245,8 @@ void Features::compare(const std::vector<Vector>& queries, const Batch& records,
                     if (!(energy[group] > 0)) continue;
                     const auto [values, width] = std::get<DenseRows>(records.inputs[view]);
                     const float* const own = &lines[owner * line + firsts[group] + start];
-                    const double whole = scratch.scales[view] * dot(own, values + row * width, width);
+                    const double whole =
+                        scratch.scales[view] * dot(own, values + row * width, width);
                     by_group[group] = std::max(
                         whole, std::sqrt(weight) * best_of(asked.passages[view], row, own, width));
                 }

@@ -209,14 +209,16 @@ void encode(const Features& features, const Batch& batch, const Signs& signs, fl
     });
 }
 
-Agreements::Agreements(const float* projections, size_t n_bits) : tables_(2 * divide_up(n_bits, 8)) {
+Agreements::Agreements(const float* projections, size_t n_bits)
+    : tables_(2 * divide_up(n_bits, 8)) {
     double size = 1e-30;
     for (size_t bit = 0; bit < n_bits; ++bit) size += std::abs(projections[bit]);
     for (size_t half = 0; half < tables_.size(); ++half) {
         for (size_t step = 1, bit = 4 * half + 3; step < 16; step *= 2, --bit) {
             const int32_t value =
                 bit < n_bits ? rounded(projections[bit] / size * 1024 * kFiner) : 0;
-            for (size_t at = 0; at < step; ++at) tables_[half][step + at] = tables_[half][at] + value;
+            for (size_t at = 0; at < step; ++at)
+                tables_[half][step + at] = tables_[half][at] + value;
             total_ += value;
         }
     }

@@ -43,8 +43,10 @@ void append(std::vector<char>& buffer, const T* items, size_t count = 1) {
 std::string_view content_of(nb::handle value, bool is_text) {
     Py_ssize_t size = 0;
     char* bytes = nullptr;
-    if (is_text) bytes = const_cast<char*>(PyUnicode_AsUTF8AndSize(value.ptr(), &size));
-    else PyBytes_AsStringAndSize(value.ptr(), &bytes, &size);
+    if (is_text)
+        bytes = const_cast<char*>(PyUnicode_AsUTF8AndSize(value.ptr(), &size));
+    else
+        PyBytes_AsStringAndSize(value.ptr(), &bytes, &size);
     if (!bytes) throw nb::python_error();
     return {bytes, size_t(size)};
 }
@@ -75,7 +77,8 @@ std::shared_ptr<Node> column_of(nb::handle name, std::string format, nb::handle 
     }
     node.buffers[0] = std::move(held), node.buffers.push_back(std::move(items));
     if (is_list) node.children.push_back(std::make_shared<Node>(Node{"item", "f", offset}));
-    if (is_text || is_list) (is_list ? *node.children[0] : node).buffers.push_back(std::move(content));
+    if (is_text || is_list)
+        (is_list ? *node.children[0] : node).buffers.push_back(std::move(content));
     return std::make_shared<Node>(std::move(node));
 }
 
@@ -105,16 +108,32 @@ Exported exported(const std::shared_ptr<Node>& node) {
     for (Exported& child : owner->children) owner->pointers.push_back(&child);
     const int64_t n_children = node->children.size();
     if constexpr (std::is_same_v<Exported, ArrowSchema>) {
-        return {node->format.c_str(), node->name.c_str(), nullptr, kNullable, n_children,
-                owner->pointers.data(), nullptr, release, owner};
+        return {node->format.c_str(),
+                node->name.c_str(),
+                nullptr,
+                kNullable,
+                n_children,
+                owner->pointers.data(),
+                nullptr,
+                release,
+                owner};
     } else {
         static constexpr int64_t kNothing = 0;
         for (const auto& own : node->buffers) {
-            owner->buffers.push_back(own.empty() ? &kNothing : static_cast<const void*>(own.data()));
+            owner->buffers.push_back(own.empty() ? &kNothing
+                                                 : static_cast<const void*>(own.data()));
         }
         if (!node->n_nulls) owner->buffers[0] = nullptr;
-        return {node->length, node->n_nulls, 0, int64_t(node->buffers.size()), n_children,
-                owner->buffers.data(), owner->pointers.data(), nullptr, release, owner};
+        return {node->length,
+                node->n_nulls,
+                0,
+                int64_t(node->buffers.size()),
+                n_children,
+                owner->buffers.data(),
+                owner->pointers.data(),
+                nullptr,
+                release,
+                owner};
     }
 }
 

@@ -75,7 +75,8 @@ nb::bytes proposed(const nb::tuple& segment, const nb::tuple& asked, nb::handle 
 
 nb::bytes merged(const nb::bytes& given, const nb::bytes& first, const nb::bytes& second) {
     const auto limits = unpacked<Limits>(given);
-    return packed(merge(listed(first, limits.size()), listed(second, limits.size()), limits.data()));
+    return packed(
+        merge(listed(first, limits.size()), listed(second, limits.size()), limits.data()));
 }
 
 nb::bytes without_row(const nb::bytes& given, int64_t row) {
@@ -95,8 +96,8 @@ nb::list outlines(const nb::bytes& given, size_t k) {
     return found;
 }
 
-// The pairs' queries, rows and distances, and their BM25 as a share of its limit. Where no words are
-// looked for, the last is what their vectors' cosine was estimated at.
+// The pairs' queries, rows and distances, and their BM25 as a share of its limit. Where no words
+// are looked for, the last is what their vectors' cosine was estimated at.
 nb::tuple shortlisted(const nb::bytes& given, const nb::bytes& found, size_t k) {
     const auto limits = unpacked<Limits>(given);
     const Candidates kept =

@@ -32,7 +32,8 @@ nb::bytes chunk(const nb::list& given, size_t n_rows, bool lists) {
 }
 
 // All the queries' terms, and the full score of each. Free text has a column of respellings each.
-nb::tuple terms(const Lexicon& lexicon, const nb::list& given, size_t n_rows, nb::handle respellings) {
+nb::tuple terms(const Lexicon& lexicon, const nb::list& given, size_t n_rows,
+                nb::handle respellings) {
     const std::vector<Field> fields = as_fields(given, n_rows);
     const bool is_free_text = !respellings.is_none();
     std::vector<Text> others(is_free_text ? n_rows : 0);
@@ -44,8 +45,9 @@ nb::tuple terms(const Lexicon& lexicon, const nb::list& given, size_t n_rows, nb
             WordReader read;
             const size_t last = std::min(n_rows, (at + 1) * kQueriesATask);
             for (size_t row = at * kQueriesATask; row < last; ++row) {
-                const Query query = is_free_text ? lexicon.of_free_text(fields, row, others[row], read)
-                                                 : lexicon.of_record(fields, row, read);
+                const Query query = is_free_text
+                                        ? lexicon.of_free_text(fields, row, others[row], read)
+                                        : lexicon.of_record(fields, row, read);
                 put(parts[at], query.terms);
                 full[row] = query.full;
             }
@@ -102,7 +104,8 @@ nb::object scores(const Postings& postings, const nb::bytes& terms, size_t n_que
 // Which rows have all the words of a column's one row, or with `forms` other forms of them.
 nb::object holding(const Postings& postings, nb::handle phrase, bool forms) {
     std::vector<std::string> words;
-    WordReader()(Text{{rows_in(phrase).at(0)}, {}}, 0, [&](std::string_view word) { words.emplace_back(word); });
+    WordReader()(Text{{rows_in(phrase).at(0)}, {}}, 0,
+                 [&](std::string_view word) { words.emplace_back(word); });
     Buffer<uint8_t> flags(postings.n_rows());
     postings.mark(words, forms ? Reach::kForms : Reach::kExact, flags.data());
     return to_numpy(flags, flags.size());
@@ -114,7 +117,8 @@ nb::object with_phrase(nb::handle column, nb::handle phrase) {
     Cleaner clean;
     const std::u32string wanted(clean(rows_in(phrase).at(0)));
     Buffer<uint8_t> flags(rows.size());
-    for (size_t row = 0; row < rows.size(); ++row) flags[row] = has_phrase(clean(rows[row]), wanted);
+    for (size_t row = 0; row < rows.size(); ++row)
+        flags[row] = has_phrase(clean(rows[row]), wanted);
     return to_numpy(flags, flags.size());
 }
 

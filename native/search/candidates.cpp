@@ -41,7 +41,8 @@ void score_words(const Postings& postings, const std::vector<Term>& terms, Candi
 int32_t distance(const uint8_t* first, const uint8_t* second, size_t width) {
     int32_t count = 0;
     size_t at = 0;
-    for (; at + 8 <= width; at += 8) count += popcount(load_word(first + at) ^ load_word(second + at));
+    for (; at + 8 <= width; at += 8)
+        count += popcount(load_word(first + at) ^ load_word(second + at));
     for (; at < width; ++at) count += popcount(first[at] ^ second[at]);
     return count;
 }
@@ -66,7 +67,8 @@ void complete(const Plan& plan, const IndexedRows& segment, size_t query,
         const uint8_t* const code = segment.codes + one.row * width;
         one.distance = distance(code, plan.codes + query * width, width);
         if (one.generator == kCodes && plan.projections) {
-            if (!agreements) agreements.emplace(plan.projections + query * segment.n_bits, segment.n_bits);
+            if (!agreements)
+                agreements.emplace(plan.projections + query * segment.n_bits, segment.n_bits);
             one.agreement = agreements->with(code);
         }
         one.row += segment.first_row;
@@ -110,9 +112,11 @@ Candidates shortlist(const Candidates& found, const Limits* limits, size_t k) {
         const auto kth = order.begin() + std::min(k, size) - 1;
         std::nth_element(order.begin(), order.begin() + size - 1, order.end());
         std::nth_element(order.begin(), kth, order.begin() + size);
-        const double bar = kth->first + double(limit.margin) * (first->generator == kWords ? -kth->first : 1);
+        const double bar =
+            kth->first + double(limit.margin) * (first->generator == kWords ? -kth->first : 1);
         for (size_t at = 0; at < size; ++at) {
-            if (!(order[at].first > bar) || order[at].first <= limit.bar) kept.push_back(first[order[at].second]);
+            if (!(order[at].first > bar) || order[at].first <= limit.bar)
+                kept.push_back(first[order[at].second]);
         }
     });
     const auto by_row = [](const Candidate& a, const Candidate& b) {

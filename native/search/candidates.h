@@ -1,4 +1,5 @@
-// The rows that generators propose for queries: listing a segment's, merging lists, and cutting them.
+// The rows that generators propose for queries: listing a segment's, merging lists, and cutting
+// them.
 //
 // A candidate depends on its query and its row alone, and lists are cut only after they are merged.
 // So any division of the rows into segments and shards gives the same answer.
@@ -31,7 +32,9 @@ struct Limit {
 struct Limits {
     Limit each[kVectors + 1];
 
-    const Limit& of(int32_t generator) const { return each[std::min<int32_t>(generator, kVectors)]; }
+    const Limit& of(int32_t generator) const {
+        return each[std::min<int32_t>(generator, kVectors)];
+    }
 };
 
 struct Plan {

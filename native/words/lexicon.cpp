@@ -118,7 +118,8 @@ double Lexicon::count_of(std::string_view word, Reach reach) const {
 
 double Lexicon::rarity(double count) const { return std::log((n_sampled_ + 1) / (count + 0.5)); }
 
-Query Lexicon::of_free_text(const std::vector<Field>& fields, size_t row, const Text& respellings, WordReader& read) const {
+Query Lexicon::of_free_text(const std::vector<Field>& fields, size_t row, const Text& respellings,
+                            WordReader& read) const {
     // Several sources may read the same word out of the text.
     std::vector<Draft> drafts;
     Vocabulary seen;
@@ -149,11 +150,13 @@ Query Lexicon::of_free_text(const std::vector<Field>& fields, size_t row, const 
             const size_t n_seen = seen.size();
             kept.add(word);
             if (seen.add(word) < n_seen) return;
-            added.push_back({std::string(word), Reach::kRespelt, rarity(count_of(word, Reach::kExact))});
+            added.push_back(
+                {std::string(word), Reach::kRespelt, rarity(count_of(word, Reach::kExact))});
             rarities += added.back().weight;
         });
         for (const Draft& draft : drafts) {
-            const bool is_gone = !is_guess(draft.reach) && kept.find(draft.word) == Vocabulary::kAbsent;
+            const bool is_gone =
+                !is_guess(draft.reach) && kept.find(draft.word) == Vocabulary::kAbsent;
             replaced += is_gone ? draft.weight : 0;
         }
         for (Draft& draft : added) {

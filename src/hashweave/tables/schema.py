@@ -69,6 +69,12 @@ class Column:
         return [self.given, *[self.parsed] * bool(self.style), *[self.dated] * bool(self.dates)]
 
     @property
+    def telling(self) -> list[str]:
+        """The SQLite columns of which the first that is not null says which value a cell has."""
+        both = [self.given, self.parsed if self.style else self.given]
+        return both if self.type == "text" else both[::-1]
+
+    @property
     def cells(self) -> str:
         """What a kind can make of the stored values."""
         return "number" if self.style else "vector list" if self.listed else self.type

@@ -6,6 +6,7 @@ import pytest
 
 from hashweave import Collection
 from hashweave.collection.candidates import plan
+from hashweave.collection.search import ranking
 from hashweave.errors import InputError
 from tests.collection.search.test_words import WORDS
 
@@ -58,6 +59,22 @@ def test_a_group_is_shown_by_its_best_hit(shop, query):
     assert pl.concat(pages)["rank"].to_list() == list(range(1, 61))
 
 
+def test_a_few_large_groups_are_found_without_scoring_their_rows(monkeypatch):
+    sizes = [0 if row > 2 else 0.5 + row for row in range(1500)]
+    shop = Collection.build(
+        ":memory:", ROWS["id", "text"].with_columns(size=pl.Series(sizes)), ignore=["size"]
+    )
+    expected = shop.match(QUERIES[:2], 10, group_by="size")
+    n_scored, scored = [], ranking.scored
+    monkeypatch.setattr(ranking, "_MOST_IN_VAIN", 0)
+    monkeypatch.setattr(
+        ranking, "scored", lambda *given: n_scored.append(len(given[-1].rows)) or scored(*given)
+    )
+    hits = shop.match(QUERIES[:2], 10, group_by="size")
+    assert sorted(hits["query_id", "id"].rows()) == sorted(expected["query_id", "id"].rows())
+    assert (len(hits), sum(n_scored) < 1000) == (8, True)
+
+
 def test_match_takes_free_texts_as_search_does(shop):
     texts = [*ROWS["text"][:3], f"{WORDS[3]} -{WORDS[50]}", f'"{ROWS["text"][9]}"', WORDS[8]]
     options = {"k": 3, "group_by": "doc", "explain": True}
@@ -108,6 +125,7 @@ def test_a_filter_deletes_even_what_no_search_finds(tmp_path, shard_rows):
     [
         ({"offset": -1}, "offset"),
         ({"group_by": "dock"}, "Did you mean 'doc'"),
+        ({"group_by": "vector"}, "no groups"),
         ({"min_score": 90}, "min_score.*at most 1"),
         ({"min_score": float("nan")}, "min_score"),
         ({"text": 3}, "text must be text"),

@@ -15,6 +15,7 @@ import numpy as np
 from hashweave import _native
 from hashweave.collection.model.model import Model
 from hashweave.collection.model.queries import Queries, Sort
+from hashweave.tables.schema import Column
 from hashweave.views import Array
 
 QUICK, DEEP, FULL = range(3)
@@ -91,6 +92,8 @@ class Plan(NamedTuple):
     """The spellings of each phrase that a hit must have, or word that it must lack."""
     where: str | None
     probes_all: bool
+    shown_groups: tuple[Column, list[str | float]] | None = None
+    """A column, and those of its values that need no more rows."""
 
 
 def limits_of(

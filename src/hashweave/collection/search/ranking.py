@@ -1,5 +1,7 @@
 """From queries to hits: in each round the generators propose, and the best rows are added."""
 
+from typing import Any, NamedTuple
+
 import numpy as np
 
 from hashweave import _native
@@ -11,77 +13,108 @@ from hashweave.collection.search.searchable import Searchable
 from hashweave.tables.schema import Column
 from hashweave.views import Array, Mask
 
+_MOST_IN_VAIN = 2000
+"""To score so many rows takes as long as to ask a large table which rows are of other groups."""
+
 
 def find(target: Searchable, queries: Queries, request: Request, skip: int | None = None) -> Pairs:
     """Each query's page of hits, best first. `skip` is a row to leave out."""
-    model, sorts, wanted = target.model, queries.sorts, request.offset + request.k
-    grouping = request.grouping(model.schema)
-    is_sieved = bool(grouping or (queries.free_texts and queries.free_texts.phrases))
+    search = _Search(target, queries, request, skip, request.grouping(target.model.schema))
+    sorts, wanted = queries.sorts, request.offset + request.k
+    is_sieved = bool(search.grouping or (queries.free_texts and queries.free_texts.phrases))
     leads: list[plan.Lead | None] = [plan.Lead()] * len(sorts)
-    ranked = None
+    ranked = hits = None
     for round in request.rounds(len(target)):
-        limits = plan.limits_of(model, sorts, round, leads)
-        if round.stage != plan.QUICK:
-            found = _proposed(target, queries, request, round, limits, skip)
-            pairs = scored(target, queries, request, _shortlisted(found, round, limits))
+        limits = plan.limits_of(target.model, sorts, round, leads)
+        if round.stage == plan.QUICK:
+            pairs, leads = search.quickly(round, limits)
         else:
-            settled, leads = _quickly(target, queries, request, round, limits, skip)
-            if settled is None:
-                continue
-            pairs = settled
+            pairs = search.deeply(round, limits, hits)
+        if pairs is None:
+            continue
         ranked = _extended(ranked, pairs, round.sought if is_sieved else min(round.sought, wanted))
-        hits = _sieved(target, queries, ranked, grouping) if is_sieved else ranked
+        hits = search.sieved(ranked) if is_sieved else ranked
         is_done = np.bincount(hits.queries, minlength=len(sorts)) >= wanted
-        if not all(is_done.tolist()):
-            is_done |= _is_spent(ranked, request, round, limits)
-        if all(done := is_done.tolist()):
+        if (
+            all(is_done.tolist())
+            or (is_done := is_done | _is_spent(ranked, request, round, limits)).all()
+        ):
             break
-        leads = [None if is_over else lead for lead, is_over in zip(leads, done, strict=True)]
+        leads = [None if is_over else lead for lead, is_over in zip(leads, is_done, strict=True)]
+    assert hits is not None
     if not (is_sieved or request.offset or request.min_score is not None):
         return hits
     ranks, least = hits.ranks(), -np.inf if request.min_score is None else request.min_score
     return hits.take((ranks >= request.offset) & (ranks < wanted) & (hits.scores >= least))
 
 
-def _proposed(
-    target: Searchable,
-    queries: Queries,
-    request: Request,
-    round: plan.Round,
-    limits: list[plan.Limits],
-    skip: int | None,
-) -> bytes:
-    found = target.propose(plan.planned(target.model, queries, round, limits, request.where))
-    return found if skip is None else _native.without_row(found, skip)
+class _Search(NamedTuple):
+    """The steps of a round, for one batch of queries."""
 
+    target: Searchable
+    queries: Queries
+    request: Request
+    skip: int | None
+    grouping: Column | None
 
-def _shortlisted(found: bytes, round: plan.Round, limits: list[plan.Limits]) -> Pairs:
-    return Pairs(*_native.shortlist(plan.packed(limits), found, round.sought))
+    def quickly(
+        self, round: plan.Round, limits: list[plan.Limits]
+    ) -> tuple[Pairs | None, list[plan.Lead | None]]:
+        """The scored pairs of the queries that a quick round settles, if any, and the leads."""
+        found = self._proposed(round, limits) if limits.count(plan.NOTHING) < len(limits) else b""
+        limits, leads = plan.settled_by_words(self.target.model, self.queries, round, limits, found)
+        if limits.count(plan.NOTHING) == len(limits):
+            return None, leads
+        estimated = Pairs(*_native.shortlist(plan.packed(limits), found, round.sought))
+        pairs = scored(self.target, self.queries, self.request, estimated)
+        if any(own.vectors.keep for own in limits):
+            measured = pairs.queries, estimated.scores, pairs.scores
+            if unsettled := plan.unsettled_by_vectors(round, limits, found, *measured):
+                leads = [unsettled.get(query, lead) for query, lead in enumerate(leads)]
+                pairs = pairs.take(~np.isin(pairs.queries, [*unsettled]))
+        return pairs if len(pairs.rows) else None, leads
 
+    def deeply(self, round: plan.Round, limits: list[plan.Limits], hits: Pairs | None) -> Pairs:
+        """The scored pairs of any other round. At last it passes over the groups of the hits."""
+        if self.grouping and hits and round.sought > _MOST_IN_VAIN:
+            found = b""
+            for query in (query for query, own in enumerate(limits) if own is not plan.NOTHING):
+                alone = [own if n == query else plan.NOTHING for n, own in enumerate(limits)]
+                groups = [
+                    g for g in self._groups(hits.rows[hits.queries == query]) if g is not None
+                ]
+                found += self._proposed(round, alone, shown_groups=(self.grouping, groups))
+        else:
+            found = self._proposed(round, limits)
+        pairs = Pairs(*_native.shortlist(plan.packed(limits), found, round.sought))
+        return scored(self.target, self.queries, self.request, pairs)
 
-def _quickly(
-    target: Searchable,
-    queries: Queries,
-    request: Request,
-    round: plan.Round,
-    limits: list[plan.Limits],
-    skip: int | None,
-) -> tuple[Pairs | None, list[plan.Lead | None]]:
-    """The scored pairs of the queries that a quick round settles, if any, and the leads."""
-    if limits.count(plan.NOTHING) == len(limits):
-        return None, [plan.Lead()] * len(limits)
-    found = _proposed(target, queries, request, round, limits, skip)
-    limits, leads = plan.settled_by_words(target.model, queries, round, limits, found)
-    if limits.count(plan.NOTHING) == len(limits):
-        return None, leads
-    estimated = _shortlisted(found, round, limits)
-    pairs = scored(target, queries, request, estimated)
-    if any(own.vectors.keep for own in limits):
-        measured = pairs.queries, estimated.scores, pairs.scores
-        if unsettled := plan.unsettled_by_vectors(round, limits, found, *measured):
-            leads = [unsettled.get(query, lead) for query, lead in enumerate(leads)]
-            pairs = pairs.take(~np.isin(pairs.queries, [*unsettled]))
-    return pairs if len(pairs.rows) else None, leads
+    def sieved(self, hits: Pairs) -> Pairs:
+        """The hits that have the right phrases, and of those the first of each group."""
+        if self.queries.free_texts and (phrases := self.queries.free_texts.phrases):
+            hits = hits.take(_with_phrases(self.target, phrases, hits.rows))
+        if self.grouping is None:
+            return hits
+        firsts: dict[object, int] = {}
+        for place, group in enumerate(
+            zip(hits.queries.tolist(), self._groups(hits.rows), strict=True)
+        ):
+            firsts.setdefault(place if group[1] is None else group, place)
+        return hits.take(np.array([*firsts.values()], np.int64))
+
+    def _proposed(self, round: plan.Round, limits: list[plan.Limits], **more: Any) -> bytes:
+        asked = plan.planned(self.target.model, self.queries, round, limits, self.request.where)
+        found = self.target.propose(asked._replace(**more) if more else asked)
+        return found if self.skip is None else _native.without_row(found, self.skip)
+
+    def _groups(self, rows: Array) -> list[Any]:
+        """Each row's value. One that has none is a group of its own."""
+        assert self.grouping is not None
+        cells = self.target.records_at(rows, [self.grouping]).cells
+        both = zip(*(cells[name] for name in self.grouping.telling), strict=True)
+        return [
+            second if first is None else None if first == "" else first for first, second in both
+        ]
 
 
 def _extended(ranked: Pairs | None, pairs: Pairs, most: int) -> Pairs:
@@ -112,20 +145,6 @@ def _is_spent(
         return is_spent
     is_whole = [round.stage == plan.FULL or own.codes.keep >= round.sought for own in limits]
     return is_spent | (counts < round.sought) & is_whole | [own is plan.NOTHING for own in limits]
-
-
-def _sieved(target: Searchable, queries: Queries, hits: Pairs, grouping: Column | None) -> Pairs:
-    """The hits that have the right phrases, and of those the first with each value of a column."""
-    if queries.free_texts and queries.free_texts.phrases:
-        hits = hits.take(_with_phrases(target, queries.free_texts.phrases, hits.rows))
-    if grouping is None:
-        return hits
-    values = grouping.returned(target.records_at(hits.rows, [grouping]).cells)
-    firsts: dict[tuple[int, object], int] = {}
-    for place, (query, value) in enumerate(zip(hits.queries.tolist(), values, strict=True)):
-        # A record with no value is a group of its own.
-        firsts.setdefault((query, place if value in (None, "") else repr(value)), place)
-    return hits.take(np.array([*firsts.values()], np.int64))
 
 
 def _with_phrases(target: Searchable, phrases: tuple[tuple[str, bool], ...], rows: Array) -> Mask:

@@ -51,7 +51,10 @@ class Request:
 
     def grouping(self, schema: Schema) -> Column | None:
         """The column that hits must differ in. They all do in their ids."""
-        return None if self.group_by is None else _column(schema, self.group_by)
+        column = None if self.group_by is None else _column(schema, self.group_by)
+        if column and column.type == "vector":
+            raise InputError(f"Column {column.name!r} holds vectors, which make no groups.")
+        return column
 
     def rounds(self, n_records: int) -> Iterator[Round]:
         """Ever deeper. They do not depend on `offset`, nor on a `k` of up to a hundred."""

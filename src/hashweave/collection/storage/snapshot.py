@@ -66,6 +66,11 @@ class Snapshot:
 
     def propose(self, plan: Plan, first_row: int = 0) -> bytes:
         passing = None if plan.where is None else self._passing(plan.where)
+        if plan.shown_groups:
+            passing = (
+                np.ones(self.store.state.n_rows, np.bool_) if passing is None else passing.copy()
+            )
+            passing[self.store.rows_with(*plan.shown_groups)] = False
         return self.segments.propose(plan, passing, first_row)
 
     def eligible(self, where: str | None = None) -> Array:

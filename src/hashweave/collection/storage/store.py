@@ -5,6 +5,7 @@ rows only grow within an epoch, and a reader catches up by loading what lies pas
 """
 
 import hashlib
+import json
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
@@ -297,6 +298,15 @@ class Store:
     def all_rows(self) -> Array:
         found = self._run("SELECT row FROM records ORDER BY row")
         return np.fromiter((row for (row,) in found), np.int64)
+
+    def rows_with(self, column: Column, values: Sequence[str | float]) -> Array:
+        """The rows that have any of these values, as `Column.telling` gives them."""
+        query = (
+            f"SELECT group_concat(row) FROM records WHERE coalesce({', '.join(column.telling)}) "
+            "IN (SELECT value FROM json_each(?))"
+        )
+        ((listed,),) = self._run(query, [json.dumps(values)]).fetchall()
+        return np.fromstring(listed or "", np.int64, sep=",")
 
     def bytes_a_record(self) -> float:
         n_pages, size = (self._run(f"PRAGMA page_{own}").fetchone()[0] for own in ("count", "size"))

@@ -3,6 +3,7 @@ import json
 import shutil
 import socket
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import httpx
 import numpy as np
@@ -40,11 +41,21 @@ def gallery(gallery_file):
         {"query": {"name": "radio", "price": 400}, "k": 3, "where": "price < 900"},
         {"query": "bose", "explain": True, "rerank": True, "candidates": 20, "where": None},
         {"query": "bose", "where": "price < 0"},
+        {"query": {"price": 400}, "text": "radio -bose", "offset": 2, "min_score": 0.1},
+        {"query": "radio", "group_by": "price", "k": 3},
     ],
 )
 def test_a_search_gives_the_answer_of_the_library(shop, shop_file, body):
     expected = Collection.open(shop_file).search(**body).to_dicts()
     assert shop.post("/search", json=body).json() == {"hits": expected}
+
+
+def test_a_filter_deletes_records(shop_file, tmp_path):
+    shop = client_of(path := Path(shutil.copy(shop_file, tmp_path)), writable=True)
+    cheap = len(Collection.open(path).search("any", 10**4, where="price < 100"))
+    assert shop.post("/records/delete", json={}).status_code == 400
+    assert shop.post("/records/delete", json={"where": "price < 100"}).json() == {"deleted": cheap}
+    assert len(Collection.open(shop_file)) - len(Collection.open(path)) == cheap > 0
 
 
 def test_any_id_names_its_record_and_those_like_it(shop, shop_file, products):

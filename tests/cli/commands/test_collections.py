@@ -38,6 +38,19 @@ def test_search_three_ways(cli, shop):
     assert (hit["price"], hit["share.name"]) == (629, pytest.approx(hit["score"], abs=0.03))
 
 
+def test_groups_pages_free_texts_and_deleting_by_a_filter(cli, shop, tmp_path):
+    def ids(command, *arguments):
+        return [row["id"] for row in rows(cli(command, shop, *arguments, "--format", "csv"))]
+
+    assert ids("search", "sony turntable", "--group-by", "name", "--offset", 1) == ["7", "x"]
+    assert ids("search", "turntable", "--with", "price=629", "-k", 1) == ["7"]
+    (tmp_path / "q.csv").write_text("id,question\nq1,turntable -sony\nq2,kettle\n")
+    assert ids("match", tmp_path / "q.csv", "--text", "question", "--min-score", 0.5) == ["7"]
+    assert cli("delete", shop).status == 2
+    assert cli("delete", shop, "--where", "price = 119").status == 0
+    assert sorted(ids("search", "turntable")) == ["7", "x"]
+
+
 def test_csv_guards_formulas_but_not_numbers(cli, shop):
     guarded, raw = (
         rows(cli("search", shop, "speaker", "--format", "csv", *flags))[0]
@@ -87,7 +100,7 @@ def test_build_options(cli, shop, tmp_path):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ("search SHOP", "Search by one of"),
+        ("search SHOP", "Search by any of"),
         ("search SHOP --with name", "NAME=VALUE"),
         ("search SHOP --with nmae=x", "Did you mean 'name'"),
         ("search TABLE sony", "not a hashweave collection"),

@@ -6,35 +6,24 @@ from typing import Any, Self
 
 import numpy as np
 
-from hashweave.features.base import Block, Featuriser
+from hashweave.features.base import Block
+from hashweave.features.kinds.vector import Vector
 from hashweave.features.passages import Passages
-from hashweave.features.profile import Evidence, Guess, Profile
 from hashweave.tables.cells import vector_lists
 
 
 @dataclass(frozen=True, eq=False)
-class VectorList(Featuriser, kind="vector list"):
+class VectorList(Vector, kind="vector list"):
     """Values are as `vector_lists.packed` gives them. A vector of zeros is padding."""
 
     inferred_for = "lists of vectors of four numbers or more, also written `[[0.1, …], [0.2, …]]`"
     alike_by = "the cosine of their mean directions; a search goes by the best vector"
 
-    saved = ("width",)
     format_version = 3
     cells = "vector list"
-    is_embedding = True
-
-    width: int = 1
-
-    @classmethod
-    def recognise(cls, column: Profile) -> Guess | None:
-        return Guess(cls.kind, Evidence.STORED) if column.cells == cls.cells else None
 
     def fit(self, values: Sequence[Any], goal: str) -> Self:
         return replace(self, width=next(map(vector_lists.width_of, filter(None, values)), 1))
-
-    def dense_widths(self) -> dict[str, int]:
-        return {"": self.width}
 
     def transform(self, values: Sequence[Any], salt: int) -> dict[str, Block]:
         return {"": self._directions(values).means(len(values))}

@@ -192,7 +192,7 @@ void Features::each_vector(const Batch& batch, size_t first, size_t last,
 }
 
 void Features::compare(const std::vector<Vector>& queries, const Batch& records,
-                       const Comparisons& asked, double* products, double* lengths,
+                       const Pairings& asked, double* products, double* lengths,
                        Job& job) const {
     // Pairs by record, so that each is featurised once and then forgotten.
     const size_t n_pairs = asked.n_pairs, n_groups = n_views() + 1;

@@ -41,7 +41,7 @@ struct Passages {
 };
 
 // Pairs of a query and a record.
-struct Comparisons {
+struct Pairings {
     const int32_t *owners, *places;
     size_t n_pairs;
     const uint8_t* parts;            // by group, the part of the result that it counts in
@@ -97,7 +97,7 @@ class Features {
 
     // For each part and each pair: the product of their vectors, and that of their lengths. A
     // record's length counts only the groups that its query has.
-    void compare(const std::vector<Vector>& queries, const Batch& records, const Comparisons& asked,
+    void compare(const std::vector<Vector>& queries, const Batch& records, const Pairings& asked,
                  double* products, double* lengths, Job& job) const;
 
   private:

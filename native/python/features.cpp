@@ -62,7 +62,7 @@ nb::tuple compare(const Features& features, const Vectors& queries, const nb::li
         throw nb::value_error("wrong number of views");
     Arrays arrays;
     const Batch records = as_batch(features, inputs, n_rows, arrays);
-    Comparisons asked{
+    Pairings asked{
         arrays.places(owners, n_pairs, queries.rows.size()), arrays.places(places, n_pairs, n_rows),
         n_pairs, reinterpret_cast<const uint8_t*>(parts.c_str()), std::vector<Passages>(n_views)};
     for (size_t view = 0; view < n_views; ++view) {

@@ -9,6 +9,7 @@ from typing import Any
 import polars as pl
 
 from hashweave.errors import FileError, InputError
+from hashweave.tables.readers.arrow import collected, is_frame
 from hashweave.tables.readers.delimited import read_delimited
 from hashweave.tables.readers.dicts import from_dicts
 from hashweave.tables.readers.excel import read_excel
@@ -49,7 +50,7 @@ def open_table(
     separator: str | None = None,
     sheet: str | int | None = None,
 ) -> Table:
-    """Open a path, a pandas or Polars frame or series, an iterable of dicts or a dict of columns.
+    """Open a path, a frame or series, an Arrow stream, an iterable of dicts or a dict of columns.
 
     The encoding and separator of text are worked out unless given. `sheet` is the name of a
     workbook's sheet, or its number from 1.
@@ -59,9 +60,7 @@ def open_table(
         return source
     if isinstance(source, str | os.PathLike):
         return _open_file(SourceFile(Path(source)), encoding, separator, sheet)
-    table = Table("the records")
-    if isinstance(source, pl.LazyFrame):
-        source = source.collect()
+    table, source = Table("the records"), collected(source)
     if isinstance(source, pl.Series) or (hasattr(source, "iloc") and source.ndim == 1):
         source = source.to_frame()
     if isinstance(source, pl.DataFrame):
@@ -74,7 +73,7 @@ def open_table(
         return from_dicts(table, source)
     raise InputError(
         f"Cannot read records from a value of type {type(source).__name__}. "
-        "Give a path, a data frame, a list of dicts or a dict of columns."
+        "Give a path, a data frame, an Arrow stream, a list of dicts or a dict of columns."
     )
 
 
@@ -92,7 +91,7 @@ def read_links(source: Any, is_id: Callable[[str], bool], *, encoding: str | Non
         if _format_of(file) == "workbook" and any(map(is_id, source.columns[:2])):
             raise source.error("the first row is a link. Put a header above it: source, target.")
     elif isinstance(source, Iterable) and not (
-        isinstance(source, Mapping) or hasattr(source, "columns")
+        isinstance(source, Mapping) or hasattr(source, "columns") or is_frame(source)
     ):
         source = [_named(link) for link in source] or {"source": [], "target": []}
     return links_of_table(open_table(source))

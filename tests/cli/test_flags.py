@@ -15,6 +15,7 @@ from hashweave.cli.main import _make_app
 from hashweave.cluster import Cluster
 from hashweave.collection import CollectionWarning
 from hashweave.errors import Spelling, option, spelled
+from hashweave.evaluation import linkage_report
 from hashweave.interop import export
 
 SOURCE = Path(hw.__file__).parent
@@ -54,7 +55,15 @@ def test_no_message_of_the_library_holds_a_flag_or_a_command():
 
 
 def test_what_a_message_names_exists_in_both_front_ends():
-    takers = (hw.Collection.build, hw.Collection.dedupe, hw.link, export, Cluster)
+    takers = (
+        hw.Collection.build,
+        hw.Collection.dedupe,
+        hw.dedupe,
+        hw.link,
+        export,
+        Cluster,
+        linkage_report,
+    )
     arguments = {name for taker in takers for name in signature(taker).parameters}
     assert {"id", "kinds"} <= names_given_to("option") <= arguments
     for name in names_given_to("option"):

@@ -372,6 +372,7 @@ def test_workers_deduplicate_and_link_as_one_process_does(plain, cluster):
     copies = FRAME[::7].with_columns(pl.col("name") + "x")
     with Collection.open(plain.path, cluster=cluster) as spread:
         assert spread.link(copies).pairs.equals(linked := plain.link(copies).pairs)
+        assert spread.link(copies[:5]).pairs.equals(plain.link(copies[:5]).pairs)
         assert spread.dedupe(keep=False).candidates().equals(plain.dedupe(keep=False).candidates())
     names = dict(FRAME.select("id", "name").rows())
     assert all(names[a] == names[b] for a, b, *_ in linked.rows())
@@ -410,7 +411,7 @@ def test_the_commands_take_plain_tables_to_workers(cli, tmp_path, address):
         write_parts(tmp_path / name, half, [125] * 2)
         for name, half in zip("ab", table.iter_slices(250), strict=True)
     )
-    for command in (("dedupe", left), ("link", left, right)):
+    for command in (("dedupe", left), ("dedupe", left, right), ("link", left, right)):
         alone, together = cli(*command), cli(*command, "--scheduler", address)
         assert (alone.status, together.status) == (0, 0), together.err
         assert together.out == alone.out != ""

@@ -98,6 +98,10 @@ def test_dedupe_and_link_work_in_a_child_of_a_parent_that_has_used_polars(tmp_pa
         "[both.records.height, both.pairs.height, both.borderline(3).height]": [80, 40, 3],
         "both.candidates().height >= 40 and '<table' in both._repr_html_()": True,
         "hw.link(twice[:5], twice[:40]).records['right_id'].to_list()": [1, 2, 3, 4, 5],
+        "[both.explain(1, 41)['term'][-2], both.merge(origins=True).height]": ["identical", 40],
+        "both.audited([dict(left_id=1, right_id=41, same=True)])['wrong']": 0,
+        "hw.dedupe([twice, twice]).answers.height": 0,
+        "shop.link([shop.get('p3')]).records['right_id'].to_list()": ["p3"],
         "found.answer([dict(left_id='p1', right_id='p2', same=True)]).summary['answers']": 1,
         "hw.dedupe(twice, min_probability=2)": (
             "min_probability must be above 0 and below 1, not 2."

@@ -9,8 +9,9 @@ import pytest
 from scipy.cluster.hierarchy import fcluster, linkage
 
 from hashweave.entities import copies
-from hashweave.entities.cluster import Constraints, Edges, cluster
+from hashweave.entities.cluster import Edges, cluster
 from hashweave.entities.pairs import highest, paired_off, ranks_within
+from hashweave.entities.rules import Constraints
 
 NONE = np.empty((2, 0), int)
 

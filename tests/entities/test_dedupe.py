@@ -352,6 +352,12 @@ def test_frozen_clusters_and_answers_are_read_back(tmp_path, name, n_compared):
     assert clusters(result) == json.loads((FROZEN / "deduped-2.json").read_text())
 
 
+def test_frozen_identifiers_and_missing_values_are_read_back(tmp_path):
+    result = thawed("deduped-2-state-3", tmp_path).dedupe()
+    assert "Rules: identifiers 'phone'; missing 'nowhere'." in str(result)
+    assert (result.summary["compared"], result.summary["answers"]) == (0, 1)
+
+
 def test_the_report_keeps_text_as_text(tmp_path):
     frame = TABLE.with_columns(pl.col("last") + " <script>").rename({"city": "<b>city"})
     linkage_report(hw.dedupe(frame, id="id"), tmp_path / "r.html", truth=truth_of(TABLE, WHO))

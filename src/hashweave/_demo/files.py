@@ -10,6 +10,13 @@ def write(folder: Path) -> list[Path]:
     """Never over a file with other content."""
     texts = {name: frame.write_csv() for name, frame in people.tables().items()}
     contents = {folder / f"{name}.csv": text.encode() for name, text in texts.items()}
+    crm, shop, post = people.exports().values()
+    exports = {
+        "crm.csv": crm.write_csv(),
+        "shop.jsonl": shop.write_ndjson(),
+        "post.tsv": post.write_csv(separator="\t"),
+    }
+    contents |= {folder / name: text.encode() for name, text in exports.items()}
     contents[folder / table.PRODUCTS.name] = table.PRODUCTS.read_bytes()
     for path, content in contents.items():
         if path.exists() and path.read_bytes() != content:

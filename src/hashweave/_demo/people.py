@@ -3,7 +3,7 @@
 import random
 from collections.abc import Iterator
 from datetime import date, timedelta
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import polars as pl
 
@@ -46,6 +46,38 @@ def tables() -> dict[str, pl.DataFrame]:
         "truth": pl.DataFrame({"id": range(1, len(owners) + 1), "cluster": owners}),
         "orders": pl.DataFrame(orders),
     }
+
+
+def exports() -> dict[str, pl.DataFrame]:
+    """Three systems' lists of partly the same people, each with its own ids and columns."""
+    rng = random.Random(1)
+    people = [_person(rng) for _ in range(_N_PEOPLE)]
+    crm, shop, post = list[dict[str, Any]](), list[dict[str, Any]](), list[dict[str, Any]]()
+
+    def email(one: _Person) -> str:
+        own = f"{one.given[-1][0]}{one.surname}{one.born.year % 100}@example.org".lower()
+        return "unknown@example.com" if rng.random() < 0.05 else own
+
+    def updated(year: int) -> date:
+        return date(year, 1, 1) + timedelta(rng.randrange(700))
+
+    for one in [*people[:300], *rng.choices(people[:300], k=40)]:
+        crm.append(_entry(one, rng) | {"email": email(one), "updated": updated(2021)})
+    for one in rng.sample(people[100:], 200):
+        name = {"first": one.given[-1], "last": _typed(one.surname, rng)}
+        shop.append(name | {"tel": one.phone, "mail": email(one), "updated": str(updated(2022))})
+    for one in rng.sample(people, 150):
+        home = _person(rng) if rng.random() < 0.1 else one
+        post.append(
+            {
+                "addressee": f"{one.surname}, {one.given[0]}".upper(),
+                "birthday": f"{one.born:%d/%m/%Y}",
+            }
+            | {"address": f"{home.house} {home.way}", "city": home.town}
+            | {"updated": f"{updated(2023):%d/%m/%Y}"}
+        )
+    tables = {"crm": crm, "shop": shop, "post": post}
+    return {name: pl.DataFrame(rows).with_row_index("id", 1) for name, rows in tables.items()}
 
 
 def scenes() -> Iterator[tuple[str, pl.DataFrame | str]]:

@@ -2,30 +2,21 @@
 
 from __future__ import annotations
 
-import csv
-import shutil
-import sys
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from hashweave._system.files import check_replaceable, replacing
+from hashweave._system.files import check_replaceable
 from hashweave.cli import options, saving
-from hashweave.cli.layout import Layout, cell_text
-from hashweave.cli.output import Format, guarded, note, print_frames
-from hashweave.errors import InputError, visible
+from hashweave.cli.output import Format, note, print_frames
+from hashweave.errors import InputError
 
 if TYPE_CHECKING:
     import polars as pl
 
     from hashweave.entities.results import Decided
-
-Found = TypeVar("Found", bound="Decided")
-
-_QUESTIONS_AT_ONCE = 5
-_KEYS = {"y": "yes", "n": "no", "s": "skip", "q": "quit"}
 
 
 def _option(*names: str, metavar: str | None = None, help: str) -> Any:
@@ -47,11 +38,40 @@ Same = Annotated[
 Different = Annotated[
     list[str] | None, _option("--different", metavar="COL", help="A column that cannot agree.")
 ]
+Identifiers = Annotated[
+    list[str] | None,
+    _option("--identifier", metavar="COL", help="A column in which one value is one thing."),
+]
+Missing = Annotated[
+    list[str] | None,
+    _option("--missing", metavar="[COL=]VALUE", help="A value that means there is none."),
+]
+Explain = Annotated[
+    tuple[str, str] | None,
+    _option("--explain", metavar="ID ID", help="Print why two rows are joined or not instead."),
+]
+Audit = Annotated[
+    Path | None,
+    _option(
+        "--audit",
+        metavar="FILE",
+        help="Write random accepted pairs to a CSV, or measure the precision by its answers.",
+    ),
+]
+AuditSize = Annotated[
+    int,
+    typer.Option(
+        "--audit-size", metavar="N", min=1, help="How many to write.", rich_help_panel="Deciding"
+    ),
+]
 Answers = Annotated[
     Path | None, _option("--answers", metavar="FILE", help="A CSV of left_id, right_id and same.")
 ]
 Review = Annotated[
-    bool, _option("--review", help="Ask about the most informative pairs, and add to --answers.")
+    bool,
+    _option(
+        "--review", help="Ask about the most informative pairs for --answers, or those of --audit."
+    ),
 ]
 Pairs = Annotated[
     bool, _option("--pairs", help="Print the accepted pairs with their evidence instead.")
@@ -86,6 +106,20 @@ def parse_alignment(given: list[str] | None) -> dict[str, list[str]]:
         for names, others in pairs
         for name in names.split("+")
     }
+
+
+def parse_missing(given: list[str] | None) -> dict[str, list[str]] | None:
+    """A value under the empty name holds for any column."""
+    found: dict[str, list[str]] = {}
+    for text in given or ():
+        name, sign, value = text.partition("=")
+        found.setdefault(name if sign else "", []).append(value if sign else text)
+    return found or None
+
+
+def check_one_view(**given: Any) -> None:
+    if len(chosen := [f"--{name}" for name, value in given.items() if value]) > 1:
+        raise InputError(f"{' and '.join(chosen)} each say what to print. Give one of them.")
 
 
 def fitting(
@@ -140,104 +174,6 @@ def check_outputs(outputs: list[Path] | None, inputs: Sequence[Path | None], for
             )
 
 
-def checked(answers: Path | None, review: bool, *, keeps: bool = False) -> Path | None:
-    """The answers to start from. A review may begin a new file."""
-    if review and answers is None and not keeps:
-        raise InputError("--review needs a file to keep the answers in: add --answers answers.csv.")
-    if review and answers is not None and answers.suffix.lower() != ".csv":
-        raise InputError(f"--review writes CSV, so name a .csv file rather than {answers}.")
-    if review and answers is not None and answers.is_file() and answers.stat().st_size:
-        _check_headings(answers)
-    return None if review and answers is not None and not answers.exists() else answers
-
-
-def reviewed(found: Found, path: Path | None) -> Found:
-    """Ask until the user has had enough. Each answer is in the file before the next question."""
-    import polars as pl
-
-    from hashweave.entities.answers import FINGERPRINTS
-
-    lines, skipped = _lines_of(path), set[tuple[Any, Any]]()
-    note("Is each pair the same thing? Type y, n, s to skip or q to finish, and press Enter.")
-    while True:
-        asked = found.questions(len(skipped) + _QUESTIONS_AT_ONCE).to_dicts()
-        fresh = [pair for pair in asked if (pair["left_id"], pair["right_id"]) not in skipped]
-        given, reply = [], "quit"
-        for pair in fresh[:_QUESTIONS_AT_ONCE]:
-            if (reply := _ask(pair)) == "quit":
-                break
-            if reply == "skip":
-                skipped.add((pair["left_id"], pair["right_id"]))
-                continue
-            ids = {side: pair[side] for side in ("left_id", "right_id")}
-            given.append(ids | {"same": reply} | {name: pair[name] for name in FINGERPRINTS})
-            spelt = guarded(pl.Series(list(map(str, ids.values()))))
-            _write(path, lines := [*lines, given[-1] | dict(zip(ids, spelt, strict=True))])
-        found = found.answer(given) if given else found
-        if reply == "quit":
-            return found
-
-
-def _check_headings(path: Path) -> None:
-    """A review writes the file anew, so it must be one of answers, even if it has none yet."""
-    from hashweave.entities.answers import COLUMNS, plain_heading
-    from hashweave.tables.readers import open_table
-
-    if not {*map(plain_heading, open_table(path).columns)} >= {*COLUMNS}:
-        raise InputError(f"{path} is no file of answers, for it lacks {', '.join(COLUMNS)}.")
-
-
-def _lines_of(path: Path | None) -> list[dict[str, Any]]:
-    from hashweave.entities.answers import plain_heading
-    from hashweave.tables.readers import open_table
-
-    if path is None or not path.exists():
-        return []
-    rows = [row for batch in open_table(path).batches() for row in batch.frame.to_dicts()]
-    return [{plain_heading(name): value for name, value in row.items()} for row in rows]
-
-
-def _write(path: Path | None, lines: list[dict[str, Any]]) -> None:
-    if path is not None:
-        with replacing(path) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
-            writer = csv.DictWriter(file, list(lines[0] | lines[-1]), lineterminator="\n")
-            writer.writeheader()
-            writer.writerows(lines)
-
-
-def _ask(pair: dict[str, Any]) -> str:
-    names = dict.fromkeys(name.partition(".")[2] for name in pair if "." in name)
-    rows = [
-        [
-            visible(name),
-            *(cell_text(pair.get(f"{side}.{name}"), exact=True) for side in ("left", "right")),
-        ]
-        for name in names
-    ]
-    header = ["", *(visible(str(pair[side])) for side in ("left_id", "right_id"))]
-    layout = Layout(header, [False] * 3, rows, width=shutil.get_terminal_size().columns)
-    for line in [
-        "",
-        *layout.lines(header),
-        layout.rule(),
-        *(one for row in rows for one in layout.lines(row)),
-    ]:
-        note(line)
-    while True:
-        print(
-            f"Probability {pair['probability']:.2f}. The same? [y/n/s/q] ",
-            end="",
-            file=sys.stderr,
-            flush=True,
-        )
-        try:
-            typed = sys.stdin.readline() or "q"
-        except KeyboardInterrupt:
-            typed = "q"
-        if (reply := _KEYS.get(typed := typed.strip().lower(), typed)) in _KEYS.values():
-            return reply
-
-
 def hand_over(
     found: Decided,
     frame: pl.DataFrame | None,
@@ -256,9 +192,15 @@ def hand_over(
         print_frames(found.record_batches() if frame is None else [frame], format, raw=raw)
 
 
-def summarise(found: Decided, outputs: list[Path] | None, force: bool, truth: Path | None) -> None:
+def summarise(
+    found: Decided, outputs: list[Path] | None, force: bool, truth: Path | None, audit: Path | None
+) -> None:
+    from hashweave.entities.audit import in_words
+
     for line in str(found).split("\n"):
         note(line.replace("Answers to some questions", "--review"))
+    if audit is not None:
+        note(in_words(found.audited(audit)))
     reports = [path for path in outputs or () if path.suffix.lower() not in saving.SUFFIXES]
     if truth is None and not reports:
         return
@@ -272,5 +214,5 @@ def summarise(found: Decided, outputs: list[Path] | None, force: bool, truth: Pa
             )
         )
     for report in reports:
-        linkage_report(found, report, truth=truth, force=force)
+        linkage_report(found, report, truth=truth, audit=audit, force=force)
         note(f"Wrote {report}.")

@@ -6,6 +6,7 @@ from hashweave.errors import Spelling
 
 _IRREGULAR = {
     "cluster": "--workers or --scheduler",
+    "identifiers": "--identifier",
     "kinds": "--kind",
     "sources": "--source",
     "views": "--view",

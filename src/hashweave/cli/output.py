@@ -16,7 +16,6 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from hashweave._system import system
-from hashweave._system.batches import BATCH_ROWS
 from hashweave._system.files import writing
 from hashweave.cli.layout import Layout, cell_text
 from hashweave.errors import visible
@@ -26,10 +25,6 @@ if TYPE_CHECKING:
 
 _LAYOUT_ROWS = 1_000
 _LOG_SECONDS = 10.0
-_FORMULA = r"^(?:[\t\r\n]|\s*[-+=@＝＋－＠])"
-_NUMBER = r"[-+]?(?:[0-9]+(?:[.,][0-9]+)*\.?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?%?"
-_TELEPHONE = r"\+(?:[-./() \u00a0]{0,3}[0-9]){7,17}(?: ?(?i:x|ext\.?) ?[0-9]{1,6})?"
-_HARMLESS = f"^(?:{_NUMBER}|{_TELEPHONE}|-)$"
 
 Report = Callable[[str, int, int | None], None]
 
@@ -60,9 +55,11 @@ def print_frames(
     frames: Iterable[pl.DataFrame], format: Format | str, *, raw: bool = False
 ) -> None:
     """Print frames that share their columns as one result, each as soon as it arrives."""
+    from hashweave.tables.csv_output import slices
+
     format = Format(format)
     render = {Format.table: _as_table, Format.csv: _as_csv, Format.jsonl: _as_json_lines}[format]
-    for text in render(_slices(frames), raw):
+    for text in render(slices(frames), raw):
         if not _write(text, for_people=format is Format.table):
             return
 
@@ -103,52 +100,12 @@ def drop_unwritten() -> None:
             os.dup2(nowhere.fileno(), sys.stdout.fileno())
 
 
-def _slices(frames: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
-    for frame in frames:
-        if frame.width:
-            yield from frame.iter_slices(BATCH_ROWS) if frame.height else [frame]
-
-
 def _as_csv(frames: Iterator[pl.DataFrame], raw: bool) -> Iterator[str]:
+    from hashweave.tables.csv_output import csv_texts
+
     for text in csv_texts(frames, raw):
         is_shown = sys.stdout.isatty() and not raw
         yield "\n".join(map(visible, text.split("\n"))) if is_shown else text
-
-
-def csv_texts(frames: Iterable[pl.DataFrame], raw: bool) -> Iterator[str]:
-    """The header and the rows. Unless `raw`, no cell is a formula to a spreadsheet."""
-    import polars as pl
-
-    for order, frame in enumerate(_slices(frames)):
-        if order == 0:
-            names = pl.Series(frame.columns, dtype=pl.String)
-            header = [
-                pl.Series(str(i), [x]) for i, x in enumerate(names if raw else guarded(names))
-            ]
-            yield pl.DataFrame(header).write_csv(include_header=False)
-        columns = [_csv_column(column.alias(str(i)), raw) for i, column in enumerate(frame)]
-        yield pl.DataFrame(columns).write_csv(include_header=False)
-
-
-def _csv_column(column: pl.Series, raw: bool) -> pl.Series:
-    import polars as pl
-
-    if column.dtype.is_float():
-        return column.fill_nan(None)
-    if column.dtype.is_numeric() or column.dtype == pl.Boolean:
-        return column
-    if column.dtype.is_nested():
-        lines = column.to_frame("value").write_ndjson().split("\n")[:-1]
-        cells = [line.removeprefix('{"value":').removesuffix("}") for line in lines]
-        return pl.Series(column.name, [None if x == "null" else x for x in cells], dtype=pl.String)
-    text = column.cast(pl.String)
-    return text if raw else guarded(text)
-
-
-def guarded(text: pl.Series) -> pl.Series:
-    """Put an apostrophe before what a spreadsheet would run as a formula."""
-    risky = (text.str.contains(_FORMULA) & ~text.str.contains(_HARMLESS)).fill_null(False)
-    return ("'" + text).zip_with(risky, text).alias(text.name) if risky.any() else text
 
 
 def _as_json_lines(frames: Iterator[pl.DataFrame], raw: bool) -> Iterator[str]:

@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from hashweave._system.files import check_replaceable, replacing, scratch_path
-from hashweave.cli.output import csv_texts
 from hashweave.errors import FileError
 
 if TYPE_CHECKING:
@@ -40,6 +39,8 @@ def check_target(path: Path, inputs: Sequence[Path | None], force: bool) -> None
 def write_frames(frames: Iterable[pl.DataFrame], path: Path, *, raw: bool) -> None:
     """CSV is as it would be printed. A column takes a type that suits it in all the frames."""
     import polars as pl
+
+    from hashweave.tables.csv_output import csv_texts
 
     with replacing(path) as scratch:
         if path.suffix.lower() == ".csv":

@@ -14,7 +14,8 @@ from numpy.typing import ArrayLike
 from hashweave._system.files import PathLike
 from hashweave._system.reports import Progress, as_html, no_progress, warn
 from hashweave.collection.backend import Backend, CodedRecords, InputRecords, Version
-from hashweave.collection.deduplication import dedupe_stored, stored_table, workspace_for
+from hashweave.collection.deduplication import dedupe_stored
+from hashweave.collection.linking import LinkJob, StoredLinker
 from hashweave.collection.model.description import describe_model
 from hashweave.collection.search import matching, questions
 from hashweave.collection.search.duplicates import MIN_SCORE, duplicates
@@ -27,10 +28,7 @@ from hashweave.collection.storage.memory import MEMORY, Memory
 from hashweave.collection.storage.sandbox import FILTER_SECONDS
 from hashweave.entities.answers import LabelledPair, read_answers
 from hashweave.entities.dedupe import Deduplication
-from hashweave.entities.inputs import typed_left
-from hashweave.entities.link import linked
 from hashweave.entities.options import DecisionOptions
-from hashweave.entities.parts import Input
 from hashweave.entities.results import Clusters, Links
 from hashweave.errors import HashweaveError, InputError, shown, unknown_name
 from hashweave.features.embed import supplied
@@ -39,7 +37,7 @@ from hashweave.features.images.columns import image_column
 from hashweave.features.settings import Settings
 from hashweave.tables.files import names_several
 from hashweave.tables.ids import as_id
-from hashweave.tables.names import column_names, find_column
+from hashweave.tables.names import column_names
 from hashweave.tables.opening import ReadOptions
 from hashweave.tables.readers import Table
 from hashweave.tables.readers.forking import surviving_forks
@@ -77,6 +75,7 @@ class Collection:
             if isinstance(home, Path) and (cluster is not None or home.is_dir())
             else SingleFile(home, filter_seconds)
         )
+        self._linker = StoredLinker(self._backend, self.path)
 
     @classmethod
     def open(
@@ -285,6 +284,8 @@ class Collection:
         min_probability: float | None = None,
         same: Sequence[str] | None = None,
         different: Sequence[str] | None = None,
+        identifiers: Sequence[str] | None = None,
+        missing: Any = None,
         ignore: Sequence[str] | None = None,
         relearn: bool = False,
         keep: bool = True,
@@ -294,11 +295,13 @@ class Collection:
 
         The plausible pairs, the answers and the cluster ids are kept in the collection, unless
         `keep` is false. The next call seeks pairs only for new records, or with `relearn` for all.
-        The cut, `same`, `different` and `ignore` are kept too, until given again: `[]` clears one.
+        The cut and the options on columns and values are kept too, until given again: `[]` clears
+        one.
         """
         asked = {"min_probability": min_probability, "same": same, "different": different}
+        asked |= {"identifiers": identifiers, "missing": missing, "ignore": ignore}
         return dedupe_stored(
-            self._backend, self.path, read_answers(answers), asked | {"ignore": ignore},
+            self._backend, self.path, read_answers(answers), asked,
             progress or no_progress, answering=self._answered if keep else None, relearn=relearn,
         )  # fmt: skip
 
@@ -308,30 +311,35 @@ class Collection:
         records: Any,
         *,
         id: str | None = None,
+        adapt: bool = False,
         many_to_one: bool | None = None,
         align: Mapping[str, Any] | None = None,
         answers: Any = None,
         min_probability: float | None = None,
         same: Sequence[str] | None = None,
         different: Sequence[str] | None = None,
+        identifiers: Sequence[str] | None = None,
+        missing: Any = None,
         encoding: str | None = None,
         separator: str | None = None,
         sheet: str | int | None = None,
         decimal: str | None = None,
         progress: Progress | None = None,
     ) -> Links:
-        """As `hashweave.link`, with the stored records as the right table."""
-        options = DecisionOptions().changed(min_probability, same=same, different=different)
-        table, labels = (
-            Input(records, ReadOptions(encoding, separator, sheet)),
-            read_answers(answers),
+        """As `hashweave.link`, with the stored records as the right table.
+
+        What `dedupe` has kept holds too: `identifiers`, `missing`, and each partner's cluster. Up
+        to 100 records in the collection's own columns are judged one by one, against their closest
+        ones. Each takes milliseconds, once a first such call has read the whole collection. With
+        `adapt` they are linked as a larger table is, which finds more where true pairs differ much.
+        """
+        options = DecisionOptions().changed(
+            min_probability, missing, same=same, different=different, identifiers=identifiers
         )
-        work = workspace_for(self._backend, self.path, progress or no_progress)
-        right = stored_table(work, self._backend, self.path)
-        named_alike = find_column(right.typing.schema.id_column or "", table.table.columns)
-        left = table.read(work, table.choose_id(id or named_alike), ())
-        left_table = typed_left(left, right, align, decimal)
-        return linked(work, left_table, right, many_to_one, labels, options)
+        job = LinkJob(
+            records, ReadOptions(encoding, separator, sheet, decimal), id, align, many_to_one, adapt
+        )
+        return self._linked(job, read_answers(answers), options, progress or no_progress)
 
     def get(self, id: str | int) -> dict[str, Any]:
         """The record with this id, by column."""
@@ -436,6 +444,15 @@ class Collection:
             self._backend, self.path, answers, {}, no_progress,
             answering=self._answered, answered=(last, options),
         )  # fmt: skip
+
+    def _linked(
+        self,
+        job: LinkJob,
+        answers: Sequence[LabelledPair],
+        options: DecisionOptions,
+        progress: Progress = no_progress,
+    ) -> Links:
+        return self._linker.link(job, answers, options, progress, self._linked)
 
     def _table_of(self, queries: Any, reading: ReadOptions) -> Table:
         if not isinstance(queries, np.ndarray) or queries.dtype == object:

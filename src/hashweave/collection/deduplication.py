@@ -18,6 +18,7 @@ from hashweave.collection.search.frames import with_records
 from hashweave.entities.answers import LabelledPair
 from hashweave.entities.dedupe import Answering, Deduplication, History, no_clusters
 from hashweave.entities.inputs import TypedTable, Typing
+from hashweave.entities.missing import Missing
 from hashweave.entities.options import DecisionOptions
 from hashweave.entities.parts import ReadFile, stored_part, surveyed
 from hashweave.entities.results import Clusters
@@ -57,12 +58,13 @@ def dedupe_stored(
     while True:
         work, revision = workspace_for(backend, path, progress), backend.revision()
         before, older, options = _recalled(work, backend, path, relearn, may_clear=keeps)
-        options = options.of_columns(backend.ask(lambda state: state.model.schema.names))
-        options = options.changed(**asked)
-        typed = stored_table(work, backend, path, options.ignore)
+        columns = backend.ask(lambda state: state.model.schema.names)
+        options = options.of_columns(columns).changed(**asked)
+        options.check_columns(columns)
+        typed = stored_table(work, backend, path, options.ignore, options.missing)
         if not typed.table.size:
             return no_clusters(typed.table.listing, answers, options)
-        if last and last.digest == typed.table.digest:
+        if last and last.digest == typed.digest:
             last = replace(last, side=replace(last.side, listing=typed.table.listing))
         else:
             last = Deduplication.of(work, typed, None if relearn else older)
@@ -83,7 +85,11 @@ def dedupe_stored(
 
 
 def stored_table(
-    work: Workspace, backend: Backend, path: Path, ignore: Sequence[str] = ()
+    work: Workspace,
+    backend: Backend,
+    path: Path,
+    ignore: Sequence[str] = (),
+    missing: Missing | None = None,
 ) -> TypedTable:
     """The records of the newest state, each file's read by the process that the runner chooses."""
 
@@ -102,7 +108,7 @@ def stored_table(
         table = work.one(surveyed, found, origin, columns, id_column, are_numbers)
         for name in ignore:
             table.listing.name_of(name)
-        return TypedTable.of(table, Typing(schema, id_column), settings)
+        return TypedTable.of(table, Typing(schema, id_column, missing=missing or {}), settings)
 
     return backend.ask(read, brief=False)
 

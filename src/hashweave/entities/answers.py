@@ -5,12 +5,13 @@ from collections.abc import Container, Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+import polars as pl
 
 from hashweave._system.reports import warn
 from hashweave.entities import fingerprints
 from hashweave.entities.compare import Term
 from hashweave.entities.judged import JudgedPairs
-from hashweave.entities.listing import Side
+from hashweave.entities.listing import Side, key_of
 from hashweave.errors import shown
 from hashweave.tables.cells.text import id_texts
 from hashweave.tables.names import name_words, named_column
@@ -18,9 +19,11 @@ from hashweave.tables.readers import open_table
 from hashweave.views import Array, Mask
 
 COLUMNS = ("left_id", "right_id", "same")
+TABLES = ("left_table", "right_table")
 FINGERPRINTS = ("left_fingerprint", "right_fingerprint")
 
-_WORDS = dict.fromkeys(["true", "yes", "y", "1", "same"], True)
+_WORDS: dict[str, bool | None] = {"withdraw": None}
+_WORDS |= dict.fromkeys(["true", "yes", "y", "1", "same"], True)
 _WORDS |= dict.fromkeys(["false", "no", "n", "0", "different"], False)
 _SKIPS = ("", "skip", "?")
 _UNLIKELY, _UNLIKE = -3, 0.5
@@ -32,7 +35,8 @@ class LabelledPair(NamedTuple):
 
     left_id: str
     right_id: str
-    same: bool
+    same: bool | None
+    """None withdraws an earlier answer."""
     left_fingerprint: str = ""
     right_fingerprint: str = ""
     is_from_file: bool = False
@@ -46,17 +50,29 @@ class LabelledPair(NamedTuple):
         return self.left_fingerprint, self.right_fingerprint
 
 
-def read_answers(source: Any) -> list[LabelledPair]:
-    """The pairs in a table with `left_id`, `right_id` and `same`, and perhaps fingerprints."""
+def read_answers(source: Any, *, with_tables: bool = False) -> list[LabelledPair]:
+    """The pairs in a table with `left_id`, `right_id` and `same`, and perhaps fingerprints.
+
+    `with_tables`, it needs `left_table` and `right_table` too, which become part of the ids.
+    """
     if source is None:
         return []
     table, answers, is_file = open_table(source), [], isinstance(source, str | os.PathLike)
     table.name = table.name if is_file else "the answers"
     headings = {plain_heading(name): name for name in table.columns}
     for batch in table.batches():
-        names = [headings.get(name) or named_column(name, table, "column") for name in COLUMNS]
+        names = [
+            headings.get(name) or named_column(name, table, "column")
+            for name in COLUMNS + TABLES * with_tables
+        ]
         names += [headings[name] for name in FINGERPRINTS if headings.keys() >= {*FINGERPRINTS}]
         columns = [id_texts(batch.frame[name].alias("")).fill_null("") for name in names]
+        if with_tables:
+            tables = [columns.pop(len(COLUMNS)) for _ in TABLES]
+            columns[:2] = [
+                pl.Series(map(key_of, *own), dtype=pl.String)
+                for own in zip(tables, columns, strict=False)
+            ]
         for position, left, right, same, *given in zip(batch.positions, *columns, strict=True):
             if (word := same.strip().lower()) in _SKIPS:
                 continue
@@ -73,7 +89,7 @@ def read_answers(source: Any) -> list[LabelledPair]:
 def plain_heading(name: str) -> str:
     """Left ID is left_id. Any other column keeps its name."""
     plain = "_".join(name_words(name))
-    return plain if plain in (*COLUMNS, *FINGERPRINTS) else name
+    return plain if plain in (*COLUMNS, *TABLES, *FINGERPRINTS) else name
 
 
 def located(
@@ -82,11 +98,13 @@ def located(
     right: Side,
     judged: JudgedPairs,
     doubted: Container[str] = (),
+    *,
+    trusted: bool = False,
 ) -> list[LabelledPair]:
     """The answers whose records are there, with the ids and fingerprints that those have now.
 
     A yes that knows only ids does not join plain strangers where the ids may have moved: those that
-    are `doubted`, and row numbers that were written to a file.
+    are `doubted`, and row numbers that were written to a file. If they are `trusted`, it does.
     """
     found, lost, unsure = list[LabelledPair](), list[LabelledPair](), list[int]()
     is_numbered = left.listing.is_numbered or right.listing.is_numbered
@@ -98,7 +116,8 @@ def located(
             lost.append(answer)
             continue
         may_have_moved = (is_numbered and answer.is_from_file) or one[0] in doubted
-        if answer.same and not all(answer.fingerprints) and (may_have_moved or other[0] in doubted):
+        is_bare_yes = answer.same and not (trusted or all(answer.fingerprints))
+        if is_bare_yes and (may_have_moved or other[0] in doubted):
             unsure.append(len(found))
         found.append(LabelledPair(one[0], other[0], answer.same, one[1], other[1]))
     if lost:
@@ -114,6 +133,15 @@ def located(
             f"{_pair(found[min(strangers)])}. If it is meant, give it to the result's answer()."
         )
     return [answer for place, answer in enumerate(found) if place not in strangers]
+
+
+def standing(answers: Iterable[LabelledPair], *, either_way: bool) -> list[LabelledPair]:
+    """The last answer about each pair unless it withdraws, from the oldest on."""
+    last: dict[object, LabelledPair] = {}
+    for answer in answers:
+        last.pop(pair := frozenset(answer.ids) if either_way else answer.ids, None)
+        last[pair] = answer
+    return [answer for answer in last.values() if answer.same is not None]
 
 
 def placed(answers: Sequence[LabelledPair], left: Side, right: Side) -> tuple[Array, Array, Mask]:

@@ -4,34 +4,14 @@ Two clusters are as likely to be one thing as the pairs between them are on aver
 pair makes no chain, and a row that lacks much can still join through those that it is like.
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from hashweave import _native
 from hashweave.entities.pairs import components, lower_first, rows_of
-from hashweave.views import Array, Mask
-
-
-@dataclass(frozen=True)
-class Constraints:
-    """The columns that a cluster's rows must share, or must not.
-
-    Each array has a number for each row's value in a column, and -1 where it has none.
-    """
-
-    same: Sequence[Array] = ()
-    different: Sequence[Array] = ()
-
-    def allow(self, first: Array, second: Array) -> Mask:
-        allowed = np.ones(len(first), np.bool_)
-        for is_same, columns in ((True, self.same), (False, self.different)):
-            for values in columns:
-                one, other = values[first], values[second]
-                allowed &= ((one == other) == is_same) | (one < 0) | (other < 0)
-        return allowed
+from hashweave.entities.rules import Constraints
+from hashweave.views import Array
 
 
 class Edges(NamedTuple):

@@ -6,14 +6,15 @@ import numpy as np
 from scipy.special import expit, logit
 
 from hashweave.entities import copies
-from hashweave.entities.cluster import Constraints, Edges, cluster
+from hashweave.entities.cluster import Edges, cluster
 from hashweave.entities.copies import RowPairs
 from hashweave.entities.correction import Correction
 from hashweave.entities.judged import JudgedPairs
 from hashweave.entities.outcome import Decisions, LabelledRows, Outcome
-from hashweave.entities.pairs import paired_off, ranks_within
+from hashweave.entities.pairs import components, lower_first, paired_off, ranks_within
+from hashweave.entities.rules import Constraints
 from hashweave.entities.statistics import TableStatistics
-from hashweave.views import Array
+from hashweave.views import Array, Mask
 
 _STRANGERS = -10
 """A yes about a pair below these log odds joins its two rows, and not at once their clusters."""
@@ -23,16 +24,20 @@ def in_clusters(
     judged: JudgedPairs, answers: LabelledRows, rules: Constraints, cut: float
 ) -> tuple[Outcome, Array]:
     """The outcome, and for each row the lowest row of its cluster. `cut` is a probability."""
-    judged, correction, pairs, log_odds, answered = _corrected(judged, answers, copies.within)
-    n_rows, is_identical = len(judged.profile.originals), np.equal(*judged.ends)[pairs.origins]
+    judged, correction, pairs, log_odds, answered = _corrected(
+        judged, answers, rules, copies.within
+    )
+    n_rows = len(judged.profile.originals)
+    is_identical = np.equal(*judged.ends)[pairs.origins]
+    is_certain = is_identical | rules.identify(pairs.first, pairs.second)
     is_plausible = log_odds[answered] > _STRANGERS
-    log_odds[is_identical] = np.inf
+    log_odds[is_certain] = np.inf
     log_odds[~rules.allow(pairs.first, pairs.second)] = -np.inf
     log_odds[answered] = np.where(answers.same, np.inf, -np.inf)
-    weights = 1 / np.bincount(pairs.origins)[pairs.origins]
+    weights = _weights(pairs, is_identical, log_odds, n_rows)
     edges = Edges(pairs.first, pairs.second, weights, expit(log_odds))
     yes, no = (np.array(answers[:2])[:, own] for own in (answers.same, ~answers.same))
-    bound = np.array([pairs.first, pairs.second])[:, is_identical]
+    bound = np.array([pairs.first, pairs.second])[:, is_certain]
     if yes.size:
         # A yes speaks for the clusters that its two rows would be in without it.
         unaided = cluster(edges, cut, rules, n_rows, joined=yes[:, :0], bound=bound, barred=no)[0]
@@ -42,8 +47,20 @@ def in_clusters(
     labels, *made = cluster(edges, cut, rules, n_rows, joined=yes, bound=bound, barred=no)
     stakes, refused = _stakes(edges, labels, log_odds, pairs.origins)
     accepted = (labels[pairs.first] == labels[pairs.second]) & (log_odds > logit(cut))
-    found = judged, correction, pairs, log_odds
+    found = judged, correction, answers, rules, pairs, log_odds
     return Outcome(*found, accepted, stakes, Decisions(*made), refused), labels
+
+
+def _weights(pairs: RowPairs, is_identical: Mask, log_odds: Array, n_rows: int) -> Array:
+    """The pairs of identical rows count as one together, but for rows that have been parted."""
+    shared = pairs.origins
+    if (is_parted := is_identical & (log_odds < 0)).any():
+        first, second, _ = pairs
+        groups = components(
+            first[is_identical & ~is_parted], second[is_identical & ~is_parted], n_rows
+        )
+        shared = np.unique(lower_first(groups[first], groups[second]), return_inverse=True)[1]
+    return 1 / np.bincount(shared)[shared]
 
 
 def _stakes(
@@ -72,8 +89,11 @@ def in_partners(
     judged: JudgedPairs, answers: LabelledRows, rules: Constraints, cut: float, *, one_to_one: bool
 ) -> Outcome:
     """Each left row takes its likeliest right row. With `one_to_one`, no two take the same."""
-    judged, correction, pairs, log_odds, answered = _corrected(judged, answers, copies.across)
+    judged, correction, pairs, log_odds, answered = _corrected(
+        judged, answers, rules, copies.across
+    )
     right, left = pairs.first, pairs.second
+    log_odds[rules.identify(right, left) & ~np.isin(left, answers.second[answers.same])] = np.inf
     log_odds[~rules.allow(right, left)] = -np.inf
     log_odds[answered] = np.where(answers.same, np.inf, -np.inf)
     # A left row has one partner at most, so rivals that tie share one chance between them.
@@ -92,20 +112,43 @@ def in_partners(
         for some in (is_best & is_likely, is_best & ~is_likely)
     )
     stakes = (is_best & np.isfinite(log_odds)).astype(float)
-    return Outcome(judged, correction, pairs, log_odds, is_best & is_likely, stakes, made, refused)
+    found = judged, correction, answers, rules, pairs, log_odds
+    return Outcome(*found, is_best & is_likely, stakes, made, refused)
 
 
 def _corrected(
     judged: JudgedPairs,
     answers: LabelledRows,
+    rules: Constraints,
     expand: Callable[[TableStatistics, Array, Array], RowPairs],
 ) -> tuple[JudgedPairs, Correction, RowPairs, Array, Array]:
     """The pairs of rows with their log odds as the answers correct them, and where those are."""
     profile = judged.profile
     pairs = expand(profile, *judged.ends)
+    if rules.identifiers:
+        judged, origins = judged.with_pairs(*(identified := rules.identified(profile.n_right)))
+        pairs = pairs.including(*identified, origins)[0]
     judged, origins = judged.with_pairs(answers.first, answers.second)
     pairs, answered = pairs.including(answers.first, answers.second, origins)
-    teaches = np.not_equal(*(rows[origins] for rows in judged.ends))
+    teaches = np.not_equal(*(rows[origins] for rows in judged.ends)) & _are_news(judged, answers)
     lessons = judged.found[origins[teaches]], answers.same[teaches]
     correction = Correction.fit(*lessons, profile.weights)
     return judged, correction, pairs, correction(judged.found)[pairs.origins], answered
+
+
+def _are_news(judged: JudgedPairs, answers: LabelledRows) -> Mask:
+    """All but the answers that repeat an earlier one, about one of its rows and the same clusters.
+
+    To split a cluster or to join two takes an answer for every pair, but it is one judgement.
+    """
+    found = np.ones(len(answers.same), np.bool_)
+    if len(found) < 2 or judged.profile.n_right:
+        return found
+    (first, second), originals = judged.ends, judged.profile.originals
+    is_likely, seen = judged.found.log_odds() > 0, set[tuple[object, ...]]()
+    groups = components(first[is_likely], second[is_likely], len(originals))[originals]
+    for place, (one, other, same) in enumerate(zip(*answers, strict=True)):
+        said = {(one, groups[other], same), (other, groups[one], same)}
+        found[place] = seen.isdisjoint(said)
+        seen |= said
+    return found

@@ -10,25 +10,29 @@ import numpy as np
 
 from hashweave._system.reports import gathered, warn
 from hashweave._system.workspace import Stored, Workspace
-from hashweave.entities.answers import LabelledPair, located, placed
+from hashweave.entities.answers import LabelledPair, located, placed, standing
 from hashweave.entities.candidates import Known
-from hashweave.entities.cluster import Constraints
 from hashweave.entities.decide import in_clusters
 from hashweave.entities.groupings import Grouping, looser_reading
 from hashweave.entities.inputs import TypedTable, unstacked
 from hashweave.entities.judged import JudgedPairs
 from hashweave.entities.listing import Listing, Side
+from hashweave.entities.missing import blanked
 from hashweave.entities.options import DecisionOptions
 from hashweave.entities.outcome import LabelledRows, Outcome
 from hashweave.entities.pairs import components, lowest_rows, rows_of
 from hashweave.entities.record_set import RecordSet
 from hashweave.entities.results import Clusters, LooserGrouping
+from hashweave.entities.rules import Constraints
 from hashweave.entities.state import DedupeState, cluster_ids
 from hashweave.entities.values import by_value
-from hashweave.errors import InputError, shown
+from hashweave.errors import InputError, option, shown
 from hashweave.views import Array, Mask
 
 Answering = Callable[[Sequence[LabelledPair], DecisionOptions, "Deduplication"], Clusters]
+
+_SUSPECT_ROWS = 20
+"""An identifier that so many rows share is more likely a placeholder."""
 
 
 class History(NamedTuple):
@@ -72,9 +76,7 @@ class Deduplication:
         work.progress("Clustering", 0, None)
         reading = work.one(_looser_reading, judged)
         regrouped = dataset.without(reading.separating) if reading else None
-        return cls(
-            side, rows.checksums, sources, judged, n_new, reading, regrouped, typed.table.digest
-        )
+        return cls(side, rows.checksums, sources, judged, n_new, reading, regrouped, typed.digest)
 
     def history(self, older: DedupeState | None) -> History:
         if older is None:
@@ -99,13 +101,7 @@ class Deduplication:
         """The result, and what it hands on."""
         listing, places = self.side.listing, self.side.places
         labels, answers = self._answers(history, given)
-        kinds = {name: kind for _, kind, own in reversed(self.sources) for name in own}
-
-        def values(name: str) -> Array:
-            column = listing.column(name)
-            return by_value([column], kinds.get(column.name))[places]
-
-        rules = Constraints(list(map(values, options.same)), list(map(values, options.different)))
+        rules = self._rules(options)
         judged, looser = self._as_read(answers)
         outcome, groups = in_clusters(judged, answers, rules, options.min_probability)
         if self.reading and looser and looser.is_chosen is None:
@@ -120,9 +116,8 @@ class Deduplication:
         certainty = np.full(len(clusters), np.inf)
         certainty[places] = _certainty(outcome, groups)
         history = History(clusters, next_cluster, labels, history.doubted)
-        names = [
-            name for name, _, _ in sorted(self.sources, key=lambda one: listing.place_of(one[2][0]))
-        ]
+        sources = sorted(self.sources, key=lambda one: listing.place_of(one[2][0]))
+        names = {name: (own, own) for name, _, own in sources}
         result = Clusters(
             outcome, self.side, self.side, names, options, labels,
             partial(self._again, history, None), clusters, certainty, self.n_compared, looser,
@@ -146,6 +141,28 @@ class Deduplication:
             return answering(more, options, self)
         return self.answered_by(answering, *self.decided(more, options, history))
 
+    def _rules(self, options: DecisionOptions) -> Constraints:
+        listing, places = self.side.listing, self.side.places
+        kinds = {name: kind for _, kind, own in reversed(self.sources) for name in own}
+
+        def values(name: str) -> Array:
+            column = blanked(listing.column(name), options.missing)
+            return by_value([column], kinds.get(column.name))[places]
+
+        tables, names = None, [str(table.name) for table in listing.tables]
+        if options.duplicate_free:
+            tables = listing.table_numbers(places)
+            tables[~np.isin(names, options.duplicate_free)[tables]] = -1
+        rules = Constraints.of(options, values, tables)
+        for name, own in zip(options.identifiers, rules.identifiers, strict=True):
+            if (counts := np.bincount(own[own >= 0], minlength=1)).max() >= _SUSPECT_ROWS:
+                value = listing.column(name)[int(places[(own == counts.argmax()).argmax()])]
+                warn(
+                    f"{counts.max():,} rows are joined by {shown(value)} in {name!r}. "
+                    f"If that means nobody, give {option('missing', [str(value)])}."
+                )
+        return rules
+
     def _answers(
         self, history: History, given: Sequence[LabelledPair]
     ) -> tuple[list[LabelledPair], LabelledRows]:
@@ -157,7 +174,7 @@ class Deduplication:
             known.get((*sorted(a.ids), a.same), a) if not any(a.fingerprints) else a for a in given
         ]
         every = [*kept, *located(given, side, side, self.judged, doubted)]
-        labels = [*{frozenset(a.ids): a for a in every if a.left_id != a.right_id}.values()]
+        labels = standing((a for a in every if a.left_id != a.right_id), either_way=True)
         one, other, same = placed(labels, side, side)
         answers = LabelledRows(np.minimum(one, other), np.maximum(one, other), same)
         if labels:
@@ -193,7 +210,7 @@ def no_clusters(
     if answers:
         warn("The answers are passed over, for there are no records.")
     side, again = Side(listing, none := np.empty(0, np.int64), 0), partial(no_clusters, listing)
-    return Clusters(Outcome.empty(), side, side, [], options, [], again, none, none * 1.0, 0, None)
+    return Clusters(Outcome.empty(), side, side, {}, options, [], again, none, none * 1.0, 0, None)
 
 
 def _known(

@@ -9,8 +9,9 @@ import polars as pl
 from hashweave._system.reports import warn
 from hashweave.entities import aligning
 from hashweave.entities.listing import Part
+from hashweave.entities.missing import Missing, blanked, blanked_frame
 from hashweave.entities.parts import SAMPLED_ROWS, PartedTable
-from hashweave.features.settings import Settings
+from hashweave.features.settings import Settings, embedding_name
 from hashweave.tables.alignment import align, aligned_frame, scrambled
 from hashweave.tables.cells.dates import DateStyle
 from hashweave.tables.cells.text import id_texts
@@ -37,6 +38,7 @@ class Typing:
     day_numbers: Mapping[str, DateStyle | None] = field(default_factory=dict)
     stacked: Sequence[Alignment] = ()
     """For each export that lies below the largest, the columns that its own are moved into."""
+    missing: Missing = field(default_factory=dict)
 
     def read(self, part: Part) -> tuple[Records, RecordReader]:
         """The part's records, and the reader, which has any remarks."""
@@ -44,18 +46,34 @@ class Typing:
         if part.typed:
             records, reader = replace(part.typed.get()), self._reader(part.origin, batch)
             records.extracts, records.positions = dict(records.extracts), records.ids or ()
+            if self.missing:
+                self._blank(records, batch.frame)
         else:
-            own = batch
+            frame = blanked_frame(batch.frame, self.missing)
             if self.alignment is not None:
-                frame = aligning.respelt(batch.frame, self.day_numbers)
-                own = replace(batch, frame=aligned_frame(frame, self.alignment))
+                frame = aligned_frame(aligning.respelt(frame, self.day_numbers), self.alignment)
+                frame = blanked_frame(frame, self.missing)
+            own = replace(batch, frame=frame)
             records = (reader := self._reader(part.origin, own)).records(own)
             numbers = pl.Series(batch.numbers + part.before)
             ids = numbers if self.id_column is None else batch.frame[self.id_column].alias("")
             records.ids = id_texts(ids).to_list()
         for alignment in self.stacked:
-            records.cells = records.cells | self._moved(records, batch.frame, alignment)
+            records.cells = records.cells | self._moved(
+                records, blanked_frame(batch.frame, self.missing), alignment
+            )
         return records, reader
+
+    def _blank(self, records: Records, frame: pl.DataFrame) -> None:
+        """Take the missing values out of cells that were typed with them."""
+        records.cells = dict(records.cells)
+        for column in (own for own in self.schema.columns if own.name in frame.columns):
+            is_kept = blanked(frame[column.name], self.missing).is_not_null().to_list()
+            names = column.stored, [column.name, embedding_name(column.name)]
+            for held, own in zip((records.cells, records.extracts), names, strict=True):
+                for name in held.keys() & own:
+                    pairs = zip(held[name], is_kept, strict=True)
+                    held[name] = [value if keep else None for value, keep in pairs]
 
     def _reader(self, origin: Table, batch: Batch) -> RecordReader:
         table = origin.derived(batch.frame.columns, lambda: [batch])
@@ -93,6 +111,11 @@ class TypedTable:
     remarks: RowWarnings
     """Those on the whole table, to which each part's are added."""
 
+    @property
+    def digest(self) -> str:
+        """Of all that is compared."""
+        return f"{self.table.digest}{sorted(self.typing.missing.items())}"
+
     @classmethod
     def of(cls, table: PartedTable, typing: Typing, settings: Settings) -> "TypedTable":
         """Read the sample, which settles what `typing` has left open."""
@@ -104,32 +127,38 @@ class TypedTable:
         return cls(table, typing, settings, sample, RowWarnings(origin))
 
 
-def typed_table(table: PartedTable, settings: Settings, decimal: str | None) -> TypedTable:
+def typed_table(
+    table: PartedTable, settings: Settings, decimal: str | None, missing: Missing | None = None
+) -> TypedTable:
     """Infer the columns' types."""
     origin, id_column = table.sample.origin, table.listing.id_column
     if not table.size:
         raise origin.error("there are no rows to compare.")
-    sample = scrambled(table.sample.load().frame, SAMPLED_ROWS)
+    sample = scrambled(blanked_frame(table.sample.load().frame, missing or {}), SAMPLED_ROWS)
     schema = infer_reader(origin, sample, id_column, settings, (), decimal).schema
-    return TypedTable.of(table, Typing(schema, id_column, decimal), settings)
+    return TypedTable.of(table, Typing(schema, id_column, decimal, missing=missing or {}), settings)
 
 
 def typed_left(
     table: PartedTable, right: TypedTable, asked: Mapping[str, object] | None, decimal: str | None
 ) -> TypedTable:
     """A link's left table in the right one's columns."""
-    ours, theirs = (aligning.sampled(_compared(one)) for one in (table, right.table))
+    ours, theirs = (aligning.sampled(compared_sample(one)) for one in (table, right.table))
     days = aligning.day_numbers(ours, theirs)
     alignment = align(aligning.respelt(ours, days), theirs, asked)
     typing = Typing(right.typing.schema, table.listing.id_column, decimal, {}, alignment, days)
-    return TypedTable.of(table, typing, right.settings)
+    return TypedTable.of(table, replace(typing, missing=right.typing.missing), right.settings)
 
 
 def unstacked(typed: TypedTable) -> TypedTable:
     """The table with each stacked export's values moved into the largest export's columns."""
-    frame, settings, known = _compared(typed.table), typed.settings, typed.typing.schema.by_name
+    frame, settings, known = (
+        compared_sample(typed.table),
+        typed.settings,
+        typed.typing.schema.by_name,
+    )
     names = sorted(name for name in frame.columns if name in known and not settings.ignores(name))
-    if not (stacked := aligning.stacked_exports(frame, names)):
+    if typed.table.listing.tables or not (stacked := aligning.stacked_exports(frame, names)):
         return typed
     for alignment in stacked:
         warn(f"Columns that no row has both of are taken for one: {described(alignment)}.")
@@ -141,6 +170,7 @@ def unstacked(typed: TypedTable) -> TypedTable:
     )
 
 
-def _compared(table: PartedTable) -> pl.DataFrame:
+def compared_sample(table: PartedTable) -> pl.DataFrame:
+    """The sampled rows without their ids."""
     frame, id_column = table.sample.load().frame, table.listing.id_column
     return pl.DataFrame([own for own in frame if own.name != id_column or frame.width == 1])

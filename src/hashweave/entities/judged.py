@@ -50,17 +50,33 @@ class JudgedPairs:
         many_to_one: bool = False,
     ) -> "JudgedPairs":
         """Propose, compare and judge the pairs of these records."""
-        judge, comparer = rounds.shipped(), rows.comparer
         keys = proposed(work, rows, known or Stored(None))
         rows.blocker.drop()
+        sources = [source.name for source in dataset.sources]
+        return cls.among(
+            work, rounds.shipped(), sources, dataset.emphasis, rows.comparer, keys, many_to_one
+        )
+
+    @classmethod
+    def among(
+        cls,
+        work: Workspace,
+        judge: rounds.Judge,
+        sources: list[str],
+        emphasis: Array,
+        comparer: Stored[Comparer],
+        keys: Stored[Array],
+        many_to_one: bool = False,
+    ) -> "JudgedPairs":
+        """Compare and judge the pairs that have been proposed."""
         found, repeated, kept = plausible(work, comparer, keys, judge)
         found = judge.adapt(work, comparer, found, many_to_one=many_to_one)
-        found = found.with_verdicts(work.each(_final, (comparer, dataset.emphasis), found.parts))
+        found = found.with_verdicts(work.each(_final, (comparer, emphasis), found.parts))
         repeated = repeated.with_verdicts(work.each(_certain, (), list(zip(repeated.verdicts))))
         found = StoredPairs.joined([found, repeated])
         if len(found) > _MOST_PAIRS:
             found = found.filtered(work, work.one(_are_telling, found))
-        return cls([source.name for source in dataset.sources], comparer, found, kept)
+        return cls(sources, comparer, found, kept)
 
     @property
     def profile(self) -> TableStatistics:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -11,12 +11,35 @@ import polars as pl
 from hashweave._system.workspace import Stored
 from hashweave.entities.fingerprints import Recogniser, checksum, decoy_places, fingerprint
 from hashweave.entities.pairs import by_run
-from hashweave.errors import unknown_name
+from hashweave.errors import InputError, shown, unknown_name
 from hashweave.tables.cells.text import id_texts
-from hashweave.tables.names import find_column
+from hashweave.tables.ids import as_id, no_such_id
+from hashweave.tables.names import Alignment, find_column
 from hashweave.tables.readers import Batch, Table
 from hashweave.tables.records import Records
 from hashweave.views import Array
+
+TABLE = "table"
+"""The column that tells several tables' rows apart."""
+
+
+def key_of(table: object, id: object) -> str:
+    """What names a row among several tables, whose ids may repeat."""
+    return f"{as_id(table)}:{as_id(id)}"
+
+
+def spellings(id: str) -> list[str]:
+    """A spreadsheet turns 7 into 7.0, and a CSV that is made for one has '=a for =a."""
+    return [id, id.removesuffix(".0"), id.removeprefix("'"), id.replace(":'", ":", 1)]
+
+
+class StackedTable(NamedTuple):
+    """One of several tables that are listed as one."""
+
+    name: str | int
+    height: int
+    alignment: Alignment
+    """For each of its columns, the one in which it is compared."""
 
 
 @dataclass(frozen=True)
@@ -53,6 +76,32 @@ class Listing:
     """The rows that are not empty."""
     is_numbered: bool
     """Whether the ids are row numbers, which move when the table is sorted."""
+    tables: Sequence[StackedTable] = ()
+
+    @classmethod
+    def of(
+        cls,
+        frame: pl.DataFrame,
+        id_column: str | None,
+        origin: Table | None = None,
+        typed: Records | None = None,
+    ) -> "Listing":
+        """A frame in memory as one part."""
+        numbers, blank = np.arange(1, frame.height + 1), frame.clear()
+        part = Part(
+            Stored(Batch(frame, numbers, numbers)),
+            frame.height,
+            blank,
+            origin or Table("the records"),
+            Stored(typed) if typed else None,
+        )
+        ids = pl.Series(numbers) if id_column is None else frame[id_column]
+        return cls(blank, [part], Stored(ids), id_column, numbers - 1, id_column is None)
+
+    @property
+    def key_columns(self) -> list[str]:
+        """Those that name a row."""
+        return [TABLE] * bool(self.tables) + ([] if self.id_column is None else [self.id_column])
 
     @property
     def height(self) -> int:
@@ -62,6 +111,18 @@ class Listing:
     def ids(self) -> pl.Series:
         """With the type that they came in."""
         return self.stored_ids.get()
+
+    def table_numbers(self, places: Array) -> Array:
+        """For each of these rows, the place of its table among `tables`."""
+        return np.cumsum([table.height for table in self.tables]).searchsorted(places, "right")
+
+    def tables_at(self, places: Array) -> pl.Series:
+        return pl.Series([table.name for table in self.tables]).gather(self.table_numbers(places))
+
+    def keys_at(self, places: Array) -> pl.Series:
+        """The ids of these rows as a collection stores them, or as `key_of` gives them."""
+        texts = id_texts(picked(self.ids, places).alias(""))
+        return self.tables_at(places).cast(pl.String) + ":" + texts if self.tables else texts
 
     def whole(self) -> pl.DataFrame:
         return pl.concat([self.blank, *(part.load().frame for part in self.parts)])
@@ -94,8 +155,8 @@ class Listing:
 
     def values(self, places: Array) -> list[list[Any]]:
         """Those of some rows, but for their ids."""
-        rows, names = self.at(places).iter_rows(), self.blank.columns
-        return [[v for n, v in zip(names, row, strict=True) if n != self.id_column] for row in rows]
+        rows, names, keys = self.at(places).iter_rows(), self.blank.columns, self.key_columns
+        return [[v for n, v in zip(names, row, strict=True) if n not in keys] for row in rows]
 
     def place_of(self, name: str) -> int:
         """A column's place. One that is not listed comes last."""
@@ -113,8 +174,21 @@ class Side:
 
     @property
     def texts(self) -> pl.Series:
-        """The ids as a collection stores them, in the dataset's order."""
-        return id_texts(picked(self.listing.ids, self.places).alias(""))
+        """The rows' keys, in the dataset's order."""
+        return self.listing.keys_at(self.places)
+
+    def row_of(self, given: Any) -> int:
+        """The row in the dataset that the user means by an id, or by a table and an id."""
+        is_pair = isinstance(given, tuple | list) and len(given) == 2
+        key = key_of(*given) if is_pair and self.listing.tables else as_id(given)
+        if (row := int(self.rows_of([key])[0])) >= 0:
+            return row
+        if self.listing.tables:
+            raise InputError(
+                f"No record is {shown(key)}. Name one by its table and its id, as in "
+                f"{shown(self.texts[0])}."
+            )
+        raise no_such_id(key)
 
     def rows_of(self, ids: Sequence[str]) -> Array:
         """For each id, its row in the dataset, or -1."""
@@ -129,9 +203,7 @@ class Side:
 
         `taken` is that of the answer's other record, which may be a copy of this one.
         """
-        # A spreadsheet turns 7 into 7.0, and a CSV that is made for one has '=a for =a.
-        spellings = [id, id.removesuffix(".0"), id.removeprefix("'")]
-        id = spellings[(self.rows_of(spellings) >= 0).argmax()]
+        id = (written := spellings(id))[(self.rows_of(written) >= 0).argmax()]
         current = self._recogniser.current(id, earlier)
         if earlier and self.listing.is_numbered and (current != earlier or id == taken):
             for other in self.texts.gather((self._checksums == earlier[:9]).nonzero()[0]):
@@ -145,9 +217,18 @@ class Side:
     def ids(self, name: str, places: Array | pl.Series) -> pl.Series:
         return picked(self.listing.ids, places).alias(name)
 
+    def named(self, side: str, places: Array) -> list[pl.Series]:
+        """The columns `SIDE_id` of these rows, and for several tables `SIDE_table`."""
+        tables = (
+            [self.listing.tables_at(places).alias(f"{side}_table")] if self.listing.tables else []
+        )
+        return [*tables, self.ids(f"{side}_id", places)]
+
     def columns(self, prefix: str, rows: pl.DataFrame) -> list[pl.Series]:
         """The columns of some of its rows, but for the ids."""
-        return [own.alias(prefix + own.name) for own in rows if own.name != self.listing.id_column]
+        return [
+            own.alias(prefix + own.name) for own in rows if own.name not in self.listing.key_columns
+        ]
 
     def _values(self, id: str) -> list[Any] | None:
         (row,) = self.rows_of([id])

@@ -11,6 +11,7 @@ from hashweave.entities.correction import Correction
 from hashweave.entities.judged import JudgedPairs
 from hashweave.entities.pairs import components
 from hashweave.entities.questions import most_telling
+from hashweave.entities.rules import Constraints
 from hashweave.entities.scored import CandidatePairs
 from hashweave.errors import counted
 from hashweave.views import Array, Mask
@@ -40,6 +41,8 @@ class Decisions(NamedTuple):
 class Outcome:
     judged: JudgedPairs
     correction: Correction
+    answers: LabelledRows
+    rules: Constraints
     pairs: RowPairs
     log_odds: Array
     """Infinite for a pair that is identical, answered, or against a rule."""
@@ -56,7 +59,8 @@ class Outcome:
         """The outcome for a table of no rows."""
         none, nothing = np.empty(0, np.int64), cast(Any, None)
         pairs, decisions = RowPairs(none, none, none), Decisions(none, none)
-        return cls(nothing, nothing, pairs, none * 1.0, none > 0, none, decisions, decisions)
+        given = nothing, nothing, LabelledRows(none, none, none > 0), Constraints()
+        return cls(*given, pairs, none * 1.0, none > 0, none, decisions, decisions)
 
     def compared(self, places: Array) -> CandidatePairs:
         """These pairs as the judge saw them."""

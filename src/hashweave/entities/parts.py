@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -18,6 +19,7 @@ from hashweave.tables.ids import choose_id
 from hashweave.tables.names import find_column, is_named_id
 from hashweave.tables.opening import ReadOptions
 from hashweave.tables.readers import Batch, Table
+from hashweave.tables.readers.arrow import collected
 from hashweave.tables.records import Records
 from hashweave.views import Array
 
@@ -36,6 +38,11 @@ class PartedTable:
     digest: str
     """Of the ids, and of the values that are not ignored."""
     notes: list[str]
+
+    @classmethod
+    def of(cls, listing: Listing) -> "PartedTable":
+        """A short table, which is its own sample."""
+        return cls(listing, listing.parts, listing.parts[0], "", [])
 
     @property
     def size(self) -> int:
@@ -64,7 +71,7 @@ class Input:
     """What the user gave as a table: one that is open, or the files of a folder or a glob."""
 
     def __init__(self, given: Any, reading: ReadOptions) -> None:
-        self._given, self._reading = given, reading
+        self._given, self._reading = (given := collected(given)), reading
         is_several = not isinstance(given, list | tuple) and names_several(given)
         self._files = find_files(given, None) if is_several else []
         self.table = reading.open(given) if not is_several else Table(str(given), Path(given))
@@ -82,6 +89,23 @@ class Input:
         if self._files:
             return id_of_files(self._files, self._reading, wanted, ignore)
         return choose_id(self.table, wanted, ignore)
+
+    def if_short(self, most: int, id_column: str | None) -> PartedTable | None:
+        """`read` with little ado, if there are no more rows than that and none is empty."""
+        table = self.table
+        if self._files or (table.estimated_rows or 0) > 2 * most:
+            return None
+        batches = list(islice(table.batches(), 2))
+        if len(batches) != 1 or not len(batches[0]) == table.n_rows <= most:
+            return None
+        frame, origin = batches[0].frame, _origin(table)
+        part = Part(Stored(batches[0]), frame.height, frame.clear(), origin)
+        listing = replace(Listing.of(frame, id_column), parts=[part])
+        if id_column is not None:
+            _check_ids(id_texts(listing.ids.alias("")), [part], id_column)
+        if isinstance(self._given, pl.DataFrame) and self._given.columns == frame.columns:
+            listing = Listing.of(self._given, id_column, origin)
+        return PartedTable(listing, [part], part, "", table.notes)
 
     def read(self, work: Workspace, id_column: str | None, ignored: Collection[str]) -> PartedTable:
         columns, table = self.table.columns, self.table

@@ -16,7 +16,7 @@ from hashweave._system.workspace import Stored, Workspace, drop
 from hashweave.entities.compare import Comparer
 from hashweave.entities.encoding import EncodedPart, encoded
 from hashweave.entities.inputs import TypedTable, Typing
-from hashweave.entities.listing import Listing, Part, Side, picked
+from hashweave.entities.listing import Listing, Part, Side
 from hashweave.entities.propose import Blocker, needs_codes
 from hashweave.errors import InputError
 from hashweave.features.choosing import settle_sources, tell_unused
@@ -31,7 +31,6 @@ from hashweave.features.values import (
     warning_in,
     with_none_for_empty,
 )
-from hashweave.tables.cells.text import id_texts
 from hashweave.tables.readers import Table
 from hashweave.tables.records import Records
 from hashweave.tables.remarks import RowWarnings
@@ -86,7 +85,7 @@ class RecordSet:
         for table, sample in zip(tables, samples, strict=True):
             extract(sources, schema, sample, lambda *_: None, extracted, work.progress)
             step = int(sample.size / (share * table.table.size + 1)) + 1
-            for name, own in _values(sources, table.typing, sample).items():
+            for name, own in values_of(sources, table.typing, sample).items():
                 values[name] += own[::step]
         return cls(tables, columns, sources, values, extracted)
 
@@ -125,7 +124,7 @@ class RecordSet:
         )  # fmt: skip
         done = iter(results)
         for table in self.tables:
-            _warn(table.remarks, [next(done)[2] for _ in table.table.parts])
+            warn_of_remarks(table.remarks, [next(done)[2] for _ in table.table.parts])
         stored, checksums = [one[0] for one in results], [one[1] for one in results]
         listings = [table.table.listing for table in self.tables]
         work.progress("Counting", 0, None)
@@ -150,7 +149,7 @@ def _encode(
     records, reader = typing.read(part)
     report = warning_in(reader.remarks, records)
     extract(features.sources, typing.schema, records, report, extracted, work.progress)
-    rows = Featurised(features, _values(features.sources, typing, records), records.size)
+    rows = Featurised(features, values_of(features.sources, typing, records), records.size)
     reader.remarks.table = reader.table.derived([], tuple)
     return work.put(encoded(rows, seed)), work.put(_checksums(records, columns)), reader.remarks
 
@@ -166,7 +165,7 @@ def _assemble(
     places, sides, start = np.empty(len(checksums), np.int32), [], 0
     for listing in listings:
         stop = start + len(listing.filled)
-        order = _content_order(checksums[start:stop], picked(listing.ids, listing.filled))
+        order = _content_order(checksums[start:stop], listing.keys_at(listing.filled))
         places[start + order] = np.arange(start, stop)
         checksums[start:stop] = checksums[start + order]
         sides.append(Side(listing, listing.filled[order], start))
@@ -177,7 +176,7 @@ def _assemble(
     return EncodedRows(work.share(comparer), blocker, sides, checksums[:n_first])
 
 
-def _warn(whole: RowWarnings, parts: Sequence[RowWarnings]) -> None:
+def warn_of_remarks(whole: RowWarnings, parts: Sequence[RowWarnings]) -> None:
     """Report each problem once for each file."""
     files = {whole.table.name: RowWarnings(whole.table.derived([], tuple))}
     for part in parts:
@@ -200,7 +199,7 @@ def _by_content(records: Records, columns: Sequence[Column]) -> Records:
 
 
 def _content_order(checksums: Array, ids: pl.Series) -> Array:
-    frame = pl.DataFrame({"sum": checksums, "id": id_texts(ids.alias(""))})
+    frame = pl.DataFrame({"sum": checksums, "id": ids})
     return frame.select(pl.arg_sort_by("sum", "id")).to_series().to_numpy().astype(np.int64)
 
 
@@ -215,7 +214,7 @@ def _checksums(records: Records, columns: Sequence[Column]) -> Array:
     return np.array([zlib.crc32(marshal.dumps(row, 2)) for row in rows], np.uint32)
 
 
-def _values(sources: Sequence[Source], typing: Typing, records: Records) -> Values:
+def values_of(sources: Sequence[Source], typing: Typing, records: Records) -> Values:
     """A value of each source for each record, which is None where the table lacks its column."""
     held = with_none_for_empty(source_values(sources, typing.schema, records))
     return {source.name: held.get(source.name) or [None] * records.size for source in sources}

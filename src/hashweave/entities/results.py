@@ -1,6 +1,6 @@
 """What `dedupe` and `link` give back."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple, Self
@@ -9,20 +9,30 @@ import numpy as np
 import polars as pl
 from scipy.special import expit, logit
 
-from hashweave._system.reports import as_html
-from hashweave.entities.answers import FINGERPRINTS, LabelledPair, read_answers
-from hashweave.entities.listing import Side, picked
+from hashweave._system.reports import as_html, gathered, warn
+from hashweave.entities import audit, explaining
+from hashweave.entities.answers import (
+    FINGERPRINTS,
+    LabelledPair,
+    located,
+    placed,
+    read_answers,
+    standing,
+)
+from hashweave.entities.listing import Side
+from hashweave.entities.merging import master_records
 from hashweave.entities.options import DecisionOptions
 from hashweave.entities.outcome import Outcome
-from hashweave.entities.pairs import keys_of
-from hashweave.entities.values import by_label
-from hashweave.errors import check_integer, counted, option, visible
-from hashweave.tables.cells.text import id_texts
+from hashweave.entities.pairs import keys_of, lower_first
+from hashweave.errors import InputError, check_integer, counted, option, shown, visible
+from hashweave.tables.cells.text import as_written
+from hashweave.tables.ids import as_id
 from hashweave.tables.names import Alignment, described
 from hashweave.tables.readers.forking import check_threads, surviving_forks
 from hashweave.views import Array
 
 _SHOWN_ROWS = 10
+_RULES = ("same", "different", "ignore", "identifiers", "missing", "duplicate_free")
 
 
 class LooserGrouping(NamedTuple):
@@ -40,7 +50,8 @@ class Decided:
     _outcome: Outcome
     _left: Side
     _right: Side
-    _sources: Sequence[str]
+    _sources: Mapping[str, tuple[Sequence[str], Sequence[str]]]
+    """By name, the left columns and the right ones of each."""
     _options: DecisionOptions
     _answers: Sequence[LabelledPair]
     _again: Callable[[Sequence[LabelledPair], DecisionOptions], Any]
@@ -99,15 +110,67 @@ class Decided:
 
         An answer that keeps `left_fingerprint` and `right_fingerprint` never goes to other records.
         """
-        places = self._outcome.questions(check_integer("count", count, 0))
-        sides = zip((self._left, self._right), FINGERPRINTS, self._ends(places), strict=True)
-        fingerprints = [side.fingerprints(name, own) for side, name, own in sides]
-        return pl.DataFrame([*self._leading(places), *self._both(places), *fingerprints])
+        return self._asked(self._outcome.questions(check_integer("count", count, 0)))
+
+    @surviving_forks
+    def audit(self, count: int = 100, *, seed: int = 0) -> pl.DataFrame:
+        """Accepted pairs drawn at random, in the form of `questions`, for `audited`."""
+        places = self._in_order(self._outcome.accepted.nonzero()[0])
+        count, seed = check_integer("count", count, 0), check_integer("seed", seed, 0)
+        return self._asked(places[audit.drawn(len(places), count, seed)])
+
+    @surviving_forks
+    def audited(self, answers: Any) -> dict[str, Any]:
+        """The `precision` that the answers to an `audit` measure, and its 95% `precision_interval`.
+
+        It also counts the pairs that were `audited`, and those of them that are `wrong`.
+        """
+        outcome, sides = self._outcome, (self._left, self._right)
+        given = located(self._read(answers), *sides, outcome.judged, trusted=True)
+        one, other, same = placed(standing(given, either_way=self._left is self._right), *sides)
+        accepted = keys_of(*(rows[outcome.accepted] for rows in outcome.pairs[:2]))
+        counts = np.isin(lower_first(one, other), accepted)
+        if not counts.any():
+            raise InputError("The audit has no yes or no for any accepted pair. Fill in 'same'.")
+        if not counts.all():
+            warn(f"{(~counts).sum():,} of the audited pairs are not accepted, and do not count.")
+        return audit.measured(same[counts].tolist())
+
+    @surviving_forks
+    def explain(self, left: Any, right: Any) -> pl.DataFrame:
+        """Why any two rows are joined or not: each `term`, with `evidence` in log odds.
+
+        The terms add up to the pair's log odds. A source has the `left` and the `right` value, and
+        any other term a `note`. The last tells what became of the pair. Rows go by their ids, and
+        those of several tables by `(table, id)`.
+        """
+        return self._knowing(left, right)._explained(left, right)
+
+    @cached_property
+    @surviving_forks
+    def answers(self) -> pl.DataFrame:
+        """The answers that hold, from the oldest on, as `answer` takes them."""
+        given = self._answers
+        left, right, same = placed(given, self._left, self._right)
+        sides = ("left", self._left, left), ("right", self._right, right)
+        columns = [
+            own
+            for name, side, rows in sides
+            for own in side.named(name, side.places[rows - side.start])
+        ]
+        fingerprints = [
+            pl.Series(name, [one.fingerprints[n] for one in given], pl.String)
+            for n, name in enumerate(FINGERPRINTS)
+        ]
+        return pl.DataFrame([*columns, pl.Series("same", same), *fingerprints])
 
     @surviving_forks
     def answer(self, answers: Any) -> Self:
-        """With more answers: a table, dicts or a path, with `left_id`, `right_id` and `same`."""
-        return self._again(list(map(self._fingerprinted, read_answers(answers))), self._options)
+        """With more answers: a table, dicts or a path, with `left_id`, `right_id` and `same`.
+
+        Where `same` is "withdraw", the earlier answer about that pair no longer holds.
+        """
+        return self._again(self._read(answers), self._options)
 
     @surviving_forks
     def at(self, min_probability: float) -> Self:
@@ -127,6 +190,7 @@ class Decided:
             "min_probability": self._options.min_probability,
             "same": list(self._options.same),
             "different": list(self._options.different),
+            "identifiers": list(self._options.identifiers),
             "expected_precision": precision,
             "expected_recall": recall,
             "doubts": self._outcome.doubts(),
@@ -158,9 +222,12 @@ class Decided:
             "Expected precision {expected_precision:.2f} and recall {expected_recall:.2f}, "
             "at a probability of {min_probability:g}."
         )
-        asked = vars(self._options).items()
+        asked = {name: getattr(self._options, name) for name in _RULES}
+        asked["missing"] = [value for own in self._options.missing.values() for value in own]
         rules = "; ".join(
-            f"{n} {', '.join(map(repr, own))}" for n, own in asked if isinstance(own, list) and own
+            f"{name.replace('_', '-')} {', '.join(map(repr, own))}"
+            for name, own in asked.items()
+            if own
         )
         return [
             *self._headlines(),
@@ -168,6 +235,38 @@ class Decided:
             *([expected.format_map(self.summary)] if self.summary["expected_precision"] else []),
             *filter(None, [self.warning]),
         ]
+
+    def _knowing(self, left: Any, right: Any) -> Self:
+        """This result, or the same with the right record read, if only candidates were."""
+        return self
+
+    def _explained(self, left: Any, right: Any) -> pl.DataFrame:
+        rows = self._left.row_of(left), self._right.row_of(right)
+        if rows[0] == rows[1]:
+            raise InputError(f"It takes two records to explain, and both are {shown(left)}.")
+        weights, others = explaining.summands(self._outcome, *sorted(rows))
+        records = [
+            side.listing.at(side.places[[row - side.start]]).row(0, named=True)
+            for side, row in zip((self._left, self._right), rows, strict=True)
+        ]
+        terms: list[tuple[Any, ...]] = [
+            (name, *map(_spelt, records, columns), weights.get(name, 0.0), None)
+            for name, columns in self._sources.items()
+        ]
+        terms += [(term, None, None, evidence, note) for term, evidence, note in others]
+        chance = expit(sum(term[3] for term in terms))
+        terms.append(("result", None, None, 0.0, f"Probability {chance:.6f}. {self._fate(*rows)}"))
+        schema = dict.fromkeys(["term", "left", "right", "evidence", "note"], pl.String)
+        return pl.DataFrame(terms, schema | {"evidence": pl.Float64}, orient="row")
+
+    def _read(self, answers: Any) -> list[LabelledPair]:
+        given = read_answers(answers, with_tables=bool(self._left.listing.tables))
+        return list(map(self._fingerprinted, given))
+
+    def _recognises(self, answer: LabelledPair) -> bool:
+        """Whether it is about two of these records, and not about others with their ids."""
+        sides = zip((self._left, self._right), answer.ids, answer.fingerprints, strict=True)
+        return all(side.find(id, earlier) for side, id, earlier in sides)
 
     def _fingerprinted(self, answer: LabelledPair) -> LabelledPair:
         """An answer that is given to a result is about the records that this result shows."""
@@ -184,6 +283,10 @@ class Decided:
         """A caption and a few rows, for a notebook."""
         raise NotImplementedError
 
+    def _fate(self, left: int, right: int) -> str:
+        """What became of two rows of the dataset, in words."""
+        raise NotImplementedError
+
     def _counts(self) -> dict[str, Any]:
         raise NotImplementedError
 
@@ -197,10 +300,15 @@ class Decided:
     def _leading(self, places: Array) -> list[pl.Series]:
         left, right = self._ends(places)
         return [
-            self._left.ids("left_id", left),
-            self._right.ids("right_id", right),
+            *self._left.named("left", left),
+            *self._right.named("right", right),
             probabilities(self._outcome.log_odds[places]),
         ]
+
+    def _asked(self, places: Array) -> pl.DataFrame:
+        sides = zip((self._left, self._right), FINGERPRINTS, self._ends(places), strict=True)
+        fingerprints = [side.fingerprints(name, own) for side, name, own in sides]
+        return pl.DataFrame([*self._leading(places), *self._both(places), *fingerprints])
 
     def _both(self, places: Array) -> list[pl.Series]:
         left, right = self._ends(places)
@@ -248,18 +356,23 @@ class Clusters(Decided):
 
         Of equally common ones it is the longest, and the id is that of the cluster's first row.
         """
-        listing, columns = self._left.listing, []
+        return self.merge()
+
+    @surviving_forks
+    def merge(
+        self, rules: Mapping[Any, str] | None = None, *, origins: bool = False
+    ) -> pl.DataFrame:
+        """`merged`, with a rule for any column, or for a tuple of columns that come from one row.
+
+        A rule is "commonest", "longest", "newest:COL", "prefer:TABLE", or "all" for a list of the
+        distinct values. With `origins`, each `origin.COL` names the row that gave the value.
+        """
+        listing, missing = self._left.listing, self._options.missing
+        columns = master_records(listing, self._clusters, rules or {}, missing, origins)
         names, firsts, sizes = np.unique(self._clusters, return_index=True, return_counts=True)
-        order = firsts.argsort()
-        for column in map(listing.column, listing.blank.columns):
-            is_id = column.name == listing.id_column
-            columns.append(
-                picked(column, (firsts if is_id else _best(column, self._clusters))[order])
-            )
-        return _beside(
-            pl.DataFrame(columns),
-            [pl.Series("cluster", names[order]), pl.Series("size", sizes[order])],
-        )
+        order, width = firsts.argsort(), listing.blank.width
+        ours = [pl.Series("cluster", names[order]), pl.Series("size", sizes[order])]
+        return _beside(pl.DataFrame(columns[:width]), columns[width:] + ours)
 
     def _completing(self) -> Callable[[pl.DataFrame, int], pl.DataFrame]:
         return lambda rows, start: self._with_clusters(rows, slice(start, start + rows.height))
@@ -279,14 +392,24 @@ class Clusters(Decided):
         return "Some rows that share a cluster, from .records:", frame
 
     def _counts(self) -> dict[str, Any]:
-        sizes = np.unique(self._clusters, return_counts=True)[1]
+        sizes, tables = np.unique(self._clusters, return_counts=True)[1], self._left.listing.tables
         return {
             "records": len(self._clusters),
             "compared": self._n_compared,
             "clusters": len(sizes),
             "largest": int(sizes.max(initial=0)),
             "other_reading": self._other_reading(),
-        }
+        } | ({"tables": {one.name: one.height for one in tables}} if tables else {})
+
+    def _fate(self, left: int, right: int) -> str:
+        clusters, keys = self._clusters[self._left.places], self._left.texts
+        if clusters[left] != clusters[right]:
+            return f"They are apart, in clusters {clusters[left]} and {clusters[right]}."
+        steps = explaining.path(
+            self._outcome, (clusters == clusters[left]).nonzero()[0], left, right
+        )
+        chain = "".join(f" → {keys[row]} ({chance:.3f})" for row, chance in steps)
+        return f"Both are in cluster {clusters[left]}, by the path {keys[left]}{chain}."
 
     def _other_reading(self) -> dict[str, Any] | None:
         if self._looser is None or self._looser.is_chosen is False:
@@ -302,6 +425,9 @@ class Clusters(Decided):
         lines = [f"{records} make {clusters}, of at most {self.summary['largest']:,}."]
         if self.summary["largest"] < 2:
             lines = [f"Found no duplicates among {records}."]
+        for table in self._left.listing.tables:
+            if renamed := described(table.alignment, with_equal=False):
+                lines.append(f"Columns of table {table.name}: {renamed}.")
         if other := self.summary["other_reading"]:
             columns = other["separated_by"]
             rows = f"rows that differ only in {', '.join(map(repr, columns))}"
@@ -323,11 +449,17 @@ class Links(Decided):
 
     alignment: Alignment = field(default_factory=dict)
     """For each left column, the right ones that it was compared with."""
+    _n_right: int = 0
+    _right_clusters: pl.Series | None = None
+    """By row of the right table, if it is a collection that keeps them."""
 
     @cached_property
     @surviving_forks
     def records(self) -> pl.DataFrame:
-        """Every left row in its order, with a partner's `right_id`, `probability`, `right.COL`."""
+        """Every left row in its order, with a partner's `right_id`, `probability`, `right.COL`.
+
+        A collection that keeps its clusters also gives the partner's, as `right_cluster`.
+        """
         return self._completing()(self._left.listing.whole(), 0)
 
     def _completing(self) -> Callable[[pl.DataFrame, int], pl.DataFrame]:
@@ -341,6 +473,7 @@ class Links(Decided):
         ours = [
             self._right.ids("right_id", partners),
             spread(probabilities(self._outcome.log_odds[places])),
+            *([] if self._right_clusters is None else [self._right_clusters.gather(partners)]),
             *self._right.columns("right.", self._right.listing.at(partners)),
         ]
         return lambda rows, start: _beside(rows, [own.slice(start, rows.height) for own in ours])
@@ -354,9 +487,22 @@ class Links(Decided):
         partners = self._outcome.pairs.first[self._outcome.accepted]
         return {
             "records": self._left.listing.height,
-            "right_records": self._right.listing.height,
+            "right_records": self._n_right,
             "shared_partners": int((np.bincount(partners) > 1).sum()),
         }
+
+    def _knowing(self, left: Any, right: Any) -> Self:
+        if self._n_right == self._right.listing.height or self._right.rows_of([as_id(right)]) >= 0:
+            return self
+        with gathered():  # A wrong id is an error later.
+            return self._again([LabelledPair(as_id(left), as_id(right), None)], self._options)
+
+    def _fate(self, left: int, right: int) -> str:
+        rights, lefts, _ = self._outcome.pairs
+        for partner in rights[self._outcome.accepted & (lefts == left)].tolist():
+            other = f"The left row's partner is {self._right.texts[partner]}."
+            return "They are linked." if partner == right else other
+        return "The left row has no partner."
 
     def _ends(self, places: Array) -> tuple[Array, Array]:
         right, left, _ = self._outcome.pairs
@@ -388,13 +534,5 @@ def _beside(frame: pl.DataFrame, ours: list[pl.Series]) -> pl.DataFrame:
     return pl.DataFrame(columns + ours)
 
 
-def _best(column: pl.Series, clusters: Array) -> Array:
-    """For each cluster in ascending order, the row with the value to keep."""
-    texts = id_texts(column.alias(""))
-    values = by_label(texts)
-    _, kinds, counts = np.unique(
-        keys_of(clusters, values + 1), return_inverse=True, return_counts=True
-    )
-    lengths = texts.str.len_chars().fill_null(0).to_numpy().astype(np.int64)
-    order = np.lexsort((-lengths * (values >= 0), -counts[kinds] * (values >= 0), clusters))
-    return order[np.unique(clusters[order], return_index=True)[1]]
+def _spelt(record: Mapping[str, Any], columns: Sequence[str]) -> str | None:
+    return " ".join(filter(None, (as_written(record.get(name)) for name in columns))) or None

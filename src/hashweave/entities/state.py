@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass, replace
 from itertools import compress, count
 
 import numpy as np
+import polars as pl
 
 from hashweave._system.formats import (
     check_version,
@@ -16,13 +17,17 @@ from hashweave._system.formats import (
 )
 from hashweave.entities.answers import LabelledPair
 from hashweave.entities.fingerprints import Recogniser
+from hashweave.entities.missing import Missing
 from hashweave.entities.options import DecisionOptions
 from hashweave.entities.pairs import keys_of, rows_of
+from hashweave.tables.names import Alignment, find_column
 from hashweave.views import Array
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 _FACTS = ("version", "sources", "next_cluster", "ids", "answers", "doubted", "options")
+_OPTIONS = ("min_probability", "same", "different", "ignore")
+"""Those of version 2. Any other is written only where it is set, and then needs version 3."""
 _ARRAYS = ("checksums", "clusters", "first", "second")
 
 
@@ -79,8 +84,10 @@ class DedupeState:
 
     def to_bytes(self) -> bytes:
         """The stored form. It is not compressed, so that a deletion changes few of its bytes."""
-        answers, options = [answer[:5] for answer in self.answers], asdict(self.options)
-        facts = [FORMAT_VERSION, self.sources, self.next_cluster, self.ids, answers, self.doubted]
+        answers = [answer[:5] for answer in self.answers]
+        options = {n: own for n, own in asdict(self.options).items() if own or n in _OPTIONS}
+        version = 2 + (len(options) > len(_OPTIONS))
+        facts = [version, self.sources, self.next_cluster, self.ids, answers, self.doubted]
         header = dict(zip(_FACTS, [*facts, options], strict=True))
         return pack_arrays(write_fields(self, *_ARRAYS), "facts", header, compress=False)
 
@@ -102,6 +109,38 @@ class DedupeState:
 
     def _places(self, ids: Collection[str]) -> list[int]:
         return list(compress(count(), map(set(ids).__contains__, self.ids)))
+
+
+class KeptClusters:
+    """What a link needs of a `DedupeState`: each record's cluster, and what the user knows."""
+
+    def __init__(self, state: DedupeState | None) -> None:
+        self._options = state.options if state else DecisionOptions()
+        self._clusters = (
+            dict(zip(state.ids, state.clusters.tolist(), strict=True)) if state else None
+        )
+
+    def of(self, ids: pl.Series) -> pl.Series | None:
+        """The clusters of these records, with null for one that is newer."""
+        if self._clusters is None:
+            return None
+        return pl.Series(
+            "right_cluster", [self._clusters.get(id) or None for id in ids.to_list()], pl.Int64
+        )
+
+    def missing_with(self, more: Missing) -> Missing:
+        kept = self._options.missing
+        return {name: sorted({*kept.get(name, ()), *more.get(name, ())}) for name in {*kept, *more}}
+
+    def known_with(self, asked: DecisionOptions, alignment: Alignment) -> DecisionOptions:
+        """A link's options, with the kept missing values and the identifiers that it has."""
+        kept = [
+            name
+            for name, to in alignment.items()
+            if len(to) == 1 and any(find_column(one, to) for one in self._options.identifiers)
+        ]
+        identifiers = list(dict.fromkeys([*asked.identifiers, *kept]))
+        return replace(asked, identifiers=identifiers, missing=self.missing_with(asked.missing))
 
 
 def cluster_ids(labels: Array, inherited: Array | None, next_id: int) -> tuple[Array, int]:

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -17,6 +18,16 @@ _KINDS = ("code", "number", "date", "place", "category", "tags")
 _IMPLYING_ROWS = 10_000
 _IDENTIFYING = 0.5
 """Identical rows are one thing if they say this share of what the table's usual row says."""
+
+
+class Extent(NamedTuple):
+    """What the judge is told of the rows as a whole."""
+
+    sizes: tuple[int, int]
+    """The numbers of originals in the right table and in the left, or twice that in the one."""
+    usual_information: np.floating
+    copied_share: float
+    """Of the originals, those that have copies."""
 
 
 @dataclass(frozen=True)
@@ -35,6 +46,19 @@ class TableStatistics:
     """Sources by sources: how often rows that agree in the first agree in a commoner second."""
     traits: Array
     """By source, some numbers that describe it to the judge."""
+    whole: Extent | None = None
+    """That of the table, if these are only some of its rows."""
+
+    @cached_property
+    def extent(self) -> Extent:
+        if self.whole:
+            return self.whole
+        is_original, n_right = self.is_original, self.n_right
+        return Extent(
+            (is_original[: n_right or None].sum(), is_original[n_right:].sum()),
+            np.median(self.information[is_original]),
+            (self.n_copies > 1).sum() / is_original.sum(),
+        )
 
     @cached_property
     def is_original(self) -> Mask:
@@ -60,10 +84,7 @@ def profile_of(head: Featurised, keys: Array, n_right: int) -> TableStatistics:
     `keys` are rows by sources, 0 for no value.
     """
     features, rows = head.features, np.arange(len(keys), dtype=np.int32)
-    whole = (rows < n_right).astype(np.uint64)
-    for column in keys.T:
-        whole = (whole ^ whole >> 31) * 0x9E3779B97F4A7C15 + column
-    firsts = _native.first_equal(whole)
+    firsts = first_identical(keys, n_right)
     distinct = rows[firsts == rows]
     counts, information = np.empty(keys.shape, np.uint8), np.zeros(len(keys), np.float32)
     weights, totals, traits = np.empty(keys.shape[1]), np.empty(keys.shape[1]), []
@@ -81,15 +102,29 @@ def profile_of(head: Featurised, keys: Array, n_right: int) -> TableStatistics:
         text = source.featuriser.spelling(head.values[source.name])
         spelt = text.folded.split("\0") if text else []
         traits.append([*_traits_of_values(source, spelt), *_traits_of_counts(held, len(distinct))])
-    is_filled = keys.any(axis=1)
-    identifies = information >= _IDENTIFYING * np.median(information[is_filled])
-    originals = np.where(is_filled, np.where(identifies, firsts, rows), -1)
+    originals = originals_of(keys, firsts, information, np.median(information[keys.any(axis=1)]))
     weights = (weights / weights.sum()).astype(np.float32)
     described = np.column_stack([traits, weights**0.5, weights / weights.max()]).astype(np.float32)
     implications = _implications(keys[distinct[:_IMPLYING_ROWS]], totals)
     return TableStatistics(
         n_right, originals, counts, information, weights, implications, described
     )
+
+
+def first_identical(keys: Array, n_right: int) -> Array:
+    """For each row, the first of its table that has the same values."""
+    whole = (np.arange(len(keys)) < n_right).astype(np.uint64)
+    for column in keys.T:
+        whole = (whole ^ whole >> 31) * 0x9E3779B97F4A7C15 + column
+    return _native.first_equal(whole)
+
+
+def originals_of(keys: Array, firsts: Array, information: Array, usual: ArrayLike) -> Array:
+    rows, identifies = (
+        np.arange(len(keys), dtype=np.int32),
+        information >= _IDENTIFYING * np.asarray(usual),
+    )
+    return np.where(keys.any(axis=1), np.where(identifies, firsts, rows), -1)
 
 
 def _traits_of_values(source: Source, texts: Sequence[str]) -> list[float]:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 import numpy as np
 import polars as pl
 
+from hashweave.errors import InputError
 from hashweave.features.kinds.code import Code
 from hashweave.features.text.words import as_label
 from hashweave.tables.cells.dates import infer_date_style
@@ -33,6 +34,30 @@ def by_value(columns: Sequence[pl.Series], kind: str | None) -> Array:
     is_code = kind == Code.kind or looks_like_code(columns[0].name)
     code = Code().fit([text for _, own in read for text in own.values()], "") if is_code else None
     return _numbered(read, lambda texts: _spellings(texts, code))
+
+
+def in_order(column: pl.Series, tables: pl.Series | None) -> Array:
+    """The rank of each date or number, and 0 for none. Each table may write them in its own way."""
+    texts = id_texts(column.alias("")).fill_null("")
+    dates, numbers = texts.clear(len(texts)), pl.Series(dtype=pl.Float64).clear(len(texts))
+    groups = (
+        [texts.is_not_null()] if tables is None else [tables == name for name in tables.unique()]
+    )
+    for rows in (group.arg_true() for group in groups):
+        cells, distinct = _texts(texts.gather(rows))
+        if style := infer_date_style(list(filter(None, distinct.values()))):
+            read = {cell: style.iso(text) for cell, text in distinct.items()}
+            dates.scatter(rows, pl.Series([read[cell] for cell in cells], dtype=pl.String))
+        elif any(distinct.values()):
+            own = pl.Series([distinct[cell] or None for cell in cells], dtype=pl.String)
+            if not (written := infer_number_style(own.drop_nulls())):
+                raise InputError(f"Column {column.name!r} holds neither dates nor numbers.")
+            numbers.scatter(rows, written.parse(own))
+    if dates.count() and numbers.count():
+        raise InputError(f"Column {column.name!r} has dates in one table, and numbers in another.")
+    return (
+        (dates if dates.count() else numbers).rank("dense").fill_null(0).to_numpy().astype(np.int64)
+    )
 
 
 def _texts(column: pl.Series) -> tuple[list[str], dict[str, str]]:

@@ -6,10 +6,13 @@ import numpy as np
 import polars as pl
 
 from hashweave.collection import Clusters
+from hashweave.entities.answers import TABLES
+from hashweave.entities.listing import TABLE, key_of
 from hashweave.entities.pairs import components
 from hashweave.entities.results import Decided
 from hashweave.errors import InputError, shown
 from hashweave.tables.cells.text import id_texts
+from hashweave.tables.names import named_column
 from hashweave.tables.readers import open_table
 
 
@@ -18,6 +21,7 @@ def score_linkage(found: Decided, truth: Any) -> dict[str, float]:
 
     `truth` is a table of true pairs, in `left_id` and `right_id` or else its first two columns.
     For `dedupe` it may instead give ids their `cluster`; records that it leaves out do not count.
+    With several tables it names those too, in `table`, or in `left_table` and `right_table`.
     """
     table = open_table(truth)
     frames = [batch.frame for batch in table.batches()]
@@ -31,11 +35,23 @@ def score_linkage(found: Decided, truth: Any) -> dict[str, float]:
     )
     if is_clustered := "cluster" in frame.columns and isinstance(found, Clusters):
         names = [
-            "id" if "id" in frame.columns else next(n for n in frame.columns if n != "cluster"),
+            "id"
+            if "id" in frame.columns
+            else next(n for n in frame.columns if n not in ("cluster", TABLE)),
             "cluster",
         ]
     first, second = (id_texts(frame[name].alias("")).to_list() for name in names)
-    places = {id: place for place, id in enumerate(id_texts(found.ids.alias("")))}
+    ids = id_texts(found.ids.alias("")).to_list()
+    if "tables" in found.summary:
+        tables = [
+            named_column(name, table, "column") for name in ([TABLE] if is_clustered else TABLES)
+        ]
+        ids, first = (
+            list(map(key_of, found.records[TABLE], ids)),
+            list(map(key_of, frame[tables[0]], first)),
+        )
+        second = second if is_clustered else list(map(key_of, frame[tables[1]], second))
+    places = {id: place for place, id in enumerate(ids)}
     if not any(id in places for id in first):
         raise InputError(
             f"The truth does not fit the table: no record has the id {shown(first[0])}."

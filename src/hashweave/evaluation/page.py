@@ -18,7 +18,9 @@ th, td { padding: .25rem .7rem; text-align: right; border-bottom: 1px solid #ece
 td { white-space: nowrap; }
 thead th { border-bottom: 2px solid #b9c0c7; vertical-align: bottom; }
 .text { text-align: left; }
-.long { white-space: normal; width: 20rem; overflow-wrap: anywhere; }
+.long { white-space: normal; width: 20rem; }
+.wrap { white-space: normal; }
+@media (max-width: 30rem) { table { font-size: .8rem; } th, td { padding-inline: .3rem; } }
 .best { font-weight: 700; background: #e8f3fb; }
 .muted { color: #646c74; }
 .plots { display: grid; grid-template-columns: repeat(auto-fill, minmax(min(28rem, 100%), 1fr));
@@ -36,7 +38,7 @@ _POLICY = "default-src 'none'; style-src 'unsafe-inline'"
 
 @dataclass(frozen=True)
 class Cell:
-    """Text with the classes that style it: `text` (flush left), `long`, `best` or `muted`."""
+    """Text with the classes that style it: `text` (flush left), `long`, `wrap`, `best`, `muted`."""
 
     text: str
     classes: str = ""

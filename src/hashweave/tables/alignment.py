@@ -40,7 +40,7 @@ def align(
     own: pl.DataFrame, other: pl.DataFrame, asked: Mapping[str, Any] | None = None
 ) -> Alignment:
     """Pair the columns of two tables, given samples. `asked` settles some of those of `own`."""
-    found = _checked(asked or {}, own.columns, other.columns)
+    found = checked_alignment(asked or {}, own.columns, other.columns)
     lefts = sorted(set(own.columns).difference(found))
     rights = sorted(set(other.columns).difference(*found.values()))
     bags = [
@@ -143,7 +143,9 @@ def _joined(columns: Sequence[pl.Series]) -> pl.Series:
     return texts.select(pl.concat_str(pl.all(), separator=" ", ignore_nulls=True)).to_series()
 
 
-def _checked(asked: Mapping[str, Any], own: Sequence[str], other: Sequence[str]) -> Alignment:
+def checked_alignment(
+    asked: Mapping[str, Any], own: Sequence[str], other: Sequence[str]
+) -> Alignment:
     if not isinstance(asked, Mapping):
         raise InputError(f"align must be a dict by column name, not {asked!r}.")
 

@@ -158,3 +158,58 @@ def test_a_run_that_is_told_to_stop_leaves_no_work_behind(cli, tmp_path):
     assert (done.returncode, done.stderr) == (143, b"")
     assert int(done.stdout) > 0
     assert not [*folder.iterdir()]
+
+
+def test_several_tables_are_reviewed_explained_and_merged(cli, monkeypatch):
+    both = "dedupe", "ours.csv", "theirs.csv", "--format", "csv"
+    rows = frame(cli(*both))
+    assert rows["table"].to_list() == ["ours"] * 80 + ["theirs"] * 120
+    assert rows["cluster"].n_unique() == 100
+    monkeypatch.setattr("sys.stdin", io.StringIO("n\nq\n"))
+    cli(*both, "--review", "--answers", "said.csv")
+    keys = [":".join(pl.read_csv("said.csv", infer_schema=False).row(0)[n : n + 2]) for n in (0, 2)]
+    terms = frame(cli(*both, "--answers", "said.csv", "--explain", *keys))
+    assert terms.filter(term="answer")["evidence"].item() == "-inf"
+    masters = frame(cli(*both, "--take", "street+town=prefer:theirs", "--origins"))
+    origins = masters.drop_nulls(["origin.street", "origin.town"])
+    assert origins["origin.street"].equals(origins["origin.town"])
+    assert origins["origin.town"].str.starts_with("theirs:").sum() > 70
+
+
+def test_an_audit_is_drawn_answered_and_reported(cli, monkeypatch, tmp_path):
+    audit = "dedupe", "people.csv", "--audit", "audit.csv"
+    assert "Write yes or no" in cli(*audit, "--audit-size", "8").err
+    monkeypatch.setattr("sys.stdin", io.StringIO("y\nn\ns\ny\nq\n"))
+    asked = cli(*audit, "--review").err
+    assert "Probability" not in asked
+    assert pl.read_csv("audit.csv")["same"].to_list() == ["yes", "no", "skip", "yes", *[None] * 4]
+    told = cli(*audit, "-o", "r.html").err
+    for text in (asked, told, (tmp_path / "r.html").read_text()):
+        assert "Measured precision 0.667: 1 of 3 audited pairs are wrong" in text
+    assert "make 100 clusters" in told
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["--take", "city"], "--take takes NAME=VALUE"),
+        (["--take", "city=all", "--take", "city=longest"], "names a column twice"),
+        (["--take", "city=prefer:a"], "needs several tables"),
+        (["--merge", "--pairs"], "--merge and --pairs"),
+        (["--duplicate-free", "people"], "--duplicate-free needs several tables"),
+        (["--identifier", "tax"], "identifier 'tax'"),
+        (["--missing", "city="], "--missing takes"),
+        (["--explain", "100", "7"], "the id '7'"),
+        (["--audit", "theirs.csv"], "theirs.csv is no file of answers"),
+        (["--audit", "a.txt"], "--audit writes CSV"),
+        (["--audit", "a.csv", "--audit-size", "0"], "--audit-size"),
+        (["--audit", "a.csv", "--answers", "a.csv"], "a file of its own"),
+        (["--audit", "a.csv", "-o", "a.csv"], "a.csv"),
+    ],
+)
+def test_a_wrong_option_is_named_and_changes_no_file(cli, tmp_path, arguments, message):
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    outcome = cli("dedupe", "people.csv", *arguments)
+    assert outcome.status
+    assert message in outcome.err
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before

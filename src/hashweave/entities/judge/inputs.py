@@ -80,16 +80,15 @@ class Inputs:
     def of(cls, profile: TableStatistics, *, within_a_table: bool = False) -> "Inputs":
         """Those of the first round. `within_a_table` is for pairs of a link's right rows."""
         is_link = profile.n_right > 0 and not within_a_table
-        is_original, traits = profile.is_original, profile.traits
-        sizes = [is_original[: profile.n_right or None].sum(), is_original[profile.n_right :].sum()]
-        usual = np.median(profile.information[is_original]) + np.float32(0.1)
+        (sizes, usual, copied_share), traits = profile.extent, profile.traits
+        usual, n_originals = usual + np.float32(0.1), sum(sizes) if profile.n_right else sizes[0]
         numbers = [
             is_link,
             *(np.log1p(np.minimum(sizes if is_link else sizes[:1] * 2, _LARGEST)) / 8),
             np.log(len(profile.weights)) / 3,
             -np.log(np.square(profile.weights).sum()) / 2,
-            np.log1p(usual / np.log(is_original.sum() + 1)) / 2,
-            ((profile.n_copies > 1).sum() / is_original.sum()) ** 0.5,
+            np.log1p(usual / np.log(n_originals + 1)) / 2,
+            copied_share**0.5,
         ]
         of_table = np.array(numbers, np.float32)
         copies = np.log(profile.n_copies.clip(1), dtype=np.float32) / 2
@@ -144,12 +143,7 @@ class Adapter:
     def inputs(self, found: StoredPairs, *, is_adapted: bool) -> Inputs:
         """Those of the round after the one that gave these verdicts."""
         (first, second), log_odds, n_rows = self.ends, found.log_odds(), len(self.asking)
-        odds = np.exp(log_odds, dtype=np.float64) * (first != second)
-        chances = odds / (1 + odds)
-        degrees, totals = (
-            np.bincount(first, own, n_rows) + np.bincount(second, own, n_rows)
-            for own in (chances, odds)
-        )
+        degrees, totals, chances = by_row(self.ends, log_odds, n_rows)
         (kept,) = ((chances > _PARTNER) & (not self.first.is_link)).nonzero()
         half = chances[kept].astype(np.float32), (first[kept], second[kept])
         partners = (matrix := sparse.csr_array(half, (n_rows, n_rows))) + matrix.T
@@ -204,6 +198,17 @@ class Adapter:
         usual = np.tensordot(by_source, np.log(shares[:, :, [0, 3]]), 1)
         by_level = np.dstack([np.log(shares), np.log(shares[:, :, [0, 3]]) - usual]) / 4
         return _by_level(np.hstack(own), by_level)
+
+
+def by_row(ends: tuple[Array, Array], log_odds: Array, n_rows: int) -> tuple[Array, Array, Array]:
+    """By row the sums of its pairs' probabilities and of their odds; and the probabilities."""
+    (first, second), odds = ends, np.exp(log_odds, dtype=np.float64) * np.not_equal(*ends)
+    chances = odds / (1 + odds)
+    degrees, totals = (
+        np.bincount(first, own, n_rows) + np.bincount(second, own, n_rows)
+        for own in (chances, odds)
+    )
+    return degrees, totals, chances
 
 
 def _shares(levels: Array, weights: Array) -> Array:

@@ -75,6 +75,8 @@ def test_like_names_its_record_and_erases_nothing(page, expect, status, shop_add
     page.get_by_label("Filter", exact=True).fill("price < 300")
     page.keyboard.press("Enter")
     expect(status).to_contain_text("2 hits like bose turntable (bose-turntable) with the filter")
+    with page.expect_request("**/similar"):
+        page.keyboard.press("Enter")
     page.get_by_role("button", name="Remove the record").click()
     expect(status).to_contain_text("2 hits for “bose turntable” with the filter")
     page.go_back()
@@ -318,3 +320,25 @@ def test_mistakes_are_told_in_plain_words(page, expect, status, shop_address):
     expect(alert).to_contain_text("The server does not answer")
     page.get_by_role("searchbox").press("Enter")
     expect(status).to_have_text("13 hits for “radio”")
+
+
+def test_back_shows_no_record_that_was_deleted(page, expect, status, serve, products, tmp_path):
+    page.goto(f"{serve(products)}#text=sony radio")
+    expect(page.locator(".hit").first).to_have_attribute("data-id", "sony-radio")
+    search(page, "bose")
+    expect(status).to_contain_text("for “bose”")
+    with Collection.open(tmp_path / "own.hw") as collection:
+        collection.delete("sony-radio")
+    page.go_back()
+    expect(status).to_contain_text("for “sony radio”")
+    assert "sony-radio" not in ids_shown(page)
+
+
+def test_a_picture_that_fails_to_load_is_not_said_to_be_none(page, expect, gallery_address):
+    page.route("**/thumbnail?*", lambda route: route.abort())
+    log_in(page, f"{gallery_address}#text=red&k=1")
+    retry = page.get_by_role("button", name="The picture did not load")
+    expect(retry).to_be_visible()
+    page.unroute("**/thumbnail?*")
+    retry.click()
+    expect(page.locator(".hit img")).to_be_visible()

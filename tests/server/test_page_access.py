@@ -15,6 +15,7 @@ SCREENS = {
     "#text=ruth&with.town=Kessock&where=town != ''&k=4": ".hit",
     "#screen=clusters&id=7": ".cluster",
     "#screen=questions": "#question",
+    "#screen=audit": "#measured",
     "docs": "section",
 }
 
@@ -117,7 +118,12 @@ def test_each_example_of_the_docs_runs_and_answers_as_shown(page, expect, serve,
     for name, section in zip(names, page.locator("section").all(), strict=True):
         command = section.locator(".request").text_content()
         assert ("Authorization: Bearer" in command) == (name != "GET /health")
-        if name in ("GET /clusters", "GET /questions"):
+        if name == "POST /link" or section.get_by_text("Status 202").count():
+            ask(
+                address,
+                "answers",
+                json={"answers": [{"left_id": "007", "right_id": "14", "same": True}]},
+            )
             ask(address, "clusters")
         done = subprocess.run(
             ["bash", "-c", f"{command} --fail"], cwd=tmp_path, env=environment, capture_output=True
@@ -125,6 +131,8 @@ def test_each_example_of_the_docs_runs_and_answers_as_shown(page, expect, serve,
         assert done.returncode == 0, name
         if name == "GET /thumbnail":
             assert (tmp_path / "thumbnail.jpg").read_bytes().startswith(b"\xff\xd8")
+        elif name == "GET /download":
+            assert done.stdout.startswith(b"id,name,file,cluster,probability\n")
         else:
             shown = json.loads(section.locator(".answer").text_content())
             assert has_the_shape_of(shown, json.loads(done.stdout)), (name, done.stdout)

@@ -6,10 +6,20 @@ import io
 import polars as pl
 import pytest
 
-from hashweave import Collection
-from tests.server.browsing import ask, log_in
+from hashweave import Collection, dedupe
+from hashweave.evaluation import linkage_report
+from tests.duplicated import duplicated
+from tests.server.browsing import PHONE, ask, fits_the_window, log_in
 
 WRITABLE = {"token": "sesame", "writable": True}
+
+BROKEN_WORDS = """() => [...document.querySelectorAll("td, th")].flatMap(({ firstChild: text }) =>
+    [...text?.data.matchAll(/[A-Za-z]+/g) ?? []].filter((word) => {
+        const range = new Range();
+        range.setStart(text, word.index);
+        range.setEnd(text, word.index + word[0].length);
+        return range.getClientRects().length > 1;
+    }).map(String))"""
 
 
 def pairs_asked(address, count=10):
@@ -19,7 +29,7 @@ def pairs_asked(address, count=10):
 
 def kept_answers(path):
     with Collection.open(path) as collection:
-        return {frozenset(one.ids): one.same for one in collection.dedupe()._answers}
+        return {frozenset(row[:2]): row[2] for row in collection.dedupe().answers.rows()}
 
 
 @pytest.fixture
@@ -50,11 +60,14 @@ def test_clusters_by_page_by_doubt_and_by_record(page, expect, serve, customers)
     expect(page.get_by_role("link", name="Next").last).to_be_in_viewport()
     page.get_by_role("link", name="Least sure first").click()
     lists("order=doubt")
-    page.get_by_label("A record's id").fill("7")
-    page.keyboard.press("Enter")
-    lists("id=7")
-    page.get_by_label("A record's id").fill("nobody")
-    page.keyboard.press("Enter")
+    for text, first in (("7", "7"), ("yusuf redferd 1955", "2")):
+        page.get_by_label("Words or an id").fill(text)
+        page.keyboard.press("Enter")
+        lists(f"text={text}")
+        expect(
+            page.locator(".cluster").first.get_by_role("button", name=first, exact=True)
+        ).to_be_visible()
+    page.goto(f"{address}#screen=clusters&id=nobody")
     expect(page.get_by_role("alert")).to_contain_text("No record has the id 'nobody'")
 
 
@@ -87,7 +100,7 @@ def test_progress_is_shown_while_dedupe_runs(page, expect, shop_address):
 def test_a_round_by_keyboard_is_sent_at_once(page, expect, shows, serve, customers, tmp_path):
     address, posts = serve(customers, **WRITABLE), []
     pairs = pairs_asked(address)
-    page.on("request", lambda request: request.method == "POST" and posts.append(request))
+    page.on("request", lambda request: request.url.endswith("/answers") and posts.append(request))
     log_in(page, f"{address}#screen=questions")
     shows(pairs[0])
     page.keyboard.type("yy")
@@ -192,6 +205,145 @@ def test_any_answer_can_be_changed_and_skips_come_back(page, expect, shows, serv
     shows(pairs[1])
     page.once("dialog", lambda dialog: dialog.accept())
     page.get_by_text("Look through your answers").click()
-    page.get_by_role("button", name="Remove them from this browser").click()
+    page.get_by_role("button", name="Remove the unsaved ones").click()
     expect(page.locator("#tally")).to_have_text("No answers yet")
     shows(pairs[0])
+
+
+def clusters_of(address, *ids):
+    return [ask(address, f"clusters?id={id}")["clusters"][0]["cluster"] for id in ids]
+
+
+def downloaded(page, name):
+    with page.expect_download() as download:
+        page.get_by_role("button", name=name).click()
+    return pl.read_csv(download.value.path(), infer_schema=False)
+
+
+def test_a_cluster_shows_its_evidence_and_all_can_be_downloaded(page, expect, serve, customers):
+    address = serve(customers)
+    page.goto(f"{address}#screen=clusters&id=2")
+    page.get_by_role("button", name="Evidence").click()
+    terms = ask(address, "explain?left_id=2&right_id=334")["terms"]
+    expect(page.locator(".evidence thead th")).to_contain_text(["pair", "name", "phone", "prior"])
+    row = page.locator(".evidence tbody tr").last
+    expect(row.locator("td").first).to_have_text(f"{terms[0]['evidence']:+.1f}")
+    expect(row).to_contain_text(terms[-1]["note"])
+    assert downloaded(page, "Download all records")["id"].equals(customers["id"])
+    assert downloaded(page, "Download master records").height == 400
+
+
+def test_a_cluster_is_split_and_joined_again_and_either_undone(page, expect, serve, customers):
+    def lists(*ids):
+        expect(page.locator(".cluster").first.locator("tbody th")).to_have_text(list(ids))
+
+    address, whole = serve(customers, **WRITABLE), ("2", "52", "81", "121", "334")
+    log_in(page, f"{address}#screen=clusters&id=2")
+    page.get_by_role("button", name="Split off").click()
+    expect(page.get_by_role("alert")).to_contain_text("Tick the records")
+    for id in ("81", "334"):
+        page.get_by_label(f"Tick {id}").check()
+    page.get_by_role("button", name="Split off").click()
+    lists("2", "52", "121")
+    assert len({*clusters_of(address, "81", "334")}) == 1
+    assert ask(address, "clusters")["summary"]["clusters"] == 401
+
+    page.get_by_role("button", name="Join with another").click()
+    page.get_by_label("Words or an id").fill("334")
+    page.keyboard.press("Enter")
+    lists("81", "334")
+    page.get_by_role("button", name="Join with the chosen").first.click()
+    lists(*whole)
+    page.get_by_role("button", name="Undo").click()
+    lists("81", "334")
+
+
+def test_on_a_server_that_only_reads_a_split_waits_as_answers(page, expect, serve, customers):
+    page.goto(f"{serve(customers)}#screen=clusters&id=2")
+    page.get_by_label("Tick 81").check()
+    page.get_by_role("button", name="Split off").click()
+    expect(page.get_by_role("note")).to_contain_text("4 answers yet to be downloaded")
+    page.get_by_role("navigation").get_by_role("link", name="Questions").click()
+    expect(page.locator("#tally")).to_have_text("4 answers")
+    assert downloaded(page, "Download answers.csv")["left_id", "same"].rows() == [("81", "no")] * 4
+
+
+def test_another_browser_sees_saved_answers_and_withdraws_one(
+    page, expect, serve, customers, tmp_path
+):
+    address = serve(customers, **WRITABLE)
+    said = [{"left_id": "2", "right_id": id, "same": id == "52"} for id in ("52", "7")]
+    ask(address, "answers", json={"answers": said})
+    log_in(page, f"{address}#screen=questions")
+    expect(page.locator("#same")).to_be_enabled()
+    page.get_by_text("Look through your answers").click()
+    expect(page.locator("#given strong")).to_have_text(["Different", "Same"])
+    page.get_by_role("button", name="Withdraw").last.click()
+    expect(page.locator("#tally")).to_have_text("1 answer, all saved")
+    assert kept_answers(tmp_path / "own.hw") == {frozenset(["2", "7"]): False}
+
+
+def test_a_skip_in_a_second_tab_erases_no_answer(page, expect, shows, serve, customers):
+    address, other = serve(customers), page.context.new_page()
+    pairs = pairs_asked(address)
+    for tab in (page, other):
+        tab.goto(f"{address}#screen=questions")
+        expect(tab.locator("#same")).to_be_enabled()
+    page.keyboard.type("yn")
+    expect(other.locator("#tally")).to_have_text("2 answers")
+    other.keyboard.type("sss")
+    for tab in (page, other):
+        expect(tab.locator("#tally")).to_have_text("2 answers, 1 skipped")
+    shows(pairs[2])
+
+
+def test_unsaved_answers_stay_with_their_collection(page, expect, serve, customers, tmp_path):
+    def holds(table, tally):
+        Collection.build(tmp_path / "own.hw", table, force=True).close()
+        page.reload()
+        expect(page.locator("#same")).to_be_enabled()
+        expect(page.locator("#tally")).to_have_text(tally)
+
+    page.goto(f"{serve(customers)}#screen=questions")
+    expect(page.locator("#same")).to_be_enabled()
+    page.keyboard.type("yn")
+    expect(page.locator("#tally")).to_have_text("2 answers")
+    holds(duplicated(400, 200)[0].with_columns(id=customers["id"]), "No answers yet")
+    holds(customers, "2 answers")
+
+
+def test_a_double_click_answers_one_pair(page, expect, shows, serve, customers):
+    address = serve(customers)
+    pairs = pairs_asked(address)
+    page.goto(f"{address}#screen=questions")
+    shows(pairs[0])
+    page.locator("#same").dblclick()
+    shows(pairs[1])
+    expect(page.locator("#tally")).to_have_text("1 answer")
+
+
+def test_an_audit_measures_and_teaches_nothing(page, expect, serve, customers, tmp_path):
+    address = serve(customers, **WRITABLE)
+    first = ask(address, "audit?count=1")["questions"][0]
+    log_in(page, f"{address}#screen=audit")
+    expect(page.locator("#question thead button")).to_have_text(
+        [first["left_id"], first["right_id"]]
+    )
+    page.keyboard.type("yynuynsy")
+    page.reload()
+    expect(page.locator("#drawn")).to_have_text("Pair 7 of 100")
+    expect(page.locator("#measured")).to_have_text(
+        "Measured precision 80.0%, with 1 of 5 pairs wrong. The 95% interval is 28.4% to 99.5%."
+    )
+    with Collection.open(tmp_path / "own.hw") as collection:
+        found = collection.dedupe()
+    assert found.answers.is_empty()
+    assert found.audited(downloaded(page, "Download audit.csv"))["precision"] == 0.8
+
+
+def test_the_report_breaks_no_word_on_a_phone(page, customers, tmp_path):
+    linkage_report(dedupe(customers), path := tmp_path / "r.html")
+    page.set_viewport_size(PHONE)
+    page.set_content(path.read_text("utf-8"))
+    assert fits_the_window(page)
+    assert page.evaluate(BROKEN_WORDS) == []

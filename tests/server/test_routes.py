@@ -253,7 +253,7 @@ def test_a_thumbnail_shows_the_picture_of_its_record(gallery):
 def test_the_token_guards_every_route_that_tells_of_records(shop_file):
     client = client_of(shop_file, token="sesame")
     paths = client.get("/openapi.json").json()["paths"]
-    assert len(paths) == 13
+    assert len(paths) == 18
     for path, operations in paths.items():
         for method, operation in operations.items():
             assert ("security" in operation) == (path != "/health")

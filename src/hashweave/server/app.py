@@ -57,7 +57,7 @@ def make_app(
     app.include_router(record_routes(collection))
     clustering = DedupeRunner(collection, keep=writable)
     app.include_router(write_routes(collection, writable, clustering.discard))
-    app.include_router(linkage_routes(clustering, writable))
+    app.include_router(linkage_routes(collection, clustering, writable))
     app.include_router(state_routes(collection, name, writable))
     for path, file in _FILES.items():
         _add_file(app, path, file)

@@ -7,70 +7,15 @@ from concurrent.futures import Future
 from threading import Thread
 from typing import Any
 
-import polars as pl
-from fastapi import HTTPException, Response
+from fastapi import Response
 
 from hashweave._system.reports import gathered
-from hashweave.collection import Clusters, Collection, revision
-from hashweave.entities.answers import FINGERPRINTS
-from hashweave.errors import InputError
-from hashweave.server.answers import answer, noted
-from hashweave.server.limits import MAX_LISTED
-from hashweave.tables.ids import no_such_id
+from hashweave.collection import Collection, revision
+from hashweave.server.answers import answer, problem
+from hashweave.server.review import OUTDATED, DedupeRun
 
 _PATIENCE_SECONDS = 2.0
 _MOST_RESTARTS = 2
-_OUTDATED = "The collection keeps changing, so the latest changes are not yet taken into account."
-
-
-class DedupeRun:
-    """One run of `dedupe`, ready to be listed."""
-
-    def __init__(self, collection: Collection, clusters: Clusters, notes: list[str]) -> None:
-        self._collection, self._clusters, self._notes = collection, clusters, notes
-        _, *own, cluster, probability = clusters.records.get_columns()
-        self._names = [column.name for column in own]
-        self._rows = pl.DataFrame([clusters.ids, cluster, probability])
-        self._groups = self._rows.group_by("cluster").agg(
-            size=pl.len(), probability=pl.col("probability").min()
-        )
-
-    def summary(self, *, is_outdated: bool = False) -> dict[str, Any]:
-        return noted({"summary": self._clusters.summary}, self._notes + [_OUTDATED] * is_outdated)
-
-    def page(self, offset: int, count: int, order: str, id: str | None) -> dict[str, Any]:
-        if id is None:
-            first = -pl.col("size").cast(pl.Int64) if order == "size" else pl.col("probability")
-            groups = self._groups.filter(pl.col("size") > 1).sort(first, "cluster")
-        elif (own := self._rows.filter(pl.col("id") == id)).height:
-            groups = self._groups.filter(pl.col("cluster") == own["cluster"][0])
-        else:
-            raise HTTPException(404, str(no_such_id(id)))
-        listed = groups.slice(min(offset, groups.height), count).to_dicts()
-        by_name: dict[int, Any] = {group["cluster"]: group | {"records": []} for group in listed}
-        members = self._rows.filter(pl.col("cluster").is_in(list(by_name)))
-        for id, cluster, probability in members.iter_rows():
-            records = by_name[cluster]["records"]
-            if len(records) < MAX_LISTED and (record := self._record(id)) is not None:
-                records.append({"id": id, "probability": probability, "record": record})
-        return {"total": groups.height, "clusters": list(by_name.values())}
-
-    def questions(self, count: int) -> dict[str, Any]:
-        asked = self._clusters.questions(count)[
-            "left_id", "right_id", "probability", *FINGERPRINTS
-        ].to_dicts()
-        for pair in asked:
-            for side in ("left", "right"):
-                pair[side] = self._record(pair[f"{side}_id"])
-        return {"questions": [pair for pair in asked if None not in (pair["left"], pair["right"])]}
-
-    def _record(self, id: str) -> dict[str, Any] | None:
-        """As it is now, so that nothing is shown that was erased while the run went on."""
-        try:
-            values = list(self._collection.get(id).values())
-        except InputError:
-            return None
-        return dict(zip(self._names, values[len(values) > len(self._names) :], strict=False))
 
 
 class DedupeRunner:
@@ -84,8 +29,8 @@ class DedupeRunner:
         self._n_starts = 0
         """Of runs, since a request was last answered."""
 
-    async def told(self, part: Callable[[DedupeRun], dict[str, Any]]) -> Response:
-        """That part of the newest clusters, or else how far the run has come."""
+    async def told(self, part: Callable[[DedupeRun], dict[str, Any] | str]) -> Response:
+        """That part of the newest clusters, as CSV if it is text. Or else the run's progress."""
         deadline = time.monotonic() + _PATIENCE_SECONDS
         while True:
             now = await asyncio.to_thread(revision, self._collection)
@@ -104,8 +49,7 @@ class DedupeRunner:
             found = task.result()
             if began == now or not may_start:
                 self._n_starts = 0
-                summary = found.summary(is_outdated=began != now)
-                return answer(summary | await asyncio.to_thread(part, found))
+                return await asyncio.to_thread(_response, found, part, began != now)
 
     def discard(self) -> None:
         """Drop the last result, which may hold an erased record, unless a request awaits it."""
@@ -134,3 +78,14 @@ class DedupeRunner:
             # A run can take minutes, and a pool's thread would keep the server from stopping.
             Thread(target=work, daemon=True).start()
             return await asyncio.wrap_future(result)
+
+
+def _response(
+    run: DedupeRun, part: Callable[[DedupeRun], dict[str, Any] | str], is_outdated: bool
+) -> Response:
+    with gathered() as notes:
+        content = part(run)
+    if not isinstance(content, str):
+        return answer(run.summary(notes + [OUTDATED] * is_outdated) | content)
+    # An outdated file could hold a record that has been erased.
+    return problem(409, OUTDATED) if is_outdated else Response(content, media_type="text/csv")

@@ -1,7 +1,7 @@
 """The bodies of requests and answers, from which the OpenAPI description is made too."""
 
 from collections.abc import Callable
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, WrapValidator, model_validator
 
@@ -138,7 +138,7 @@ class Answer(BaseModel):
 
     left_id: _Id
     right_id: _Id
-    same: _Flag
+    same: Annotated[bool | Literal["withdraw"], must_be('true, false or "withdraw"')]
     left_fingerprint: str = Field("", description=_FINGERPRINT)
     right_fingerprint: str = ""
 
@@ -150,7 +150,22 @@ class Answers(BaseModel):
 
     answers: Annotated[list[Answer], *_list_of("answers", limits.MAX_ANSWERS)] = Field(
         description=f"Up to {limits.MAX_ANSWERS:,}, each with `left_id`, `right_id` and `same`, "
-        "which is the boolean `true` or `false`. Of two for one pair, the later holds."
+        'which is the boolean `true` or `false`, or `"withdraw"`. Of two for one pair, the later '
+        "holds."
+    )
+
+    def listed(self) -> list[dict[str, Any]]:
+        return [one.model_dump() for one in self.answers]
+
+
+class Link(BaseModel):
+    model_config = _example({"record": {"name": "Sony PS-LX350H turntable"}}, strict=True)
+
+    record: Annotated[_Values, must_be(_VALUES)] = Field(
+        description="Its values, under the collection's names for the columns."
+    )
+    min_probability: Annotated[float, Field(gt=0, lt=1), must_be("above 0 and below 1")] = Field(
+        0.5, description="The cut."
     )
 
 
@@ -201,9 +216,27 @@ class Deleted(BaseModel):
 
 _SUMMARY = {"records": 4, "clusters": 3, "expected_precision": 0.97, "expected_recall": 0.99}
 _MEMBERS = [
-    {"id": "007", "probability": 0.98, "record": {"name": "Sony turntable PS-LX350H"}},
-    {"id": "14", "probability": 0.98, "record": {"name": "Sony Turntable PSLX350H"}},
+    {
+        "id": "007",
+        "probability": 0.98,
+        "fingerprint": "r6f1c02d9…",
+        "record": {"name": "Sony turntable PS-LX350H"},
+    },
+    {
+        "id": "14",
+        "probability": 0.98,
+        "fingerprint": "r03b7e455…",
+        "record": {"name": "Sony Turntable PSLX350H"},
+    },
 ]
+_PAIR = {
+    "left_id": "007",
+    "right_id": "14",
+    "left_fingerprint": "r6f1c02d9…",
+    "right_fingerprint": "r03b7e455…",
+    "left": _MEMBERS[0]["record"],
+    "right": _MEMBERS[1]["record"],
+}
 
 
 class Summary(BaseModel):
@@ -216,6 +249,7 @@ class Summary(BaseModel):
 class Member(BaseModel):
     id: str
     probability: float = Field(description="That it belongs to its cluster.")
+    fingerprint: str = Field(description="For an answer about it.")
     record: dict[str, Any]
 
 
@@ -239,29 +273,107 @@ class ClusterPage(Summary):
     clusters: list[ListedCluster]
 
 
-class Question(BaseModel):
+class ShownPair(BaseModel):
     left_id: str
     right_id: str
-    probability: float = Field(description="That they are the same.")
     left_fingerprint: str = Field(description=_FINGERPRINT)
     right_fingerprint: str
     left: dict[str, Any]
     right: dict[str, Any]
 
 
+class Question(ShownPair):
+    probability: float = Field(description="That they are the same.")
+
+
 class Questions(Summary):
+    model_config = _example({"summary": _SUMMARY, "questions": [_PAIR | {"probability": 0.98}]})
+
+    questions: list[Question] = Field(description="In the order in which to ask them.")
+
+
+class SavedAnswer(ShownPair):
+    same: bool
+
+
+class AnswerPage(Summary):
+    model_config = _example({"summary": _SUMMARY, "total": 1, "answers": [_PAIR | {"same": True}]})
+
+    total: int
+    answers: list[SavedAnswer] = Field(description="The latest first.")
+
+
+class Recognised(Summary):
+    model_config = _example({"summary": _SUMMARY, "recognised": [True]})
+
+    recognised: list[bool] = Field(description="For each answer, in their order.")
+
+
+class Audited(Summary):
     model_config = _example(
         {
             "summary": _SUMMARY,
-            "questions": [
-                {"left_id": "007", "right_id": "14", "probability": 0.98}
-                | {"left_fingerprint": "r6f1c02d9…", "right_fingerprint": "r03b7e455…"}
-                | {"left": _MEMBERS[0]["record"], "right": _MEMBERS[1]["record"]}
+            "precision": 0.98,
+            "precision_interval": [0.93, 0.998],
+            "audited": 100,
+            "wrong": 2,
+        }
+    )
+
+    precision: float
+    precision_interval: list[float] = Field(description="The ends of the 95% interval.")
+    audited: int
+    wrong: int
+
+
+class ExplainedTerm(BaseModel):
+    term: str
+    left: str | None
+    right: str | None
+    evidence: float | None = Field(description="In log odds, and null if it settles the pair.")
+    note: str | None
+
+
+class Explanation(Summary):
+    model_config = _example(
+        {
+            "summary": _SUMMARY,
+            "terms": [
+                {
+                    "term": "name",
+                    "left": "Sony turntable PS-LX350H",
+                    "right": "Sony Turntable PSLX350H",
+                    "evidence": 7.2,
+                    "note": None,
+                }
             ],
         }
     )
 
-    questions: list[Question] = Field(description="The most telling first.")
+    terms: list[ExplainedTerm]
+
+
+class Partner(BaseModel):
+    id: str
+    cluster: int | None = Field(description="Null until a kept run of dedupe has seen it.")
+    probability: float
+    record: dict[str, Any]
+
+
+class Linked(BaseModel):
+    model_config = _example(
+        {
+            "partner": {
+                "id": "007",
+                "cluster": 1,
+                "probability": 0.98,
+                "record": _MEMBERS[0]["record"],
+            }
+        }
+    )
+
+    partner: Partner | None = Field(description="Null if the record is not known.")
+    notes: list[str] = Field([], description=_NOTES)
 
 
 class Working(BaseModel):

@@ -1,62 +1,61 @@
-// The user's answers. Each is in the browser's storage before the next question is shown, as an
-// item of its own: were they one list, a tab could write over what another had just added.
-//
-// `same` is true, false, or null for a skip. `saved` is what the server has been told, if anything.
-import { post } from "./api.js";
+// The user's answers: the drafts in this browser, and those that are saved in the collection.
+import { get, post } from "./api.js";
 import { collection } from "./collection.js";
+import { Drafts, asSent, inRequests, keyOf } from "./drafts.js";
+import { clustered, questionOf } from "./records.js";
 
-const prefix = () => `answers/${collection.name}/`;
+export const drafts = new Drafts("answers");
 
-export const keyOf = ({ left_id, right_id }) => prefix() + JSON.stringify([left_id, right_id].sort());
+// Only the latest are listed, and those are first.
+export const saved = { total: 0, listed: [], wanted: 1 };
 
-// The fingerprints tie an answer to its two records, whatever becomes of their ids.
-export const pairOf = ({ left_id, right_id, left_fingerprint = "", right_fingerprint = "" }) =>
-  ({ left_id, right_id, left_fingerprint, right_fingerprint });
+let newest = 0;
 
-export const answerTo = (pair) => JSON.parse(localStorage.getItem(keyOf(pair)));
+export const savedTo = (pair) => saved.listed.find((answer) => keyOf(answer) === keyOf(pair));
 
-// The oldest first.
-export const given = () => Object.entries(localStorage)
-  .filter(([key]) => key.startsWith(prefix()))
-  .map(([, text]) => JSON.parse(text))
-  .sort((a, b) => a.turn - b.turn);
+// The oldest first. A draft hides the saved answer that it will replace.
+export function given() {
+  const all = drafts.all();
+  const keys = new Set(all.map(keyOf));
+  const others = saved.listed.filter((answer) => !keys.has(keyOf(answer))).reverse();
+  return [...all.filter(({ isOld }) => isOld), ...others, ...all.filter(({ isOld }) => !isOld)];
+}
 
-export const isSaved = (answer) => answer.same === answer.saved;
+export function give(pairs, same) {
+  drafts.give(pairs.filter((pair) => same !== null || !savedTo(pair)), same);
+}
 
-export const unsaved = () => given().filter((answer) => answer.same !== null && !isSaved(answer));
-
-function store(answer) {
-  try {
-    localStorage.setItem(keyOf(answer), JSON.stringify(answer));
-  } catch {
-    throw new Error("This browser has no room to keep the answer. Download your answers, and then remove them from it.");
+// Another tab or browser may have changed either kind.
+export async function update({ signal, report } = {}) {
+  const [turn, listed, count] = [++newest, [], collection.limits.listed];
+  let total = Infinity;
+  for (let offset = 0; offset < Math.min(total, saved.wanted); offset += count) {
+    const page = await get("answers", { count, offset }, { signal, report });
+    listed.push(...page.answers.map((answer) => ({ ...questionOf(answer, clustered), same: answer.same, isSaved: true })));
+    total = page.total;
   }
-}
-
-export function forget(isUnwanted) {
-  for (const answer of given().filter(isUnwanted)) localStorage.removeItem(keyOf(answer));
-}
-
-// The server can replace an answer but not drop it, so to skip a saved one leaves it as it is.
-export function give(question, same) {
-  const saved = answerTo(question)?.saved;
-  store({ ...pairOf(question), name: question.name, same: same ?? saved ?? null, saved, turn: (given().at(-1)?.turn ?? 0) + 1 });
-}
-
-export function takeBack(pair) {
-  const answer = answerTo(pair);
-  if (answer?.saved === undefined) localStorage.removeItem(keyOf(pair));
-  else store({ ...answer, same: answer.saved });
+  await drafts.recognise(signal);
+  if (turn !== newest) return;
+  Object.assign(saved, { total, listed });
+  drafts.forget((draft) => savedTo(draft) && [null, savedTo(draft).same].includes(draft.same));
 }
 
 // Gives the server's notes.
 export async function save() {
   const notes = [];
-  while (unsaved().length) {
-    const sent = unsaved().slice(0, collection.limits.answers);
-    const reply = await post("answers", { answers: sent.map((answer) => ({ ...pairOf(answer), same: answer.same })) });
-    for (const answer of sent) store({ ...answerTo(answer) ?? answer, saved: answer.same });
-    notes.push(...reply.notes ?? []);
+  for (const sent of inRequests(drafts.decided())) {
+    notes.push(...(await post("answers", { answers: sent.map(asSent) })).notes ?? []);
+    const said = new Map(sent.map(({ item, same }) => [item, same]));
+    drafts.forget(({ item, same }) => said.get(item) === same);
   }
+  for (const skip of drafts.all().filter(({ same }) => same === null)) drafts.put({ ...skip, isOld: true });
   return notes;
+}
+
+export async function withdraw(pairs) {
+  for (const some of collection.writable ? inRequests(pairs) : []) {
+    await post("answers", { answers: some.map((pair) => asSent({ ...pair, same: "withdraw" })) });
+  }
+  const keys = new Set(pairs.map(keyOf));
+  drafts.forget((draft) => keys.has(keyOf(draft)));
 }

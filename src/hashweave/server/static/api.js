@@ -30,19 +30,28 @@ const exact = (key, value, context) =>
 const parsed = async (response) => JSON.parse(await response.text().catch(unanswered), exact);
 
 // While the server is at work it answers 202, which goes to `report`, and is asked again.
-export async function get(path, parameters = {}, { signal, report } = {}) {
-  const query = String(new URLSearchParams(parameters));
+async function awaited(path, options, report) {
   for (;;) {
-    const response = await call(query ? `${path}?${query}` : path, { signal });
-    if (response.status !== 202) return parsed(response);
-    report(await parsed(response));
+    const response = await call(path, options);
+    if (response.status !== 202) return response;
+    const work = await parsed(response);
+    report?.(work);
     await new Promise((resume) => setTimeout(resume, RETRY_MILLISECONDS));
   }
 }
+
+function fetched(path, parameters = {}, { signal, report } = {}) {
+  const query = String(new URLSearchParams(parameters));
+  return awaited(query ? `${path}?${query}` : path, { signal }, report);
+}
+
+export const get = async (...request) => parsed(await fetched(...request));
+
+export const getFile = async (...request) => (await fetched(...request)).blob().catch(unanswered);
 
 export async function post(path, body, signal) {
   const content = body instanceof FormData
     ? { body }
     : { body: JSON.stringify(body), headers: { "Content-Type": "application/json" } };
-  return parsed(await call(path, { method: "POST", signal, ...content }));
+  return parsed(await awaited(path, { method: "POST", signal, ...content }));
 }

@@ -36,16 +36,20 @@ function cellsOf(column, records, longest) {
   });
 }
 
-function table(records, columns, { isPair, label }, longest) {
+function table(records, columns, { isPair, label, ticked }, longest) {
   const heading = (scope, ...content) => element("th", { scope }, content);
   const idOf = (record) => link(() => openDetails(record), isolated(shortened(record.id, LONGEST_ID)));
+  const box = (record) => element("input", {
+    type: "checkbox", ariaLabel: `Tick ${record.id}`, checked: ticked.has(record),
+    onchange: () => ticked.delete(record) || ticked.add(record),
+  });
   const cells = columns.map((column) => cellsOf(column, records, longest));
   const corner = collection.id_column ?? "id";
   const isUneven = !isPair && new Set(records.map(({ probability }) => chance(probability))).size > 1;
   const [head, body] = isPair
     ? [[corner, ...records.map(idOf)], columns.map((column, place) => [heading("row", column), cells[place]])]
     : [[corner, ...isUneven ? ["belongs"] : [], ...columns], records.map((record, place) => [
-      heading("row", idOf(record)),
+      heading("row", ticked && box(record), idOf(record)),
       isUneven && element("td", { className: "chance" }, chance(record.probability)),
       cells.map((own) => own[place]),
     ])];

@@ -1,4 +1,4 @@
-// Answers as a file for `hashweave dedupe --answers`.
+// Files for the user, among them answers for `hashweave dedupe --answers` or `--audit`.
 import { element } from "./dom.js";
 
 // As in the command's own CSV, an apostrophe goes before what a spreadsheet would run as a formula.
@@ -9,10 +9,14 @@ const BYTE_ORDER_MARK = "\ufeff";
 
 const cell = (id) => `"${FORMULA.test(id) && !NUMBER.test(id) ? "'" : ""}${id.replaceAll('"', '""')}"`;
 
-export function download(answers) {
+export function download(name, ...parts) {
+  const href = URL.createObjectURL(new Blob([BYTE_ORDER_MARK, ...parts], { type: "text/csv" }));
+  element("a", { href, download: name }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 60_000);
+}
+
+export function downloadAnswers(name, answers) {
   const rows = answers.map(({ left_id, right_id, same, left_fingerprint, right_fingerprint }) =>
     `${[cell(left_id), cell(right_id), same ? "yes" : "no", left_fingerprint, right_fingerprint].join()}\n`);
-  const href = URL.createObjectURL(new Blob([BYTE_ORDER_MARK, HEADER, ...rows], { type: "text/csv" }));
-  element("a", { href, download: "answers.csv" }).click();
-  setTimeout(() => URL.revokeObjectURL(href), 60_000);
+  download(name, HEADER, ...rows);
 }

@@ -1,21 +1,21 @@
 // The panel under a question: how many answers there are, where they are kept, and their list.
-import { given, isSaved, unsaved } from "./answers.js";
+import { drafts, given, saved, savedTo, update } from "./answers.js";
 import { collection } from "./collection.js";
-import { download } from "./csv.js";
+import { downloadAnswers } from "./csv.js";
 import { byId, element, fill, isolated, link } from "./dom.js";
+import { complain } from "./notices.js";
 import { counted, number, quoted } from "./wording.js";
 
 export const verdictOf = (same) => (same === null ? "Skipped" : same ? "Same" : "Different");
 
-const decided = () => given().filter(({ same }) => same !== null);
-
-export function showLedger(reopen) {
-  const [answers, count, waiting] = [given(), decided().length, unsaved().length];
+export function showLedger(reopen, withdraw) {
+  const [answers, waiting] = [given(), drafts.decided()];
+  const [count, skipped] = [saved.total + waiting.filter((draft) => !savedTo(draft)).length, drafts.all().length - waiting.length];
   const { writable, name } = collection;
   byId("tally").textContent = [
     count ? counted(count, "answer") : "No answers yet",
-    answers.length > count && `${number(answers.length - count)} skipped`,
-    writable && count && (waiting ? `${number(waiting)} not yet saved` : "all saved"),
+    skipped && `${number(skipped)} skipped`,
+    writable && count && (waiting.length ? `${number(waiting.length)} not yet saved` : "all saved"),
   ].filter(Boolean).join(", ");
   fill(byId("keeping"), writable
     ? "Answers are saved to the collection after each round. Until then this browser keeps them."
@@ -24,10 +24,19 @@ export function showLedger(reopen) {
   byId("save").hidden = !writable;
   byId("download").disabled = !count;
   byId("review").hidden = !answers.length;
+  byId("earlier").hidden = saved.listed.length >= saved.total;
+  byId("forget").hidden = !drafts.all().length;
+  const action = (act, text, answer) => Object.assign(link(() => act(answer), text), { ariaLabel: `${text}: ${answer.name}` });
   fill(byId("given"), answers.toReversed().map((answer) => element("li", {},
     element("strong", {}, verdictOf(answer.same)),
-    element("span", {}, isolated(answer.name), writable && isSaved(answer) && element("small", {}, " saved")),
-    Object.assign(link(() => reopen(answer), "Change"), { ariaLabel: `Change: ${answer.name}` }))));
+    element("span", {}, isolated(answer.name), answer.isSaved && element("small", {}, " saved")),
+    element("span", { className: "actions" },
+      action(reopen, "Change", answer),
+      (writable || !answer.isSaved) && action(withdraw, "Withdraw", answer)))));
 }
 
-byId("download").onclick = () => download(decided());
+byId("download").onclick = async () => {
+  saved.wanted = Infinity;
+  if (saved.listed.length < saved.total) await update().catch((error) => complain(error.message));
+  if (saved.listed.length >= saved.total) downloadAnswers("answers.csv", given().filter(({ same }) => same !== null));
+};

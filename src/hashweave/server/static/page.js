@@ -4,6 +4,7 @@
 // view: its `content`, a `status` to announce, and perhaps a `problem`. A view that names the
 // collection's `revision` is kept for Back.
 import { hasToken, refusals, useToken } from "./api.js";
+import * as audit from "./audit.js";
 import * as clusters from "./clusters.js";
 import { changes, collection, refresh } from "./collection.js";
 import { byId, fill, on } from "./dom.js";
@@ -13,7 +14,7 @@ import * as questions from "./questions.js";
 import * as search from "./search.js";
 import { counted } from "./wording.js";
 
-const SCREENS = new Map(Object.entries({ search, clusters, questions }));
+const SCREENS = new Map(Object.entries({ search, clusters, questions, audit }));
 const POLL_MILLISECONDS = 5000;
 
 let loading = new AbortController();
@@ -30,6 +31,10 @@ async function show(entry) {
   SCREENS.get(name).enter(entry);
 
   byId("view").ariaBusy = "true";
+  // What was kept may show a record that has since been deleted.
+  if (entry.view) await refresh().catch(() => {});
+  if (signal.aborted) return;
+  if (entry.view?.revision !== collection.revision) entry.view = null;
   const view = entry.view ?? await SCREENS.get(name).load(entry, signal).catch((error) => ({ problem: error.message }));
   if (signal.aborted) return;
   entry.view = view.revision ? view : null;

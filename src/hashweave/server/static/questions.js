@@ -5,13 +5,15 @@ import { get } from "./api.js";
 import { collection } from "./collection.js";
 import { comparison } from "./comparison.js";
 import { byId, element, fill, link } from "./dom.js";
+import { keyOf } from "./drafts.js";
 import { showLedger, verdictOf } from "./ledger.js";
 import { announce, complain, notes, report } from "./notices.js";
-import { clustered, nameOf, recordFrom } from "./records.js";
+import { clustered, questionOf, recordFrom } from "./records.js";
+import { takeReplies } from "./replies.js";
 import { chance, counted } from "./wording.js";
 
 const ROUND = 10;
-const KEYS = { y: "same", n: "different", s: "unsure", u: "undo" };
+const { drafts } = answers;
 
 const stage = element("div");
 let queue = [];
@@ -21,10 +23,9 @@ let ending = null;
 let isBusy = false;
 let visit = null;
 
-function questionOf(pair, read) {
-  const records = [read(pair.left_id, pair.left), read(pair.right_id, pair.right)];
-  return { ...answers.pairOf(pair), probability: pair.probability, records, name: records.map(nameOf).join(" and ") };
-}
+const allow = takeReplies(byId("questions"), {
+  y: () => reply(true), n: () => reply(false), s: () => reply(null), u: () => reopen(undoable()),
+});
 
 export function enter() {
   [queue, remarks, ending, isBusy] = [[], [], null, true];
@@ -56,30 +57,27 @@ async function nextRound(signal) {
   [queue, ending] = [[], ["The questions could not be fetched. ", link(() => busy(nextRound), "Try again")]];
   report({ stage: "Choosing questions" });
   const { listed } = collection.limits;
-  const count = Math.min(ROUND + answers.given().filter((answer) => !answers.isSaved(answer)).length, listed);
-  const found = await get("questions", { count }, { signal, report });
-  // The server asks nothing that it knows, so such a saved answer was for an earlier collection.
-  const asked = new Set(found.questions.map(answers.keyOf));
-  answers.forget((answer) => answers.isSaved(answer) && asked.has(answers.keyOf(answer)));
-  answered = answers.unsaved().length % ROUND;
-  queue = found.questions.filter((pair) => !answers.answerTo(pair)).slice(0, ROUND - answered)
+  await answers.update({ signal, report });
+  const found = await get("questions", { count: Math.min(ROUND + drafts.all().length, listed) }, { signal, report });
+  answered = drafts.decided().length % ROUND;
+  queue = found.questions.filter((pair) => !drafts.to(pair)).slice(0, ROUND - answered)
     .map((pair) => questionOf(pair, clustered));
   ending = [
     found.questions.length < listed ? "There are no more questions. " : "The server has no more questions until it learns from some answers. ",
-    answers.given().some(({ same }) => same === null) && link(askSkipped, "Ask the skipped ones again"),
+    drafts.all().some(({ same }) => same === null) && link(askSkipped, "Ask the skipped ones again"),
   ];
 }
 
 function askSkipped() {
-  answers.forget(({ same }) => same === null);
+  drafts.forget(({ same }) => same === null);
   busy(nextRound);
 }
 
 // A failure to save stops no one from answering: the next round's end tries again.
 async function endRound(signal) {
   let failure = null;
-  if (collection.writable && answers.unsaved().length) {
-    report({ stage: `Saving ${counted(answers.unsaved().length, "answer")}, and learning from them` });
+  if (collection.writable && drafts.decided().length) {
+    report({ stage: `Saving ${counted(drafts.decided().length, "answer")}, and learning from them` });
     remarks = await answers.save().catch((error) => { failure = error; }) ?? [];
   }
   if (signal.aborted) return;
@@ -90,7 +88,7 @@ async function endRound(signal) {
 function reply(same) {
   if (isBusy || !queue.length) return;
   try {
-    answers.give(queue[0], same);
+    answers.give([queue[0]], same);
   } catch (error) {
     complain(error.message);
     return;
@@ -107,8 +105,8 @@ function reply(same) {
 
 // The latest answer that is not already being asked again.
 function undoable() {
-  const open = new Set(queue.map(answers.keyOf));
-  return answers.given().findLast((answer) => !open.has(answers.keyOf(answer)));
+  const open = new Set(queue.map(keyOf));
+  return answers.given().findLast((answer) => !open.has(keyOf(answer)));
 }
 
 function reopen(answer) {
@@ -117,11 +115,20 @@ function reopen(answer) {
     // A record that is gone must not keep its answer from being changed.
     const [left, right] = await Promise.all([answer.left_id, answer.right_id].map((id) =>
       get("record", { id }, { signal }).catch((error) => { if (error.status === 404) return {}; throw error; })));
-    answers.takeBack(answer);
-    const others = queue.filter((pair) => answers.keyOf(pair) !== answers.keyOf(answer));
+    drafts.forget((draft) => keyOf(draft) === keyOf(answer));
+    const others = queue.filter((pair) => keyOf(pair) !== keyOf(answer));
     queue = [questionOf({ ...answer, left, right }, recordFrom), ...others];
     answered = Math.max(answered - 1, 0);
     scrollTo(0, 0);
+  });
+}
+
+function withdraw(answer) {
+  if (isBusy) return;
+  busy(async (signal) => {
+    report({ stage: "Withdrawing the answer" });
+    await answers.withdraw([answer]);
+    await nextRound(signal);
   });
 }
 
@@ -130,13 +137,11 @@ const statusNow = () => (queue.length ? `${position()}: ${queue[0].name}` : stag
 
 function draw() {
   const [question] = queue;
-  const saved = question && answers.answerTo(question)?.saved;
+  const saved = question && answers.savedTo(question)?.same;
   const hadFocus = byId("main").contains(document.activeElement);
   byId("round").textContent = question ? `${position()} in this round` : "";
-  // Not `disabled`, which would take the focus away.
-  for (const id of ["same", "different", "unsure"]) byId(id).ariaDisabled = String(isBusy || !question);
-  byId("undo").ariaDisabled = String(isBusy || !undoable());
-  byId("save").ariaDisabled = String(isBusy || !answers.unsaved().length);
+  allow(!isBusy && question, !isBusy && undoable());
+  byId("save").ariaDisabled = String(isBusy || !drafts.decided().length);
   fill(stage,
     notes(remarks),
     saved !== undefined && notes([`This pair is saved as “${verdictOf(saved)}”. A new answer replaces that, and a skip leaves it.`]),
@@ -146,32 +151,23 @@ function draw() {
         question.probability !== undefined && element("p", { className: "quiet" },
           `The estimated chance that they are the same: ${chance(question.probability)}.`))
       : !isBusy && element("p", { className: "empty" }, ending));
-  showLedger(reopen);
+  showLedger(reopen, withdraw);
   if (hadFocus && document.activeElement === document.body) byId("output").focus({ preventScroll: true });
 }
 
-byId("same").onclick = () => reply(true);
-byId("different").onclick = () => reply(false);
-byId("unsure").onclick = () => reply(null);
-byId("undo").onclick = () => reopen(undoable());
 byId("save").onclick = () => {
-  if (!isBusy && answers.unsaved().length) busy(endRound);
+  if (!isBusy && drafts.decided().length) busy(endRound);
 };
 byId("forget").onclick = () => {
-  const lost = counted(answers.unsaved().length, "answer");
-  if (isBusy || (answers.unsaved().length && !confirm(`${lost} will be lost, unless you have downloaded them.`))) return;
-  answers.forget(() => true);
+  const { length } = drafts.decided();
+  if (isBusy || (length && !confirm(`${counted(length, "answer")} will be lost, unless you have downloaded them.`))) return;
+  drafts.forget(() => true);
   busy(nextRound);
 };
+byId("earlier").onclick = () => {
+  answers.saved.wanted = answers.saved.listed.length + 1;
+  if (!isBusy) busy((signal) => answers.update({ signal, report }));
+};
 
-document.addEventListener("keydown", (event) => {
-  const isPlain = !(event.ctrlKey || event.metaKey || event.altKey || event.repeat);
-  if (!isPlain || !byId("questions").getClientRects().length || byId("record").open) return;
-  // On a keyboard of another script, a key goes by its place.
-  const letter = (/^[ -~]+$/.test(event.key) ? event.key : event.code.replace("Key", "")).toLowerCase();
-  if (!Object.hasOwn(KEYS, letter)) return;
-  event.preventDefault();
-  byId(KEYS[letter]).click();
-});
-
-addEventListener("storage", () => byId("questions").hidden || draw());
+// Should that fail, the tab shows what it knew.
+addEventListener("storage", () => byId("questions").hidden || answers.update().then(draw, () => {}));

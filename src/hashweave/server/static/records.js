@@ -1,5 +1,6 @@
 // A record as the page holds it: its id, and a Map of its values, whose names may be anything.
 import { collection, columnsOf } from "./collection.js";
+import { pairOf } from "./drafts.js";
 import { shortened, spelled } from "./wording.js";
 
 const LONGEST_NAME = 60;
@@ -36,4 +37,10 @@ export const headingOf = (record, most) =>
 export function nameOf(record) {
   const [{ text }, id] = [titleOf(record), shortened(record.id, LONGEST_NAME)];
   return text ? `${shortened(text, LONGEST_NAME)} (${id})` : `record ${id}`;
+}
+
+// `read` makes a record of an id and its values.
+export function questionOf(pair, read) {
+  const records = [read(pair.left_id, pair.left), read(pair.right_id, pair.right)];
+  return { ...pairOf(pair), probability: pair.probability, records, name: records.map(nameOf).join(" and ") };
 }

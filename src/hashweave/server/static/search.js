@@ -123,9 +123,7 @@ function remove(keys) {
 
 function submit() {
   const [typed, { asked }] = [form.read(), current];
-  const isOnlyNarrowed = subjectOf(typed) === subjectOf(asked)
-    && (!subjectOf(typed) || NARROWING.some((key) => typed.get(key) !== asked.get(key)));
-  ask(typed, asked.has("like") && isOnlyNarrowed ? { like: asked.get("like") } : {});
+  ask(typed, asked.has("like") && subjectOf(typed) === subjectOf(asked) ? { like: asked.get("like") } : {});
 }
 
 let newestOffer = 0;

@@ -1,6 +1,6 @@
 // A record's picture is fetched once it scrolls into view, and by script, to carry the token.
 import { call } from "./api.js";
-import { element } from "./dom.js";
+import { element, fill, link } from "./dom.js";
 
 const whenSeen = new IntersectionObserver((entries) => {
   for (const { target } of entries.filter((entry) => entry.isIntersecting)) {
@@ -11,9 +11,15 @@ const whenSeen = new IntersectionObserver((entries) => {
 
 export function thumbnail(id, column) {
   const frame = element("div", { className: "picture" });
-  frame.addEventListener("seen", () => call(`thumbnail?${new URLSearchParams({ id, column })}`)
+  const retry = (event) => {
+    event.stopPropagation();
+    load();
+  };
+  const fail = ({ status }) => fill(frame, status === 404 ? "No picture" : link(retry, "The picture did not load. Try again"));
+  const load = () => call(`thumbnail?${new URLSearchParams({ id, column })}`)
     .then((response) => response.blob())
-    .then((content) => frame.append(imageOf(content, `The picture of ${id}`)), () => frame.append("No picture")));
+    .then((content) => fill(frame, imageOf(content, `The picture of ${id}`)).firstChild.addEventListener("error", fail), fail);
+  frame.addEventListener("seen", load);
   whenSeen.observe(frame);
   return frame;
 }

@@ -5,6 +5,8 @@ python benchmarks/linkage.py scale      generated people: a tenth of --rows, all
                                         one record entered 10,000 times. --earlier is the Python
                                         of another release, to run on all the rows too
 python benchmarks/linkage.py shards     --rows on shards, with one worker and with two
+python benchmarks/linkage.py one        one record linked to 20,000 and to --rows, beside a search
+python benchmarks/linkage.py apart      public records linked one by one, beside all as one table
 
 Times are elapsed, from the file to the clusters. HASHWEAVE_DATA names the folder of public data.
 """
@@ -22,7 +24,7 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
-from linkage_sets import read
+from linkage_sets import read, tasks
 
 import hashweave as hw
 from hashweave.collection import CollectionWarning
@@ -212,11 +214,62 @@ def shards(arguments, folder):
     print("The results are", "equal" if results[0].equals(results[1]) else "DIFFERENT")
 
 
+def one(arguments, folder):
+    """These times are the processor's, for one core does it all."""
+    print("| Records | First link, s | Link, ms | Search, ms | Ratio | Precision | Recall |")
+    for n_rows in (20_000, arguments.rows):
+        frame, clusters = people(n_rows + 300)
+        shop = hw.Collection.build(folder / "people.hw", frame[:n_rows], force=True)
+        shop.dedupe()
+        records, start = frame[n_rows:].drop("id").to_dicts(), time.process_time()
+        shop.link(records[:1])
+        first, times, partners = time.process_time() - start, [], []
+        for record in records:
+            start = time.process_time()
+            partners.append(shop.link([record]).records["right_id"].item())
+            between = time.process_time()
+            shop.search(record)
+            times.append((between - start, time.process_time() - between))
+        link, search = 1000 * np.median(times, axis=0)
+        found = [(int(id), n_rows + place) for place, id in enumerate(partners) if id]
+        n_right = sum(clusters[theirs] == clusters[ours] for theirs, ours in found)
+        n_known = np.isin(clusters[n_rows:], clusters[:n_rows]).sum()
+        print(
+            f"| {n_rows:,} | {first:.1f} | {link:.1f} | {search:.1f} | {link / search:.1f} "
+            f"| {n_right / len(found):.3f} | {n_right / n_known:.3f} |",
+            flush=True,
+        )
+
+
+def apart(arguments, folder):
+    """Up to 500 left rows, of which every third has lost its partner."""
+    print("| Set | F1 as a table | One by one | Median gap in the probability of a link |")
+    for task in tasks(arguments.data):
+        if task.group not in ("link", "two files"):
+            continue
+        left, right = map(read, task.tables)
+        left = left.sample(min(left.height, 500), seed=0)
+        if not {*left.columns} <= {*right.columns} or left.height <= 100:
+            continue
+        lost = task.truth.filter(pl.col("left_id").is_in(left["id"][::3].to_list()))["right_id"]
+        shop = hw.Collection.build(":memory:", right.filter(~pl.col("id").is_in(lost.to_list())))
+        truth = {(a, b) for a, b in task.truth.rows() if a in left["id"] and b in shop}
+        whole = shop.link(left).pairs
+        single = pl.concat([shop.link(some).pairs for some in left.iter_slices(100)])
+        found = [{*pairs["left_id", "right_id"].rows()} for pairs in (whole, single)]
+        scores = " | ".join(
+            f"{2 * len(own & truth) / (len(own) + len(truth)):.3f}" for own in found
+        )
+        both = whole.join(single, ["left_id", "right_id"])
+        gap = (both["probability"] - both["probability_right"]).abs().median()
+        print(f"| {task.name} | {scores} | {gap or 0:.3f} |", flush=True)
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
-    parts = {job.__name__: job for job in (splink, scale, shards)}
+    parts = {job.__name__: job for job in (splink, scale, shards, one, apart)}
     parser.add_argument("job", choices=parts)
     parser.add_argument("--rows", type=int, default=1_000_000)
     parser.add_argument("--earlier", type=Path)

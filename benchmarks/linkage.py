@@ -255,7 +255,7 @@ def apart(arguments, folder):
         shop = hw.Collection.build(":memory:", right.filter(~pl.col("id").is_in(lost.to_list())))
         truth = {(a, b) for a, b in task.truth.rows() if a in left["id"] and b in shop}
         whole = shop.link(left).pairs
-        single = pl.concat([shop.link(some).pairs for some in left.iter_slices(100)])
+        single = pl.concat([shop.link(some, adapt=False).pairs for some in left.iter_slices(100)])
         found = [{*pairs["left_id", "right_id"].rows()} for pairs in (whole, single)]
         scores = " | ".join(
             f"{2 * len(own & truth) / (len(own) + len(truth)):.3f}" for own in found

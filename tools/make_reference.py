@@ -171,9 +171,10 @@ def routes():
         for method, operation in operations.items():
             taken = {one["name"]: one for one in operation.get("parameters", [])}
             taken |= fields(operation.get("requestBody", {}).get("content", {"": {}}))
-            rows = [[f"`{n}`", one["description"]] for n, one in taken.items() if n not in shared]
+            told = shared if shared.keys() <= taken.keys() else {}
+            rows = [[f"`{n}`", one["description"]] for n, one in taken.items() if n not in told]
             sections += [f"### {method.upper()} {path}", prose(operation["description"])]
-            if shared.keys() <= taken.keys():
+            if told:
                 sections[-1] += " It takes the [options of a search](#options-of-a-search)."
             sections += [table(["Field", "Meaning"], rows)] * bool(rows)
             if given := fields(operation["responses"]["200"]["content"]):

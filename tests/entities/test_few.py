@@ -41,6 +41,20 @@ def test_a_record_gets_the_same_alone_as_among_others_and_much_the_same_as_in_a_
         assert alone.equals(few.candidates().filter(left_id=row - 19).drop("left_id"))
 
 
+@pytest.mark.parametrize("n_missed", [0, 20])
+def test_a_short_table_is_linked_as_a_whole_where_that_finds_more(shop, monkeypatch, n_missed):
+    closest = linking._closest
+
+    def blind(state, records):
+        owners, rows = closest(state, records)
+        return owners[owners >= n_missed], rows[owners >= n_missed]
+
+    monkeypatch.setattr(linking, "_closest", blind)
+    apart, whole = (shop.link(COMING[20:], adapt=adapt).pairs for adapt in (False, True))
+    assert (apart.height, whole.height) == (40 - n_missed, 40)
+    assert shop.link(COMING[20:]).pairs.equals(whole if n_missed else apart)
+
+
 def test_the_kept_counts_are_those_that_the_core_makes_of_the_whole_table():
     def read(frame):
         return Input(frame, ReadOptions()).read(Workspace(), None, ())

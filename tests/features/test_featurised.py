@@ -31,7 +31,7 @@ def rows():
         for kind, make in makers.items()
     }
     sources = [Source(kind, (kind,), featuriser_class(kind)()) for kind in makers]
-    return Featurised(fit_features(sources, values, N_ROWS, "neighbors"), values, N_ROWS)
+    return Featurised(fit_features(sources, values, N_ROWS), values, N_ROWS)
 
 
 def test_the_same_views_are_present(rows):

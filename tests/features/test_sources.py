@@ -13,7 +13,7 @@ from hashweave.features.sources import Features, Source, fit_features
 def fitted(**columns):
     sources = [Source(name, (name,), kind()) for name, (kind, _) in columns.items()]
     values = {name: column for name, (_, column) in columns.items()}
-    return fit_features(sources, values, len(next(iter(values.values()))), "neighbors"), values
+    return fit_features(sources, values, len(next(iter(values.values())))), values
 
 
 def test_a_weight_is_squared_coverage_times_a_power_of_the_log_of_one_over_mean_squared_cosine():
@@ -48,7 +48,7 @@ def test_a_date_is_read_alike_alone_and_among_many():
 
 @pytest.mark.parametrize("digits", ["0171234567", "00042", "1111111", "0123456789", "44171234567"])
 def test_a_code_of_bare_digits_is_spelt_as_one_with_marks(digits):
-    kind = Code().fit(["0171234567", "0179876543"], "neighbors")
+    kind = Code().fit(["0171234567", "0179876543"])
     assert kind.words([digits]).folded == kind.words([f"{digits[:3]}-{digits[3:]}"]).folded
 
 

@@ -66,7 +66,7 @@ def test_lists_come_back_as_given_and_find_their_records(tmp_path, form):
 def test_the_whole_is_the_mean_direction_and_padding_is_no_passage():
     padded = [np.vstack([one, np.zeros((1, 64), "f4")]) for one in LISTS[:3]]
     values = [None, *map(vector_lists.packed, padded)]
-    kind = VectorList().fit(values, "neighbors")
+    kind = VectorList().fit(values)
     means = [np.zeros(64), *(unit(one).mean(axis=0) for one in LISTS[:3])]
     assert kind.transform(values, 0)[""] == pytest.approx(np.array(means), abs=1e-6)
     vectors, owners = kind.passages(values)

@@ -325,7 +325,7 @@ class Collection:
         records: Any,
         *,
         id: str | None = None,
-        adapt: bool = False,
+        adapt: bool | None = None,
         many_to_one: bool | None = None,
         align: Mapping[str, Any] | None = None,
         answers: Any = None,
@@ -344,8 +344,9 @@ class Collection:
 
         What `dedupe` has kept holds too: `identifiers`, `missing`, and each partner's cluster. Up
         to 100 records in the collection's own columns are judged one by one, against their closest
-        ones. Each takes milliseconds, once a first such call has read the whole collection. With
-        `adapt` they are linked as a larger table is, which finds more where true pairs differ much.
+        ones. Each takes milliseconds, once a first such call has read the whole collection. Ten or
+        more are also linked as one table, which counts if it finds more. `adapt` settles that: true
+        for the table, and false for one by one.
         """
         options = DecisionOptions().changed(
             min_probability, missing, same=same, different=different, identifiers=identifiers

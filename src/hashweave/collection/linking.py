@@ -35,7 +35,10 @@ from hashweave.views import Array
 
 _CANDIDATES = 12
 _FEWEST_RECORDS = 10
-"""Fewer do not show how alike different records are."""
+"""Fewer do not show how alike different records are, nor how true pairs differ."""
+_GAIN = 1.1
+"""A short table is linked as a whole if that gives so many times the links, as it does where true
+pairs differ by more than a rehearsal foresees."""
 _DRIFT = 0.2
 """The terms are counted again once the number of records has changed by this share."""
 
@@ -48,7 +51,7 @@ class LinkJob(NamedTuple):
     id: str | None
     align: Mapping[str, Any] | None
     many_to_one: bool | None
-    adapt: bool
+    adapt: bool | None
 
 
 class StoredLinker:
@@ -97,7 +100,11 @@ class StoredLinker:
             learned, records, listing, candidates, one_to_one=job.many_to_one is False,
             n_right=n_records, clusters=kept.of(listing.ids), relink=partial(again, job),
         )  # fmt: skip
-        return found.decided(answers, options)
+        links, size = found.decided(answers, options), records.size
+        if job.adapt is None and size >= _FEWEST_RECORDS and _GAIN * links.pairs.height < size:
+            adapted = again(job._replace(adapt=True), answers, options)
+            return adapted if adapted.pairs.height > _GAIN * links.pairs.height + 1 else links
+        return links
 
     def _table_model(
         self, key: object, size: int, missing: Missing, progress: Progress

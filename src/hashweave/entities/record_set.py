@@ -98,7 +98,7 @@ class RecordSet:
     def features(self) -> Features:
         """The sources, fitted on the sample and weighed by how well each tells rows apart."""
         sources = [replace(source, weight=None) for source in self.sources]
-        return fit_features(sources, self.sample, self._n_sampled, "neighbors")
+        return fit_features(sources, self.sample, self._n_sampled)
 
     @property
     def emphasis(self) -> Array:

@@ -32,7 +32,7 @@ def by_value(columns: Sequence[pl.Series], kind: str | None) -> Array:
     """
     read = list(map(_texts, columns))
     is_code = kind == Code.kind or looks_like_code(columns[0].name)
-    code = Code().fit([text for _, own in read for text in own.values()], "") if is_code else None
+    code = Code().fit([text for _, own in read for text in own.values()]) if is_code else None
     return _numbered(read, lambda texts: _spellings(texts, code))
 
 

@@ -122,7 +122,7 @@ class Featuriser:
         """Do a costly kind's work on values that are present. The other methods see the result."""
         raise NotImplementedError
 
-    def fit(self, values: Sequence[Any], goal: str) -> Self:
+    def fit(self, values: Sequence[Any]) -> Self:
         """Learn from a sample of the column, in which a missing value is None."""
         return self
 

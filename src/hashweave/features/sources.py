@@ -241,11 +241,10 @@ class Features:
         return cls(sources, **read_fields(shared, "rarity", "weights"))
 
 
-def fit_features(sources: Sequence[Source], sample: Values, n_rows: int, goal: str) -> Features:
+def fit_features(sources: Sequence[Source], sample: Values, n_rows: int) -> Features:
     """Fit each source on the sample, then learn how rare tokens are and how much sources count."""
     fitted = tuple(
-        replace(source, featuriser=source.featuriser.fit(sample[source.name], goal))
-        for source in sources
+        replace(source, featuriser=source.featuriser.fit(sample[source.name])) for source in sources
     )
     features = Features(fitted, _rarity(fitted, sample, n_rows), np.empty(0))
     return replace(features, weights=_weights(features, sample))

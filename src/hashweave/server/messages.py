@@ -38,8 +38,8 @@ def _example(example: dict[str, Any], *, strict: bool = False) -> ConfigDict:
 
 
 _Value = str | bool | int | float | None
-_Values = dict[str, _Value | list[_Value]]
-_VALUES = "an object that gives each column text, a number or a flat list of those"
+_Values = dict[str, _Value | list[_Value] | list[list[float]]]
+_VALUES = "an object that gives each column text, a number, a flat list of those, or vectors"
 _Text = Annotated[str | None, must_be("text")]
 _Flag = Annotated[bool, must_be("true or false")]
 _Id = Annotated[str | int, must_be("a record's id, as text or a whole number")]

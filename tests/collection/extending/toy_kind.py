@@ -30,7 +30,7 @@ class Hours(Featuriser, kind="hours"):
     def read(self, columns, ids):
         return [None if None in pair else pair for pair in zip(*columns, strict=True)]
 
-    def fit(self, values, goal):
+    def fit(self, values):
         return replace(self, latest=int(max(pair[1] for pair in values if pair)))
 
     def dense_widths(self):

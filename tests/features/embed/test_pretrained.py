@@ -165,7 +165,7 @@ def test_the_code_that_a_model_brings_is_not_run(tmp_path, image_model):
     classes = {"AutoConfig": "custom.Config", "AutoModel": "custom.Model"}
     (model / "config.json").write_text(json.dumps({"model_type": "custom", "auto_map": classes}))
     with pytest.raises(HashweaveError, match="Cannot load"):
-        ImageEmbedding.named(str(model)).fit([], "neighbors")
+        ImageEmbedding.named(str(model)).fit([])
     assert not (tmp_path / "ran").exists()
 
 

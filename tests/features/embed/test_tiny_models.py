@@ -93,7 +93,7 @@ def clip(folder):
 
 def embedded(kind, texts):
     """Each text's vector, with no centring."""
-    return kind.fit([], "neighbors").transform(kind.extract(texts), 0)[""]
+    return kind.fit([]).transform(kind.extract(texts), 0)[""]
 
 
 def as_in_the_first_release(kind, folder):
@@ -117,7 +117,7 @@ def test_a_long_text_is_read_to_its_end_in_passages(tmp_path):
     fitting, long = "ring " * 498, " ".join(halves)
     kind = TextEmbedding.named(str(tmp_path))
     values = [None, *kind.extract([fitting, long, FreeText(long)])]
-    kind = kind.fit(values, "neighbors")
+    kind = kind.fit(values)
     vectors, owners = kind.passages(values)
     expected = plain(*("tell " * 12 + half for half in halves)) - kind.centre
     assert (owners.tolist(), kind.format_version) == ([2, 2], 3)
@@ -158,7 +158,7 @@ def test_words_find_pictures_with_no_caption_by_the_cosine_of_two_towers(tmp_pat
     words, pictures = vectors("a red star", [tmp_path / id for id in hits["id"]])
     assert len(hits) == len(collection)
     assert hits["score"].to_numpy() == pytest.approx(pictures @ words, abs=5e-3)
-    kind = TextEmbedding.named(str(tmp_path / "model")).fit([], "neighbors")
+    kind = TextEmbedding.named(str(tmp_path / "model")).fit([])
     assert embedded(kind, ["a red star"])[0] == pytest.approx(words, abs=1e-3)
     assert len(kind.passages(kind.extract(["blue " * 200])).owners) == 3  # The tower reads 77.
 

@@ -28,9 +28,12 @@ def command(
         ),
     ] = None,
     adapt: Annotated[
-        bool,
-        typer.Option("--adapt", help="Against a collection, link even a few rows as one table."),
-    ] = False,
+        bool | None,
+        typer.Option(
+            "--adapt/--no-adapt",
+            help="Against a collection, link a few rows as one table, or one by one.",
+        ),
+    ] = None,
     align: deciding.Align = None,
     min_probability: deciding.MinProbability = None,
     same: deciding.Same = None,

@@ -77,7 +77,7 @@ def fit_sources(
     sources: Sequence[Source], schema: Schema, sample: Records, settings: Settings
 ) -> Training:
     values = with_none_for_empty(source_values(sources, schema, sample))
-    features = fit_features(sources, values, sample.size, settings.goal)
+    features = fit_features(sources, values, sample.size)
     return Training(features.blurred(values, sample.size), values, sample.size, settings)
 
 

@@ -57,7 +57,7 @@ class PretrainedEmbedding(Featuriser):
     def format_version(self) -> int:  # type: ignore[override]
         return 1 if self.pin.is_first else 3 if self.pin.has_passages else 2
 
-    def fit(self, values: Sequence[Any], goal: str) -> Self:
+    def fit(self, values: Sequence[Any]) -> Self:
         held = [value for value in values if value is not None]
         one = held[0] if held else self._embed(_samples(str(self.medium)))[0]
         width = vector_lists.width_of(one) if self.pin.has_passages else len(one) // 2

@@ -60,7 +60,7 @@ class Code(Tokenised, kind="code"):
             return Guess(IGNORED, evidence, "codes that hardly repeat have no topic", cls.kind)
         return Guess(cls.kind, evidence)
 
-    def fit(self, values: Sequence[Any], goal: str) -> Self:
+    def fit(self, values: Sequence[Any]) -> Self:
         fitted = self._with_placeholders(values)
         codes = [code for code in map(fitted._spelled, fitted._placeholders.texts(values)) if code]
         lengths = Counter(len(code) for code in codes if code.isdigit())

@@ -80,7 +80,7 @@ class Date(Featuriser, kind="date"):
         days = (Day(*map(_part, parts)) for parts in zip(*columns, strict=True))
         return [f"{y:04}-{m:02}-{d:02}" if y or m or d else None for y, m, d in days]
 
-    def fit(self, values: Sequence[Any], goal: str) -> Self:
+    def fit(self, values: Sequence[Any]) -> Self:
         texts = list(filter(None, map(as_written, values)))
         style = infer_date_style(texts[:: len(texts) // 5000 + 1]) or DateStyle()
         fitted = replace(self, order=style.order, first_year=style.first_year)

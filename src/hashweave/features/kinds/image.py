@@ -72,7 +72,7 @@ class Picture(Featuriser, kind="image"):
 
         return on_all_cores(described, values)
 
-    def fit(self, values: Sequence[Any], goal: str) -> Self:
+    def fit(self, values: Sequence[Any]) -> Self:
         held = [value for value in values if value is not None]
         if not held:
             return self

@@ -27,7 +27,7 @@ class LongText(Tokenised, kind="long text", version=2):
     def recognise(cls, column: Profile) -> Guess | None:
         return Guess(cls.kind, Evidence.SHAPE) if column.n_words > 40 else None
 
-    def fit(self, values: Sequence[Any], goal: str) -> Self:
+    def fit(self, values: Sequence[Any]) -> Self:
         return replace(self._with_placeholders(values), grams=True)
 
     def by_whole_words(self) -> Self:

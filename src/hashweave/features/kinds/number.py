@@ -40,7 +40,7 @@ class Number(Featuriser, kind="number"):
     def recognise(cls, column: Profile) -> Guess | None:
         return Guess(cls.kind, Evidence.PARSED) if column.numeric else None
 
-    def fit(self, values: Sequence[Any], goal: str) -> Self:
+    def fit(self, values: Sequence[Any]) -> Self:
         numbers = _as_numbers(values)
         numbers = np.sort(numbers[np.isfinite(numbers)])
         if not len(numbers):

@@ -64,7 +64,7 @@ class Place(Featuriser, kind="place"):
         pairs = map(_parsed, columns[0]) if len(columns) == 1 else zip(*columns, strict=True)
         return [pair if pair and _is_place(*pair) else None for pair in pairs]
 
-    def fit(self, values: Sequence[Any], goal: str) -> Self:
+    def fit(self, values: Sequence[Any]) -> Self:
         distinct = np.unique(np.array([pair for pair in values if pair]).reshape(-1, 2), axis=0)
         if len(distinct) < ENOUGH:
             return self

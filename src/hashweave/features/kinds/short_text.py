@@ -34,8 +34,8 @@ class ShortText(LongText, kind="short text", version=2):
     def recognise(cls, column: Profile) -> Guess | None:
         return Guess(cls.kind)
 
-    def fit(self, values: Sequence[Any], goal: str) -> Self:
-        fitted = super().fit(values, goal)
+    def fit(self, values: Sequence[Any]) -> Self:
+        fitted = super().fit(values)
         texts = fitted._placeholders.texts(values[:: len(values) // _LOOKED_AT + 1])
         return replace(
             fitted, names=fitted.grams and mostly(_is_name, list(filter(None, texts)), 0.8)

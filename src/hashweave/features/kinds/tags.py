@@ -53,7 +53,7 @@ class Tags(Worded, kind="tags", version=2):
             return Guess(cls.kind, Evidence.NAMED)
         return Guess(cls.kind, Evidence.PARSED) if _are_tags(column) else None
 
-    def fit(self, values: Sequence[Any], goal: str) -> Self:
+    def fit(self, values: Sequence[Any]) -> Self:
         items = (item for value in values for item in self._items(value))
         fitted = self._with_placeholders(items, few_valued=not self.counts_tokens)
         return replace(fitted, seen=np.unique(fitted._tokens(values).hashes))

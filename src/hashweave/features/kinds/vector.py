@@ -30,7 +30,7 @@ class Vector(Featuriser, kind="vector", version=2):
     def recognise(cls, column: Profile) -> Guess | None:
         return Guess(cls.kind, Evidence.STORED) if column.cells == cls.cells else None
 
-    def fit(self, values: Sequence[Any], goal: str) -> Self:
+    def fit(self, values: Sequence[Any]) -> Self:
         return replace(self, width=len(next(filter(None, values), b"none")) // 4)
 
     def dense_widths(self) -> dict[str, int]:
@@ -56,7 +56,7 @@ class CentredVector(Featuriser, kind="centred vector"):
     centre: np.ndarray = field(default_factory=lambda: np.zeros(1, np.float32))
     scale: np.ndarray = field(default_factory=lambda: np.ones(1, np.float32))
 
-    def fit(self, values: Sequence[Any], goal: str) -> Self:
+    def fit(self, values: Sequence[Any]) -> Self:
         present = [value for value in values if value is not None][:20_000]
         if not present:
             return self

@@ -22,7 +22,7 @@ class VectorList(Vector, kind="vector list"):
     format_version = 3
     cells = "vector list"
 
-    def fit(self, values: Sequence[Any], goal: str) -> Self:
+    def fit(self, values: Sequence[Any]) -> Self:
         return replace(self, width=next(map(vector_lists.width_of, filter(None, values)), 1))
 
     def transform(self, values: Sequence[Any], salt: int) -> dict[str, Block]:

@@ -3,7 +3,6 @@ import json
 import shutil
 import socket
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import httpx
 import numpy as np
@@ -48,14 +47,6 @@ def gallery(gallery_file):
 def test_a_search_gives_the_answer_of_the_library(shop, shop_file, body):
     expected = Collection.open(shop_file).search(**body).to_dicts()
     assert shop.post("/search", json=body).json() == {"hits": expected}
-
-
-def test_a_filter_deletes_records(shop_file, tmp_path):
-    shop = client_of(path := Path(shutil.copy(shop_file, tmp_path)), writable=True)
-    cheap = len(Collection.open(path).search("any", 10**4, where="price < 100"))
-    assert shop.post("/records/delete", json={}).status_code == 400
-    assert shop.post("/records/delete", json={"where": "price < 100"}).json() == {"deleted": cheap}
-    assert len(Collection.open(shop_file)) - len(Collection.open(path)) == cheap > 0
 
 
 def test_any_id_names_its_record_and_those_like_it(shop, shop_file, products):
@@ -147,7 +138,7 @@ def test_what_a_query_says_in_vain_is_noted(gallery):
         ('{"query": "x", "filter": "price < 5"}', 422, "'filter'"),
         ('{"query": 5}', 422, "query must be text, a list of numbers, or"),
         ("{}", 422, "'query' is missing"),
-        ('{"query": {"name": [[1]]}}', 422, "flat list"),
+        ('{"query": {"name": [["a"]]}}', 422, "flat list"),
         ('{"query": "x", "columns": "name"}', 422, "columns must be a list"),
         ('{"query": "x", "columns": ["nmae"]}', 400, "Did you mean 'name'"),
         ('{"query": [1, 2.5]}', 400, "The query has 2 numbers"),

@@ -66,6 +66,9 @@ def test_records_are_added_replaced_and_deleted(serve, people):
     after = client.get("/info").json()
     assert (before["writable"], before["records"]) == (True, after["records"])
     assert before["revision"] != after["revision"] == client.get("/info").json()["revision"]
+    assert client.post("/records/delete", json={}).status_code == 400
+    deleted = client.post("/records/delete", json={"where": "name = 'Ruth Berg'"}).json()
+    assert (deleted, 2 in library) == ({"deleted": 1}, False)
 
 
 @pytest.mark.parametrize(

@@ -60,8 +60,8 @@ class Options(BaseModel):
     offset: Annotated[int, *whole_number(0, limits.MAX_CANDIDATES)] = Field(
         0, description="How many hits to skip, for a later page."
     )
-    min_score: Annotated[float | None, Field(le=1), must_be("a number of at most 1")] = Field(
-        None, description="Leave out the hits that score less."
+    min_score: Annotated[float | None, Field(ge=-1, le=1), must_be("a number from -1 to 1")] = (
+        Field(None, description="Leave out the hits that score less.")
     )
     columns: Annotated[list[str] | None, must_be("a list of the names of columns")] = Field(
         None, description="The records' columns to give. By default all, and with [] none."

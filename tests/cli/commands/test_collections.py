@@ -46,7 +46,7 @@ def test_groups_pages_free_texts_and_deleting_by_a_filter(cli, shop, tmp_path):
     assert ids("search", "turntable", "--with", "price=629", "-k", 1) == ["7"]
     (tmp_path / "q.csv").write_text("id,question\nq1,turntable -sony\nq2,kettle\n")
     assert ids("match", tmp_path / "q.csv", "--text", "question", "--min-score", 0.5) == ["7"]
-    assert cli("delete", shop).status == 2
+    assert "by a filter" in cli("delete", shop).err
     assert cli("delete", shop, "--where", "price = 119").status == 0
     assert sorted(ids("search", "turntable")) == ["7", "x"]
 

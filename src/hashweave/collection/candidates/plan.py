@@ -24,7 +24,7 @@ that they settle. A deep one asks the generators that pay. A full one fills any 
 
 _WINDOW, _FEW, _MANY_VECTORS, _FEWEST_CODES = 16, 24, 128, 200
 _FOR_EACH_HIT, _PARTIAL_FACTOR, SIFTED = 24, 3, 8
-_MOST_VECTORS, _ERRORS = 4096, 0.75
+_MOST_VECTORS, _ERRORS = 4096, 0.9
 """A vector is scored if its estimate is within so many errors of the best true scores."""
 _MOSTLY, _ALL = 0.75, 0.999
 """Shares of a query's weight."""
@@ -79,7 +79,7 @@ class Lead(NamedTuple):
     """The cost up to which a vector may be among the best, if the list fell short of that."""
 
 
-class Plan(NamedTuple):
+class RoundPlan(NamedTuple):
     """What a segment needs, to propose rows for a batch of queries. It is sent to workers."""
 
     asked: tuple[bytes, bytes, Array, Array | None, bool]
@@ -213,7 +213,7 @@ def unsettled_by_vectors(
 
 def planned(
     model: Model, queries: Queries, round: Round, limits: Sequence[Limits], where: str | None
-) -> Plan:
+) -> RoundPlan:
     code_scans: dict[int, list[int]] = {}
     asking: dict[str, list[int]] = {}
     for query, (own, sort) in enumerate(zip(limits, queries.sorts, strict=True)):
@@ -237,7 +237,9 @@ def planned(
         texts is not None,
     )
     is_narrowed = where is not None or bool(phrases)
-    return Plan(asked, code_scans, vector_scans, phrases, where, is_narrowed or round.stage == FULL)
+    return RoundPlan(
+        asked, code_scans, vector_scans, phrases, where, is_narrowed or round.stage == FULL
+    )
 
 
 def packed(limits: Sequence[Limits]) -> bytes:

@@ -8,7 +8,7 @@ import numpy as np
 
 from hashweave import _native
 from hashweave.codes import Codes
-from hashweave.collection.candidates.plan import Plan
+from hashweave.collection.candidates.plan import RoundPlan
 from hashweave.collection.model.model import Model
 from hashweave.collection.model.quantisers import VectorRows
 from hashweave.index import HammingIndex
@@ -47,7 +47,7 @@ class Segment(NamedTuple):
             vectors = model.quantisers.indexed(*stored.read_chunks("vectors", start), len(codes))
         return cls(start, codes, postings, HammingIndex(codes, model.n_bits), vectors)
 
-    def propose(self, plan: Plan, mask: Mask | None, first_row: int) -> bytes:
+    def propose(self, plan: RoundPlan, mask: Mask | None, first_row: int) -> bytes:
         """Each generator's best rows for each query, among those that `mask` allows."""
         if mask is not None:
             mask = mask[self.start : self.start + len(self.codes)]
@@ -91,7 +91,7 @@ class Segments:
     def _mask(self) -> Mask | None:
         return None if self.live.all() else self.live
 
-    def propose(self, plan: Plan, passing: Mask | None, first_row: int) -> bytes:
+    def propose(self, plan: RoundPlan, passing: Mask | None, first_row: int) -> bytes:
         """The candidates of all its rows, which are numbered from `first_row`."""
         mask = self._mask
         if passing is not None:

@@ -9,7 +9,7 @@ from hashweave import _native
 from hashweave.collection.model.model import Model
 from hashweave.collection.model.queries import Queries
 from hashweave.collection.search.request import Request
-from hashweave.collection.search.scoring import Pairs, shares
+from hashweave.collection.search.scoring import ScoredRows, shares
 from hashweave.collection.search.searchable import Searchable
 from hashweave.tables.records import Records
 from hashweave.tables.schema import Column
@@ -22,7 +22,7 @@ _PLAIN = {"text": "U", "integer": "l", "number": "g"}
 def hits_frame(
     target: Searchable,
     queries: Queries,
-    hits: Pairs,
+    hits: ScoredRows,
     request: Request,
     query_ids: Sequence[str] | None = None,
 ) -> pl.DataFrame:
@@ -47,7 +47,7 @@ def hits_frame(
 
 
 def hits_dicts(
-    target: Searchable, queries: Queries, hits: Pairs, request: Request
+    target: Searchable, queries: Queries, hits: ScoredRows, request: Request
 ) -> list[dict[str, Any]]:
     """The rows of `hits_frame`, for those who would only take it apart again."""
     records, columns, shown = _contents(target, queries, hits, request)
@@ -80,7 +80,7 @@ def _free_names(ours: Collection[str], model: Model) -> dict[str, str]:
 
 
 def _contents(
-    target: Searchable, queries: Queries, hits: Pairs, request: Request
+    target: Searchable, queries: Queries, hits: ScoredRows, request: Request
 ) -> tuple[Records, dict[str, Any], list[Column]]:
     """The hits' records, the columns that go before theirs, and those of theirs to show."""
     shown = request.shown(target.model.schema)

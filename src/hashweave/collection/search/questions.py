@@ -13,7 +13,7 @@ from hashweave.collection.search.frames import hits_frame, no_hits
 from hashweave.collection.search.queries import nothing_to_search_by, read_query
 from hashweave.collection.search.ranking import find
 from hashweave.collection.search.request import Request
-from hashweave.collection.search.scoring import Pairs
+from hashweave.collection.search.scoring import ScoredRows
 from hashweave.collection.search.searchable import Searchable
 from hashweave.collection.search.weak_matches import weak_match_warnings
 from hashweave.errors import InputError, shown
@@ -39,7 +39,7 @@ def similar(target: Searchable, id: object, request: Request) -> pl.DataFrame:
     return hits_frame(target, *like_stored(target, id, request), request)
 
 
-def like_stored(target: Searchable, id: object, request: Request) -> tuple[Queries, Pairs]:
+def like_stored(target: Searchable, id: object, request: Request) -> tuple[Queries, ScoredRows]:
     row = _row_of(target, as_id(id))
     stored = target.sources_at(np.array([row]))
     lend_pictures(target.model.features.sources, stored.extracts)

@@ -8,7 +8,7 @@ from hashweave import _native
 from hashweave.collection.candidates import plan
 from hashweave.collection.model.queries import Queries
 from hashweave.collection.search.request import Request
-from hashweave.collection.search.scoring import Pairs, scored
+from hashweave.collection.search.scoring import ScoredRows, scored
 from hashweave.collection.search.searchable import Searchable
 from hashweave.tables.schema import Column
 from hashweave.views import Array, Mask
@@ -17,9 +17,11 @@ _MOST_IN_VAIN = 2000
 """To score so many rows takes as long as to ask a large table which rows are of other groups."""
 
 
-def find(target: Searchable, queries: Queries, request: Request, skip: int | None = None) -> Pairs:
+def find(
+    target: Searchable, queries: Queries, request: Request, skip: int | None = None
+) -> ScoredRows:
     """Each query's page of hits, best first. `skip` is a row to leave out."""
-    search = _Search(target, queries, request, skip, request.grouping(target.model.schema))
+    search = _RoundSteps(target, queries, request, skip, request.grouping(target.model.schema))
     sorts, wanted = queries.sorts, request.offset + request.k
     is_sieved = bool(search.grouping or (queries.free_texts and queries.free_texts.phrases))
     leads: list[plan.Lead | None] = [plan.Lead()] * len(sorts)
@@ -48,7 +50,7 @@ def find(target: Searchable, queries: Queries, request: Request, skip: int | Non
     return hits.take((ranks >= request.offset) & (ranks < wanted) & (hits.scores >= least))
 
 
-class _Search(NamedTuple):
+class _RoundSteps(NamedTuple):
     """The steps of a round, for one batch of queries."""
 
     target: Searchable
@@ -59,13 +61,13 @@ class _Search(NamedTuple):
 
     def quickly(
         self, round: plan.Round, limits: list[plan.Limits]
-    ) -> tuple[Pairs | None, list[plan.Lead | None]]:
+    ) -> tuple[ScoredRows | None, list[plan.Lead | None]]:
         """The scored pairs of the queries that a quick round settles, if any, and the leads."""
         found = self._proposed(round, limits) if limits.count(plan.NOTHING) < len(limits) else b""
         limits, leads = plan.settled_by_words(self.target.model, self.queries, round, limits, found)
         if limits.count(plan.NOTHING) == len(limits):
             return None, leads
-        estimated = Pairs(*_native.shortlist(plan.packed(limits), found, round.sought))
+        estimated = ScoredRows(*_native.shortlist(plan.packed(limits), found, round.sought))
         pairs = scored(self.target, self.queries, self.request, estimated)
         if any(own.vectors.keep for own in limits):
             measured = pairs.queries, estimated.scores, pairs.scores
@@ -74,7 +76,9 @@ class _Search(NamedTuple):
                 pairs = pairs.take(~np.isin(pairs.queries, [*unsettled]))
         return pairs if len(pairs.rows) else None, leads
 
-    def deeply(self, round: plan.Round, limits: list[plan.Limits], hits: Pairs | None) -> Pairs:
+    def deeply(
+        self, round: plan.Round, limits: list[plan.Limits], hits: ScoredRows | None
+    ) -> ScoredRows:
         """The scored pairs of any other round. At last it passes over the groups of the hits."""
         if self.grouping and hits and round.sought > _MOST_IN_VAIN:
             found = b""
@@ -86,10 +90,10 @@ class _Search(NamedTuple):
                 found += self._proposed(round, alone, shown_groups=(self.grouping, groups))
         else:
             found = self._proposed(round, limits)
-        pairs = Pairs(*_native.shortlist(plan.packed(limits), found, round.sought))
+        pairs = ScoredRows(*_native.shortlist(plan.packed(limits), found, round.sought))
         return scored(self.target, self.queries, self.request, pairs)
 
-    def sieved(self, hits: Pairs) -> Pairs:
+    def sieved(self, hits: ScoredRows) -> ScoredRows:
         """The hits that have the right phrases, and of those the first of each group."""
         if self.queries.free_texts and (phrases := self.queries.free_texts.phrases):
             hits = hits.take(_with_phrases(self.target, phrases, hits.rows))
@@ -117,7 +121,7 @@ class _Search(NamedTuple):
         ]
 
 
-def _extended(ranked: Pairs | None, pairs: Pairs, most: int) -> Pairs:
+def _extended(ranked: ScoredRows | None, pairs: ScoredRows, most: int) -> ScoredRows:
     """The earlier rounds' hits, and after each query's the best new pairs, up to `most` in all.
 
     A row that those rounds missed may score higher than their last hit. It then ties with that.
@@ -134,7 +138,7 @@ def _extended(ranked: Pairs | None, pairs: Pairs, most: int) -> Pairs:
 
 
 def _is_spent(
-    ranked: Pairs, request: Request, round: plan.Round, limits: list[plan.Limits]
+    ranked: ScoredRows, request: Request, round: plan.Round, limits: list[plan.Limits]
 ) -> Mask:
     """Which queries can have no more hits. Codes reach every row, so a round of theirs shows it."""
     counts = np.bincount(ranked.queries, minlength=len(limits))

@@ -24,7 +24,7 @@ compete with BM25 as well."""
 _FEEDBACK, _FEEDBACK_HITS, _FEEDBACK_SPREAD = 0.3, 10, 0.05
 
 
-class Pairs(NamedTuple):
+class ScoredRows(NamedTuple):
     """Pairs of a query and a row, in order of query."""
 
     queries: Array
@@ -40,14 +40,14 @@ class Pairs(NamedTuple):
     fetched: Records | None = None
     """The rows' sources, at those places, if they were few enough to keep."""
 
-    def take(self, pairs: Array) -> "Pairs":
+    def take(self, pairs: Array) -> "ScoredRows":
         taken: list[Any] = [own if own is None else own[pairs] for own in self[:-1]]
-        return Pairs._make([*taken, self.fetched])
+        return ScoredRows._make([*taken, self.fetched])
 
-    def joined(self, other: "Pairs") -> "Pairs":
+    def joined(self, other: "ScoredRows") -> "ScoredRows":
         both: Any = zip(self[:-2], other[:-2], strict=True)
         parts: list[Any] = [own if own is None else np.r_[own, more] for own, more in both]
-        return Pairs(*parts)
+        return ScoredRows(*parts)
 
     def ranks(self) -> Array:
         """Each pair's place among those of its query, from 0."""
@@ -66,7 +66,7 @@ class _Piece(NamedTuple):
     places: Array
 
 
-def scored(target: Searchable, queries: Queries, request: Request, pairs: Pairs) -> Pairs:
+def scored(target: Searchable, queries: Queries, request: Request, pairs: ScoredRows) -> ScoredRows:
     model, owners = target.model, pairs.queries
     if request.rerank is False:
         return pairs._replace(scores=_by_codes(model, queries, pairs).round(6))
@@ -117,7 +117,7 @@ def scored(target: Searchable, queries: Queries, request: Request, pairs: Pairs)
     scores = np.minimum(scores, 1).round(6)
     strongest = found["cosines"][:, 0] if parts.shape[1] == 1 else found["cosines"].max(axis=1)
     kept = (piece.places, piece.records) if is_whole else (None, None)
-    return Pairs(owners, pairs.rows, pairs.distances, scores, words, strongest, *kept)
+    return ScoredRows(owners, pairs.rows, pairs.distances, scores, words, strongest, *kept)
 
 
 def _stretched(bm25: Array) -> Array:
@@ -130,7 +130,7 @@ def _factors(queries: Queries, owners: Array) -> Array:
     return factors[0] if len(factors) == 1 else factors[owners]
 
 
-def _by_codes(model: Model, queries: Queries, pairs: Pairs) -> Array:
+def _by_codes(model: Model, queries: Queries, pairs: ScoredRows) -> Array:
     is_usable = np.array([sort.is_usable for sort in queries.sorts], np.bool_)
     return np.cos(np.pi / model.n_bits * pairs.distances) * is_usable[pairs.queries]
 
@@ -170,7 +170,7 @@ def _links(model: Model, queries: Queries, owners: Array, piece: _Piece) -> dict
 
 
 def _with_topics(
-    model: Model, queries: Queries, pairs: Pairs, direct: Array, found: dict[str, Array]
+    model: Model, queries: Queries, pairs: ScoredRows, direct: Array, found: dict[str, Array]
 ) -> Array:
     """What was learned fills some of what the cosine leaves to 1, so it never hides a copy.
 
@@ -206,7 +206,9 @@ def _pieces(target: Searchable, rows: Array, *, is_lone: bool = False) -> Iterat
             start += records.size
 
 
-def shares(target: Searchable, queries: Queries, request: Request, hits: Pairs) -> dict[str, Array]:
+def shares(
+    target: Searchable, queries: Queries, request: Request, hits: ScoredRows
+) -> dict[str, Array]:
     """What each source adds to a hit's score, or to its cosine where the codes add the rest."""
     model, owners, words = target.model, hits.queries, hits.words
     names = [source.name for source in model.features.sources]

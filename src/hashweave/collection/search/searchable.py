@@ -5,7 +5,7 @@ from typing import Protocol
 
 from hashweave._system.threads import Item, Result
 from hashweave.codes import Codes
-from hashweave.collection.candidates.plan import Plan
+from hashweave.collection.candidates.plan import RoundPlan
 from hashweave.collection.model.model import Model
 from hashweave.tables.records import Records
 from hashweave.tables.schema import Column
@@ -24,7 +24,7 @@ class Searchable(Protocol):
     ) -> Iterator[tuple[Item, Result]]:
         """Each batch with `function` of this state and it, in order. That may run on a worker."""
 
-    def propose(self, plan: Plan) -> bytes:
+    def propose(self, plan: RoundPlan) -> bytes:
         """Each generator's best rows for each query, as the native core lists them."""
 
     def eligible(self, where: str | None = None) -> Array:

@@ -5,7 +5,7 @@ import numpy as np
 from hashweave.collection.model.model import Model
 from hashweave.collection.model.queries import Queries, Sort
 from hashweave.collection.search.queries import ARBITRARY
-from hashweave.collection.search.scoring import Pairs
+from hashweave.collection.search.scoring import ScoredRows
 from hashweave.views import Mask
 
 _CHANCE = 0.08
@@ -17,7 +17,7 @@ _SLIGHT = (
 )
 
 
-def weak_match_warnings(model: Model, queries: Queries, hits: Pairs) -> dict[int, str]:
+def weak_match_warnings(model: Model, queries: Queries, hits: ScoredRows) -> dict[int, str]:
     """By query, what to tell the user who asked it alone."""
     doubtful, found = {*hits.queries.tolist()}, {}
     if hits.words is not None:
@@ -35,7 +35,7 @@ def weak_match_warnings(model: Model, queries: Queries, hits: Pairs) -> dict[int
     return found
 
 
-def doubts_of_table(model: Model, queries: Queries, hits: Pairs) -> dict[str, Mask]:
+def doubts_of_table(model: Model, queries: Queries, hits: ScoredRows) -> dict[str, Mask]:
     """What to tell of a table of queries, and of which of them."""
     unshared, answered = _shares_nothing(model, queries, hits), {*hits.queries.tolist()}
     doubts = {
@@ -52,7 +52,7 @@ def doubts_of_table(model: Model, queries: Queries, hits: Pairs) -> dict[str, Ma
     return {doubt: np.array(flags, np.bool_) for doubt, flags in doubts.items()}
 
 
-def _shares_nothing(model: Model, queries: Queries, hits: Pairs) -> set[int]:
+def _shares_nothing(model: Model, queries: Queries, hits: ScoredRows) -> set[int]:
     """Learned codes can link a query with records that share nothing, if they know the query."""
     if hits.cosines is None:
         return set()

@@ -17,7 +17,7 @@ from hashweave import _native
 from hashweave._system.runner import InProcess, Result, Runner
 from hashweave._system.threads import Item, overlapped
 from hashweave.codes import Codes
-from hashweave.collection.candidates.plan import Plan
+from hashweave.collection.candidates.plan import RoundPlan
 from hashweave.collection.shards import warm
 from hashweave.collection.shards.manifest import Manifest, ShardEntry
 from hashweave.collection.storage.snapshot import Snapshot
@@ -76,7 +76,7 @@ class ShardSet:
         # Two batches a worker, so that none waits for its next.
         return overlapped(dealt, batches, 2 * self.runner.width())
 
-    def propose(self, plan: Plan) -> bytes:
+    def propose(self, plan: RoundPlan) -> bytes:
         # Asked afresh for each batch, so that the shards spread over the workers that are left.
         self._width = self.runner.width()
         groups = self._groups(self.parts)
@@ -186,7 +186,7 @@ def _from_shards(
     return answers
 
 
-def _proposed(whole: warm.ShardContext, parts: Sequence[PlacedShard], plan: Plan) -> bytes:
+def _proposed(whole: warm.ShardContext, parts: Sequence[PlacedShard], plan: RoundPlan) -> bytes:
     def proposed(part: PlacedShard) -> bytes:
         with warm.opened(whole, part.entry).snapshot(whole) as snapshot:
             return snapshot.propose(plan, part.start)
@@ -195,7 +195,7 @@ def _proposed(whole: warm.ShardContext, parts: Sequence[PlacedShard], plan: Plan
     return _merged(plan, map(proposed, parts))
 
 
-def _merged(plan: Plan, lists: Iterable[bytes]) -> bytes:
+def _merged(plan: RoundPlan, lists: Iterable[bytes]) -> bytes:
     return reduce(partial(_native.merged, plan.asked[0]), lists)
 
 

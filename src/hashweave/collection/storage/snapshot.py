@@ -11,7 +11,7 @@ from hashweave._system import forks
 from hashweave._system.formats import parsing
 from hashweave._system.threads import Item, Result, overlapped
 from hashweave.codes import Codes
-from hashweave.collection.candidates.plan import Plan
+from hashweave.collection.candidates.plan import RoundPlan
 from hashweave.collection.candidates.segments import Segments
 from hashweave.collection.model.model import Model
 from hashweave.collection.storage import sandbox
@@ -64,7 +64,7 @@ class Snapshot:
     ) -> Iterator[tuple[Item, Result]]:
         return overlapped(partial(function, self), batches, self.overlap)
 
-    def propose(self, plan: Plan, first_row: int = 0) -> bytes:
+    def propose(self, plan: RoundPlan, first_row: int = 0) -> bytes:
         passing = None if plan.where is None else self._passing(plan.where)
         if plan.shown_groups:
             passing = (
@@ -114,13 +114,10 @@ class Snapshot:
 
     def _load(self) -> Segments:
         state = self.store.state
-        if self.warm.loaded and self.warm.loaded[-1][0] is state:
-            return self.warm.loaded[-1][1]
         # What is loaded may be of a later state, or of a history that a restored backup has undone.
         known = [pair for pair in self.warm.loaded if pair[0].precedes(state)]
         seen, older = known[-1] if known else (None, None)
         if seen and older and seen.name == state.name:
-            self.warm.loaded = [*known[:-1], (state, older)]
             return older
         live = self.store.live((seen, older.live) if seen and older else None)
         with parsing(self.store.path):

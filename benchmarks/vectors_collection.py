@@ -1,15 +1,17 @@
 """A collection of the vectors of benchmarks/vectors.py, beside a VectorIndex of them.
 
-python benchmarks/vectors_collection.py    (with OMP_NUM_THREADS=1)
+python benchmarks/vectors_collection.py [SET...]    (with OMP_NUM_THREADS=1)
 """
 
+import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import polars as pl
-from vectors_data import SETS, load
+from vectors_data import load
 
 import hashweave as hw
 
@@ -22,9 +24,11 @@ def milliseconds(call, queries):
 
 
 def main():
-    print("| Set | Recall | `search`, ms | Index, ms | `match`, ms a query | Build, s |")
-    print("|---|---|---|---|---|---|")
-    for data in (load(name) for name, (_, metric) in SETS.items() if metric == "cosine"):
+    print(
+        "| Set | Recall | `search`, ms | Index, ms | `match`, ms a query | Index, ms | Build, s |"
+    )
+    print("|---|---|---|---|---|---|---|")
+    for data in map(load, sys.argv[1:] or ["spaCy", "MiniLM"]):
         with tempfile.TemporaryDirectory() as scratch:
             table = pl.DataFrame({"id": np.arange(len(data.vectors)), "vector": data.vectors})
             start = time.process_time()
@@ -32,8 +36,11 @@ def main():
             build, index = time.process_time() - start, hw.VectorIndex(data.vectors)
             rows = shop.match(data.queries, 10)["id"].cast(int).to_numpy().reshape(-1, 10)
             alone, plain = (milliseconds(one.search, data.queries) for one in (shop, index))
-            each = milliseconds(lambda some: shop.match(some, 10), [data.queries]) / len(rows)  # noqa: B023
-            figures = " | ".join(f"{figure:.2f}" for figure in (alone, plain, each))
+            batches = (
+                milliseconds(partial(call, k=10), [data.queries]) / len(rows)
+                for call in (shop.match, index.search)
+            )
+            figures = " | ".join(f"{figure:.3f}" for figure in (alone, plain, *batches))
             print(f"| {data.name} | {data.judge('queries')(rows):.3f} | {figures} | {build:.0f} |")
 
 

@@ -28,8 +28,9 @@ _MOST_VECTORS, _ERRORS = 4096, 0.9
 """A vector is scored if its estimate is within so many errors of the best true scores."""
 _MOSTLY, _ALL = 0.75, 0.999
 """Shares of a query's weight."""
-_COVERED, _COVERED_TEXT = 0.45, 0.6
-"""A row with this share of the full score has most of a record's words, or of free text's."""
+_COVERED, _COVERED_DAMAGED = 0.6, 0.45
+"""A row with this share of the full score has most of a query's words, or most of those of a record
+that may have typos."""
 _RIVAL, _RIVAL_VALUE = 0.5, 0.8
 """With less than this share of another's BM25, a row hardly ever has the higher cosine, or has a
 value that is the very text."""
@@ -37,7 +38,7 @@ _CODE_MARGIN, _VECTOR_MARGIN = 4.0 * 1024, 1.2 * _native.WHOLE_WEIGHT
 """Over the root of the bits, how far behind the k-th best estimate a better row may be."""
 _FEW_RECORDS = 10_000
 """With no more, only free text is settled in a quick round, so that every score is the cosine."""
-_ROWS_A_HIT = 2000
+_ROWS_A_HIT = 1000
 """With fewer rows for each hit that is sought, the scan of codes costs too little to leave out."""
 
 
@@ -165,7 +166,12 @@ def most_codes(round: Round) -> int:
 
 
 def settled_by_words(
-    model: Model, queries: Queries, round: Round, limits: list[Limits], found: bytes
+    model: Model,
+    queries: Queries,
+    round: Round,
+    limits: list[Limits],
+    found: bytes,
+    is_stored: bool,
 ) -> tuple[list[Limits], list[Lead | None]]:
     """A quick round's limits, less those of the queries that words fail to settle, and the leads.
 
@@ -176,9 +182,10 @@ def settled_by_words(
     if not (queries.terms and model.lexicon):
         return kept, leads
     if queries.free_texts:
-        enough, rival = _COVERED_TEXT, _RIVAL_VALUE if len(model.lexicon.fields) > 1 else 1
+        enough, rival = _COVERED, _RIVAL_VALUE if len(model.lexicon.fields) > 1 else 1
     else:
-        enough, rival = _COVERED, 1 if round.sought == 1 else _RIVAL
+        enough = _COVERED if is_stored else _COVERED_DAMAGED
+        rival = 1 if round.sought == 1 else _RIVAL
     for query, count, first, _, last in _native.outlines(found, round.sought):
         window = limits[query].words.keep
         if window and count >= round.sought and -first > enough * queries.terms.full[query]:

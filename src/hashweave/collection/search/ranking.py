@@ -64,7 +64,9 @@ class _RoundSteps(NamedTuple):
     ) -> tuple[ScoredRows | None, list[plan.Lead | None]]:
         """The scored pairs of the queries that a quick round settles, if any, and the leads."""
         found = self._proposed(round, limits) if limits.count(plan.NOTHING) < len(limits) else b""
-        limits, leads = plan.settled_by_words(self.target.model, self.queries, round, limits, found)
+        limits, leads = plan.settled_by_words(
+            self.target.model, self.queries, round, limits, found, self.skip is not None
+        )
         if limits.count(plan.NOTHING) == len(limits):
             return None, leads
         estimated = ScoredRows(*_native.shortlist(plan.packed(limits), found, round.sought))

@@ -62,7 +62,7 @@ def retried(database: Transactions, question: Callable[[Store], _Answer], brief:
 class Database:
     def __init__(self, path: Path) -> None:
         self.path, self._name = path, path.absolute()
-        self._resolved = ("", self._name)
+        self._text, self._resolved = str(self._name), ("", self._name)
         self._idle: list[tuple[str, Store, Connection]] = []
 
     def reading(self, *, brief: bool = False) -> AbstractContextManager[Store]:
@@ -217,7 +217,7 @@ class Database:
         """The file behind any links, its signature, and whether any change will alter that."""
         now = time.time_ns()
         try:
-            status = self._name.stat()
+            status = os.stat(self._text)  # noqa: PTH116
         except OSError as error:
             raise FileError(
                 f"Cannot open {self.path}: {error.strerror}. {task('build')} makes a collection."
@@ -234,7 +234,7 @@ class Database:
 
     def _signature(self) -> str:
         try:
-            return _signature(self._name.stat())
+            return _signature(os.stat(self._text))  # noqa: PTH116
         except OSError:
             return ""
 

@@ -192,8 +192,7 @@ void Features::each_vector(const Batch& batch, size_t first, size_t last,
 }
 
 void Features::compare(const std::vector<Vector>& queries, const Batch& records,
-                       const Pairings& asked, double* products, double* lengths,
-                       Job& job) const {
+                       const Pairings& asked, double* products, double* lengths, Job& job) const {
     // Pairs by record, so that each is featurised once and then forgotten.
     const size_t n_pairs = asked.n_pairs, n_groups = n_views() + 1;
     const size_t n_parts = 1 + *std::max_element(asked.parts, asked.parts + n_groups);

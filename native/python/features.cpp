@@ -62,9 +62,9 @@ nb::tuple compare(const Features& features, const Vectors& queries, const nb::li
         throw nb::value_error("wrong number of views");
     Arrays arrays;
     const Batch records = as_batch(features, inputs, n_rows, arrays);
-    Pairings asked{
-        arrays.places(owners, n_pairs, queries.rows.size()), arrays.places(places, n_pairs, n_rows),
-        n_pairs, reinterpret_cast<const uint8_t*>(parts.c_str()), std::vector<Passages>(n_views)};
+    Pairings asked{arrays.places(owners, n_pairs, queries.rows.size()),
+                   arrays.places(places, n_pairs, n_rows), n_pairs,
+                   reinterpret_cast<const uint8_t*>(parts.c_str()), std::vector<Passages>(n_views)};
     for (size_t view = 0; view < n_views; ++view) {
         const auto* dense = std::get_if<DenseRows>(&records.inputs[view]);
         if (!dense || passages[view].is_none()) continue;

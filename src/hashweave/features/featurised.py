@@ -116,20 +116,17 @@ class Featurised:
         """Which of such pairs have one and the same text in some source, or None if none has."""
         found = None
         for source in self.features.sources:
-            if (
-                source.featuriser.tokenised
-                and source.name in self.values
-                and source.name in records.values
-            ):
-                asked, held = (
-                    text.folded if (text := rows._words(source)) else "" for rows in (self, records)
-                )
-                for query, value in enumerate(asked.split("\0")[:-1]):
-                    if value.strip() and (held.startswith(f"{value}\0") or f"\0{value}\0" in held):
-                        is_it = np.array([own == value for own in held.split("\0")])
-                        found = (owners == query) & is_it[places] | (
-                            False if found is None else found
-                        )
+            is_shared = source.name in self.values and source.name in records.values
+            if not (is_shared and source.featuriser.tokenised):
+                continue
+            asked, held = self._words(source), records._words(source)
+            if asked is None or held is None:
+                continue
+            column = f"\0{held.folded}"
+            for query, value in enumerate(asked.folded.split("\0")):
+                if value.strip() and f"\0{value}\0" in column:
+                    is_it = np.array([own == value for own in held.folded.split("\0")])[places]
+                    found = is_it & (owners == query) | (False if found is None else found)
         return found
 
     def _for_the_core(self, wanted: Container[str]) -> list[Any]:

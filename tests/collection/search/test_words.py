@@ -123,6 +123,7 @@ def test_weak_answers_say_so(shelf, query, message):
 def test_good_answers_come_with_no_warning(shelf):
     with warnings.catch_warnings():
         warnings.simplefilter("error")
+        shelf.search("zebra", offset=50)
         shelf.search("zebra"), shelf.search({"text": "zebra", "price": 3}), shelf.similar(5)
 
 

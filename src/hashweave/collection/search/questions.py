@@ -30,7 +30,7 @@ def search(target: Searchable, query: Any, request: Request) -> pl.DataFrame:
     hits = find(target, queries, request)
     if not queries.sorts[0].is_usable and not len(hits.rows):
         raise nothing_to_search_by(target.model)
-    for doubt in weak_match_warnings(target.model, queries, hits).values():
+    for doubt in weak_match_warnings(target.model, queries, hits, request.offset).values():
         warn(doubt)
     return hits_frame(target, queries, hits, request)
 

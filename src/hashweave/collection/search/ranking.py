@@ -37,10 +37,9 @@ def find(
         ranked = _extended(ranked, pairs, round.sought if is_sieved else min(round.sought, wanted))
         hits = search.sieved(ranked) if is_sieved else ranked
         is_done = np.bincount(hits.queries, minlength=len(sorts)) >= wanted
-        if (
-            all(is_done.tolist())
-            or (is_done := is_done | _is_spent(ranked, request, round, limits)).all()
-        ):
+        if not is_done.all():
+            is_done |= _is_spent(ranked, request, round, limits)
+        if is_done.all():
             break
         leads = [None if is_over else lead for lead, is_over in zip(leads, is_done, strict=True)]
     assert hits is not None
@@ -86,9 +85,8 @@ class _RoundSteps(NamedTuple):
             found = b""
             for query in (query for query, own in enumerate(limits) if own is not plan.NOTHING):
                 alone = [own if n == query else plan.NOTHING for n, own in enumerate(limits)]
-                groups = [
-                    g for g in self._groups(hits.rows[hits.queries == query]) if g is not None
-                ]
+                shown = self._groups(hits.rows[hits.queries == query])
+                groups = [group for group in shown if group is not None]
                 found += self._proposed(round, alone, shown_groups=(self.grouping, groups))
         else:
             found = self._proposed(round, limits)
@@ -102,9 +100,8 @@ class _RoundSteps(NamedTuple):
         if self.grouping is None:
             return hits
         firsts: dict[object, int] = {}
-        for place, group in enumerate(
-            zip(hits.queries.tolist(), self._groups(hits.rows), strict=True)
-        ):
+        groups = zip(hits.queries.tolist(), self._groups(hits.rows), strict=True)
+        for place, group in enumerate(groups):
             firsts.setdefault(place if group[1] is None else group, place)
         return hits.take(np.array([*firsts.values()], np.int64))
 

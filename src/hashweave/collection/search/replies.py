@@ -57,7 +57,7 @@ def _answer(target: Searchable, queries: Queries, request: Request, found: list[
     rows = hits_dicts(target, queries, hits, request)
     for query, hit in zip(hits.queries.tolist(), rows, strict=True):
         found[query].hits.append(hit)
-    for query, doubt in weak_match_warnings(model, queries, hits).items():
+    for query, doubt in weak_match_warnings(model, queries, hits, request.offset).items():
         found[query].notes.append(doubt)
     for reply, sort in zip(found, queries.sorts, strict=True):
         if not (sort.is_usable or reply.hits):

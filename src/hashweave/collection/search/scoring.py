@@ -81,11 +81,8 @@ def scored(target: Searchable, queries: Queries, request: Request, pairs: Scored
             piece.features, own, piece.places, queries.parts
         )
         measured: dict[str, Array] = {"cosines": (products / lengths).T}
-        if (
-            texts
-            and (equal := queries.features.equal_values(piece.features, own, piece.places))
-            is not None
-        ):
+        equal = queries.features.equal_values(piece.features, own, piece.places) if texts else None
+        if equal is not None:
             measured["equal"] = equal
         if learns:
             measured |= {"blank": lengths.max(axis=0) < 1e-12} | _links(model, queries, own, piece)

@@ -17,9 +17,11 @@ _SLIGHT = (
 )
 
 
-def weak_match_warnings(model: Model, queries: Queries, hits: ScoredRows) -> dict[int, str]:
-    """By query, what to tell the user who asked it alone."""
-    doubtful, found = {*hits.queries.tolist()}, {}
+def weak_match_warnings(
+    model: Model, queries: Queries, hits: ScoredRows, offset: int
+) -> dict[int, str]:
+    """By query, what to tell the user who asked it alone. A later page shows nothing of that."""
+    doubtful, found = set() if offset else {*hits.queries.tolist()}, {}
     if hits.words is not None:
         doubtful -= {*hits.queries[hits.words > 0].tolist()}
     if not doubtful:

@@ -7,6 +7,7 @@ import gzip
 import json
 import shutil
 import sqlite3
+import struct
 import tempfile
 from contextlib import closing
 from pathlib import Path
@@ -14,6 +15,7 @@ from pathlib import Path
 import pytest
 
 from hashweave.collection import Collection
+from hashweave.collection.storage.blocks import Blocks
 from hashweave.errors import FileError
 from tests.optional import missing
 from tests.shapes import write_shapes
@@ -97,6 +99,8 @@ def freeze(name, folder):
     with closing(sqlite3.connect(collection.path, isolation_level=None)) as file:
         moved = "content = CAST(replace(content, ?, '/shapes') AS BLOB)"
         file.execute(f"UPDATE extracts SET {moved} WHERE source LIKE '_file%'", [str(folder)])
+        sums = Blocks(file, collection.path)._sums(0, 1000).values()
+        file.execute("UPDATE codes SET sums = ?", [struct.pack(f"<{len(sums)}I", *sums)])
         file.execute("VACUUM")
     with (FROZEN / f"{stem}.json").open("x") as file:
         print(json.dumps(answers), file=file)

@@ -174,7 +174,7 @@ class Features:
         for index, view in enumerate(self.views):
             if view.name not in raw:
                 continue
-            block, present[:, index] = _unit_rows(raw[view.name])
+            block, present[:, index] = at_unit_length(raw[view.name])
             blocks[view.name] = block
             if view.group == _SHARED:
                 texts.append(self.place(index, block))
@@ -215,8 +215,8 @@ class Features:
 
     def unit_rows(self, source: str, values: Sequence[Any]) -> Matrix:
         """A source's views side by side, in rows of unit length or zero."""
-        blocks = [_unit_rows(block)[0] for block in self._raw_blocks({source: values}).values()]
-        return blocks[0] if len(blocks) == 1 else _unit_rows(np.hstack(blocks))[0]
+        blocks = [at_unit_length(block)[0] for block in self._raw_blocks({source: values}).values()]
+        return blocks[0] if len(blocks) == 1 else at_unit_length(np.hstack(blocks))[0]
 
     def _raw_blocks(self, values: Values) -> dict[str, Block]:
         blocks = {}
@@ -271,7 +271,8 @@ def _squared_lengths(matrix: Matrix) -> Array:
     return squares
 
 
-def _unit_rows(block: Block) -> tuple[Block, Mask]:
+def at_unit_length(block: Block) -> tuple[Block, Mask]:
+    """The rows at unit length, and which are not zero. A sparse block is changed in place."""
     dense = isinstance(block, np.ndarray)
     if not dense and len(block.data) <= block.shape[0]:
         sizes = block.indptr[1:] - block.indptr[:-1]
@@ -309,7 +310,7 @@ def _weights(features: Features, sample: Values) -> Array:
         some = held[:: len(held) // _WEIGHING_ROWS + 1]
         blocks = features._raw_blocks({source.name: some}).values()
         share = max(len(held), 1) / len(values)
-        powers = np.array([_telling_power(*_unit_rows(block), share) for block in blocks])
+        powers = np.array([_telling_power(*at_unit_length(block), share) for block in blocks])
         by_source.append(powers / len(powers))
     typical = np.mean([weights.sum() for weights in by_source])
     return np.concatenate(

@@ -101,13 +101,17 @@ def limits_of(
     model: Model, sorts: list[Sort], round: Round, leads: list[Lead | None]
 ) -> list[Limits]:
     """The limits of each query. One that has all its hits has None for a lead."""
-    return [
-        NOTHING if lead is None else model.remembered(_limits, sort, round, lead)
-        for sort, lead in zip(sorts, leads, strict=True)
-    ]
+    found = []
+    for sort, lead in zip(sorts, leads, strict=True):
+        own = NOTHING if lead is None else model.remembered(_limits, sort, round, lead.is_covered)
+        if lead and lead.bar is not None:
+            most = max(own.vectors.keep, _MOST_VECTORS)
+            own = own._replace(vectors=Limit(most + 1, most, 0, lead.bar))
+        found.append(own)
+    return found
 
 
-def _limits(model: Model, sort: Sort, round: Round, lead: Lead) -> Limits:
+def _limits(model: Model, sort: Sort, round: Round, is_covered: bool) -> Limits:
     k, has_words = round.sought, bool(model.lexicon and (sort.worded or sort.is_free_text))
     if not (sort.is_usable or (sort.is_free_text and has_words and not round.by_codes)):
         return NOTHING
@@ -124,9 +128,6 @@ def _limits(model: Model, sort: Sort, round: Round, lead: Lead) -> Limits:
         width = model.quantisers.by_source[sort.embeddings[0]].width if model.quantisers else 1
         is_alone = sort.embedded > _ALL and len(sort.embeddings) == 1 and not model.learned_topics
         vectors = Limit(depth + 1, depth, _VECTOR_MARGIN / width**0.5 if is_alone else math.inf)
-        if lead.bar is not None:
-            most = max(depth, _MOST_VECTORS)
-            vectors = Limit(most + 1, most, 0, lead.bar)
     if round.stage == QUICK:
         if vectors.margin < math.inf and not has_words:
             return Limits(vectors=vectors)
@@ -137,7 +138,7 @@ def _limits(model: Model, sort: Sort, round: Round, lead: Lead) -> Limits:
 
     few = max(k, _FEW)
     words = Limit(few + 1, few, math.inf if sort.is_free_text else 1 - _RIVAL)
-    depth = _depth_of_codes(model, sort, round, lead.is_covered) * sort.is_usable
+    depth = _depth_of_codes(model, sort, round, is_covered) * sort.is_usable
     is_sharp = model.coder.keeps_angles and not sort.is_partial
     margin = _CODE_MARGIN / model.n_bits**0.5 if is_sharp else math.inf
     codes = Limit(sifted * depth + 1, depth, margin) if depth else Limit()

@@ -8,6 +8,7 @@ import numpy as np
 from hashweave._system.formats import pack_arrays, read_fields, unpack_arrays
 from hashweave.features.base import CROWD
 from hashweave.features.featurised import Featurised
+from hashweave.features.sources import at_unit_length
 from hashweave.index.vectors.quantiser import MAX_WIDTH, VectorQuantiser, sample_size
 from hashweave.index.vectors.segments import VectorSegments
 from hashweave.views import Array, Mask
@@ -35,7 +36,7 @@ class VectorRows(NamedTuple):
         if not len(self.rows):
             return np.empty(0, np.int64), np.empty(0)
         allowed, depth = None if mask is None else mask[self.rows], min(depth, len(self.rows))
-        slack, units = np.inf if probes_all else self.slack, _unit_rows(queries)[0]
+        slack, units = np.inf if probes_all else self.slack, at_unit_length(queries)[0]
         places, cosines = self.segments.core.estimates(units, allowed, depth, slack, 0)
         return np.where(places < 0, -1, self.rows[places]), cosines
 
@@ -59,7 +60,7 @@ class Quantisers:
                     held[row] for row in np.random.default_rng(0).permutation(len(held))[:size]
                 ]
                 some = Featurised(sample.features, {source.name: drawn}, len(drawn))
-                rows, present = _unit_rows(some.dense(source.name))
+                rows, present = at_unit_length(some.dense(source.name))
                 found[source.name] = _fitted(rows[present], len(held))
                 if (slack := found[source.name].slack(rows[present])) < np.inf:
                     slacks[source.name] = slack
@@ -87,7 +88,7 @@ class Quantisers:
                     np.r_[places, firsts[own.owners] + steps],
                     np.r_[vectors, own.vectors],
                 )
-            vectors, present = _unit_rows(vectors)
+            vectors, present = at_unit_length(vectors)
             codes[part][places[present]] = quantiser.encode(vectors[present])
         codes["f0"]["partition"] |= _CONTINUES
         codes["f0"]["partition"][firsts] ^= _CONTINUES
@@ -155,8 +156,3 @@ def _fitted(rows: Array, n_rows: int) -> VectorQuantiser:
     nearest = quantiser.core.assign(quantiser.core.place(rows))
     is_crowded = np.bincount(nearest, minlength=len(quantiser.centres)) >= CROWD
     return replace(quantiser, centres=quantiser.centres * is_crowded[:, None])
-
-
-def _unit_rows(vectors: Array) -> tuple[Array, Mask]:
-    lengths = np.sqrt(np.square(vectors, dtype="f8").sum(axis=1))
-    return vectors * (1 / np.maximum(lengths, 1e-30)).astype(np.float32)[:, None], lengths > 0

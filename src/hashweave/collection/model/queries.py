@@ -65,9 +65,9 @@ class Queries(NamedTuple):
 
 def parts_of(features: Features, given: Collection[str] | None, *, parts_pictures: bool) -> bytes:
     """By group of views, its part. `given` is as in `FreeTexts`, and None for records."""
-    parts, kinds = bytearray(len(features.views) + 1), {s.name: s for s in features.sources}
+    parts = bytearray(len(features.views) + 1)
     for view in (view for view in features.views if view.group):
-        kind = kinds[view.source].featuriser
+        kind = features.by_name[view.source].featuriser
         if given is None:
             parts[view.group] = BESIDE if parts_pictures and kind.medium == "image" else PLAIN
         else:
